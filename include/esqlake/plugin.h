@@ -1,0 +1,198 @@
+// The plugin interface: storage providers, formats and table sources.
+//
+// A plugin is NAME.so beside a manifest, NAME.plugin, which says what it offers; the shared object
+// is loaded when a query first needs it. It links the base and data libraries statically and needs
+// no symbol from its host. Each interface is a struct of callbacks that an implementation puts
+// first in a struct of its own.
+//
+//     Source --scan--> Scan --next_split--> Split --read--> Reader --next, load--> vectors
+//
+// Objects are closed in the reverse order. A message about a file need not name it: the file
+// source adds that.
+#pragma once
+
+#include "base/context.h"
+#include "data/predicate.h"
+#include "data/schema.h"
+#include "data/vector.h"
+
+enum {
+    ESQLAKE_PLUGIN_ABI = 1
+};
+
+// ---- Reading rows
+
+// The next rows of a split: at most PAGE_ROWS, and none at its end.
+typedef struct {
+    int64_t first_row; // within the split
+    uint32_t rows;
+} Batch;
+
+// Reads one split on one thread.
+typedef struct Reader Reader;
+struct Reader {
+    // Moves to the next batch, past rows that the pushed filter rules out. It decodes as little as
+    // it can: a column that is never loaded should cost nothing.
+    Status (*next)(Reader *self, Batch *batch, Error *error);
+
+    // Decodes the selected rows, ascending and at least one, of a column of the schema. It is
+    // called at most once a column and batch, in any order of columns. The vector must stay valid
+    // until `next` is called or `arena` is reset.
+    Status (*load)(Reader *self, uint32_t column, Selection selection, Arena *arena,
+                   const Vector **vector, Error *error);
+
+    void (*close)(Reader *self);
+};
+
+typedef struct {
+    int64_t first;
+    int64_t end; // exclusive
+} RowRange;
+
+#define ALL_ROWS ((RowRange){0, INT64_MAX})
+
+// A unit of work: a row group, a stripe, a block of text.
+typedef struct Split Split;
+struct Split {
+    Statistics statistics; // the engine judges the pushed filter by these before it reads
+
+    // Sets `*reader` to NULL where a bloom filter or dictionary rules the split out. Under random
+    // access it may be called many times, on several threads at once; otherwise once, for ALL_ROWS.
+    Status (*read)(Split *self, RowRange range, Reader **reader, Error *error);
+
+    void (*close)(Split *self);
+};
+
+typedef struct Scan Scan;
+struct Scan {
+    // Splits are cheap to list and to hold, know their row counts, and can start at any row.
+    bool random_access;
+
+    // Gives the splits in row order, then NULL. One thread calls at a time, while others read
+    // earlier splits, so this is the place for work that must be sequential. Every split that is
+    // handed out is closed, but one may be closed unread.
+    Status (*next_split)(Scan *self, Split **split, Error *error);
+
+    void (*close)(Scan *self);
+};
+
+// The ways to skip rows, each of which can be switched off.
+typedef enum {
+    SKIP_BY_PARTITION = 1 << 0,
+    SKIP_BY_STATISTICS = 1 << 1,
+    SKIP_BY_PAGE_INDEX = 1 << 2,
+    SKIP_BY_DICTIONARY = 1 << 3,
+    SKIP_BY_BLOOM_FILTER = 1 << 4,
+} SkipMethod;
+
+// It outlives the scan. The filter and limit are hints: a source may return more rows.
+typedef struct {
+    const uint32_t *columns; // the only ones that will be loaded, ascending
+    size_t column_count;
+    bool wants_every_column; // so one that turns up later is a schema change
+    const Predicate *filter; // or NULL
+    unsigned skip_methods;
+    int64_t limit; // only this many first rows are wanted; or COUNT_UNKNOWN
+} ScanRequest;
+
+// A table: one file, many files, an index. It may be scanned several times.
+typedef struct Source Source;
+struct Source {
+    Schema schema;
+    bool may_gain_columns; // the schema comes from a sample
+
+    Status (*scan)(Source *self, const ScanRequest *request, Scan **scan, Error *error);
+
+    // For a source with guesses in its schema, whose readers return STATUS_SCHEMA_CHANGED on a
+    // value that overturns one. Reads as much as it takes to make the schema final. It is called
+    // while no scan is open. NULL if there is no guess, or the input cannot be read twice: then a
+    // misfit is STATUS_BAD_DATA, naming the row and the option that helps.
+    Status (*settle)(Source *self, Error *error);
+
+    void (*close)(Source *self);
+};
+
+// ---- Storage
+
+typedef struct {
+    const char *location; // a path or URL
+    bool is_folder;
+    int64_t size;     // or COUNT_UNKNOWN, for a pipe
+    int64_t modified; // milliseconds since the epoch
+} ObjectInfo;
+
+typedef LIST(ObjectInfo) ObjectList;
+
+// One version of one object. It holds no descriptor or connection between reads beyond a bounded
+// cache, so a query may keep any number open. It counts its own bytes and requests.
+typedef struct InputFile InputFile;
+struct InputFile {
+    ObjectInfo info;
+
+    // Reads exactly `size` bytes, or fails; also when the object has changed. Thread-safe. NULL
+    // for a pipe.
+    Status (*read_at)(InputFile *self, int64_t offset, size_t size, void *bytes, Error *error);
+
+    // For a pipe: reads up to `capacity` further bytes, and none at the end.
+    Status (*read_next)(InputFile *self, size_t capacity, void *bytes, size_t *size, Error *error);
+
+    void (*close)(InputFile *self);
+};
+
+// A connection to one store, for one query. Thread-safe.
+typedef struct Store Store;
+struct Store {
+    Status (*stat)(Store *self, const char *location, Arena *arena, ObjectInfo *info, bool *exists,
+                   Error *error);
+
+    // Appends the objects and folders directly in `folder` whose names start with `prefix`.
+    Status (*list)(Store *self, const char *folder, Str prefix, Arena *arena, ObjectList *objects,
+                   Error *error);
+
+    Status (*open)(Store *self, const ObjectInfo *info, InputFile **file, Error *error);
+    void (*close)(Store *self);
+};
+
+typedef struct {
+    const char *const *schemes; // lists of names end with NULL
+    const char *const *options;
+    Status (*connect)(Context *context, const char *location, const Options *options, Store **store,
+                      Error *error);
+} StorageProvider;
+
+// ---- Formats and tables
+
+// What the user said of a source. It outlives the source.
+typedef struct {
+    Context *context;
+    Options options;
+    // Types from the catalog. A text format parses these columns as declared; for any other
+    // mismatch the file source converts.
+    Schema declared;
+    bool only_declared; // no other column is wanted
+} SourceConfig;
+
+typedef struct {
+    const char *name;
+    const char *const *options;
+    // Reads the schema. Many files are opened at once. The file outlives the source.
+    Status (*open)(const SourceConfig *config, InputFile *file, Source **source, Error *error);
+} FormatReader;
+
+// A source that is not a set of like files, such as a service.
+typedef struct {
+    const char *const *schemes;
+    const char *const *options;
+    Status (*open)(const SourceConfig *config, const char *location, Source **source, Error *error);
+} SourceFactory;
+
+// Each list ends with NULL, or is NULL.
+typedef struct {
+    int abi;
+    const StorageProvider *const *storage;
+    const FormatReader *const *formats;
+    const SourceFactory *const *sources;
+} Plugin;
+
+// The one symbol that a plugin exports: `ESQLAKE_PLUGIN = {.abi = ESQLAKE_PLUGIN_ABI, ...};`.
+#define ESQLAKE_PLUGIN __attribute__((visibility("default"))) const Plugin esqlake_plugin

@@ -1,0 +1,12 @@
+# What plugins may use. Each links its own copy, so these folders keep no global state.
+sources_in(sdk_sources base data)
+add_library(esqlake_sdk STATIC ${sdk_sources})
+target_include_directories(esqlake_sdk PUBLIC ${PROJECT_SOURCE_DIR}/include .)
+target_link_libraries(esqlake_sdk PUBLIC Threads::Threads m)
+
+sources_in(core_sources lang functions expr source plan exec output api)
+add_library(esqlake_core OBJECT ${core_sources})
+target_link_libraries(esqlake_core PUBLIC esqlake_sdk ${CMAKE_DL_LIBS})
+target_link_libraries(esqlake_core PUBLIC jansson)
+
+target_link_libraries(esqlake_core PUBLIC pcre2-8 utf8proc)

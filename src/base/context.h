@@ -1,0 +1,81 @@
+// What all the threads and plugins of one query share. Every function here is thread-safe.
+#pragma once
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "base/options.h"
+
+// What --profile reports. A "row group" is any split: a stripe, or a block of a text file.
+typedef enum {
+    COUNTER_FILES_TOTAL,
+    COUNTER_FILES_READ,
+    COUNTER_ROW_GROUPS_TOTAL,
+    COUNTER_ROW_GROUPS_READ,
+    COUNTER_ROWS_READ,
+    COUNTER_BYTES_READ,
+    COUNTER_REQUESTS,
+    COUNTER_FOLDERS_SKIPPED_BY_PARTITION,
+    COUNTER_FILES_SKIPPED_BY_PARTITION,
+    COUNTER_ROW_GROUPS_SKIPPED_BY_STATISTICS,
+    COUNTER_ROW_GROUPS_SKIPPED_BY_DICTIONARY,
+    COUNTER_ROW_GROUPS_SKIPPED_BY_BLOOM_FILTER,
+    COUNTER_ROW_GROUPS_ANSWERED_BY_STATISTICS,
+    COUNTER_ROWS_SKIPPED_BY_PAGE_INDEX,
+    COUNTER_BYTES_SPILLED,
+    COUNTER_COUNT,
+} Counter;
+
+const char *counter_name(Counter counter);
+
+enum {
+    MAX_WARNINGS = 20,
+    MAX_THREADS = 1024
+};
+
+typedef struct {
+    char message[512];
+} Warning;
+
+typedef struct {
+    Budget *budget;
+    unsigned threads;
+    Options pragmas;
+    Str query; // the text that spans point into
+    atomic_bool cancelled;
+    _Atomic uint64_t counters[COUNTER_COUNT];
+    _Atomic uint64_t last_identity;
+
+    pthread_mutex_t warnings_lock;
+    Warning warnings[MAX_WARNINGS];
+    size_t warning_count;
+} Context;
+
+static inline void context_count(Context *context, Counter counter, uint64_t amount) {
+    atomic_fetch_add_explicit(&context->counters[counter], amount, memory_order_relaxed);
+}
+
+// Long loops call this now and then.
+MUST_USE static inline Status context_check(const Context *context) {
+    return atomic_load_explicit(&context->cancelled, memory_order_relaxed) ? STATUS_CANCELLED
+                                                                           : STATUS_OK;
+}
+
+// A number that this query has not used yet, and never zero. See Vector.identity.
+static inline uint64_t context_new_identity(Context *context) {
+    return atomic_fetch_add_explicit(&context->last_identity, 1, memory_order_relaxed) + 1;
+}
+
+// Repeats are dropped. The last place is kept for a note that there were more.
+void context_warn(Context *context, const char *format, ...) PRINTF_LIKE(2);
+
+// Warns that the expression at `place` gave null, and why.
+void context_warn_at(Context *context, Span place, const char *reason);
+
+// Both count from 1; columns are code points.
+typedef struct {
+    uint32_t line;
+    uint32_t column;
+} LineColumn;
+
+LineColumn span_locate(Str query, Span place);

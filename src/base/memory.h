@@ -1,0 +1,42 @@
+// Counted memory. Every allocation of a query is charged to its Budget, and fails past the limit.
+// Large blocks come from huge pages and are reused, so freeing and allocating again is cheap.
+// All functions are thread-safe.
+#pragma once
+
+#include "base/compiler.h"
+
+// Every block is followed by this many readable and writable bytes of unspecified content, so that
+// vector loops and short copies may run past the end.
+enum {
+    MEMORY_PADDING = 64
+};
+
+typedef struct Budget Budget;
+
+// Returns NULL when the machine has no memory. Destroy it once all its blocks are freed.
+MUST_USE Budget *budget_create(size_t limit);
+void budget_destroy(Budget *budget);
+
+size_t budget_limit(const Budget *budget);
+size_t budget_used(const Budget *budget);
+size_t budget_peak(const Budget *budget);
+
+// Whether an allocation failed for the limit's sake, rather than the machine's.
+bool budget_was_exceeded(const Budget *budget);
+
+// Whether so much is in use that operators which can spill should do so now.
+bool budget_is_tight(const Budget *budget);
+
+// These return NULL on failure, never for a size of zero. Blocks are 16-byte aligned.
+MUST_USE void *memory_alloc(Budget *budget, size_t size);
+MUST_USE void *memory_zeroed(Budget *budget, size_t size);
+
+// Keeps the contents. `block` may be NULL, and stays valid on failure.
+MUST_USE void *memory_resize(Budget *budget, void *block, size_t size);
+void memory_free(void *block);
+
+// A product that saturates, so that an allocation of an overflowing size fails.
+static inline size_t array_bytes(size_t count, size_t item_size) {
+    size_t bytes;
+    return __builtin_mul_overflow(count, item_size, &bytes) ? SIZE_MAX : bytes;
+}

@@ -1,0 +1,15 @@
+// The columns of a source or a result. Nested data is already flattened to dotted names.
+#pragma once
+
+#include "base/arena.h"
+#include "data/type.h"
+
+typedef struct {
+    Str name;
+    Type type;
+    bool multivalued; // a row may hold several values
+    bool provisional; // a guess from a sample or a convention, which a later value may overturn
+    bool metadata;    // a METADATA column, such as _file.path
+} Field;
+
+typedef LIST(Field) Schema;

@@ -1,0 +1,78 @@
+// Typed expressions. They are built bottom-up, checked and folded as they go, and never changed.
+#pragma once
+
+#include "base/buffer.h"
+#include "functions/function.h"
+
+// One column of a query, known by its address. Names matter only to the analyzer and to EXPLAIN,
+// so KEEP, DROP and RENAME cost nothing at run time.
+typedef struct {
+    Str name;
+    Type type;
+    bool multivalued;
+    const Vector *constant; // its value in every row, where the analyzer knows it; one row
+    bool has_slot;          // these two are set by physical planning
+    uint32_t slot;
+} Column;
+
+typedef LIST(Column *) ColumnList;
+
+typedef enum {
+    EXPR_CONSTANT,
+    EXPR_COLUMN,
+    EXPR_CALL,
+} ExprKind;
+
+typedef struct Expr Expr;
+struct Expr {
+    ExprKind kind;
+    Type type;
+    bool multivalued;
+    Span place;
+
+    const Vector *constant; // one row
+    Column *column;
+
+    const Function *function;
+    const Expr *const *args;
+    size_t arg_count;
+    Options options;
+    Kernel kernel;
+    const struct Aggregate *aggregate;
+    const void *bound;
+};
+
+typedef LIST(const Expr *) ExprList;
+
+typedef struct {
+    const Session *session;
+    Arena *arena;
+    Error *error;
+} ExprBuilder;
+
+// These two return NULL when memory runs out.
+MUST_USE const Expr *expr_constant(Arena *arena, const Vector *value, Span place);
+MUST_USE const Expr *expr_column(Arena *arena, Column *column, Span place);
+
+// Picks the signature, casts the arguments to it and binds. A column with a known value counts as
+// a constant. A scalar call on constants is folded, unless that would warn. `options` may be NULL.
+MUST_USE Status expr_call(const ExprBuilder *builder, const Function *function,
+                          const Expr *const *args, size_t arg_count, const Options *options,
+                          Span place, const Expr **call);
+
+// As `expr::type`; also between the units of date. An expression of that type comes back as it is.
+MUST_USE Status expr_cast(const ExprBuilder *builder, const Expr *expr, Type type, Span place,
+                          const Expr **cast);
+
+static inline Role expr_role(const Expr *expr) {
+    return expr->kind == EXPR_CALL ? expr->function->role : ROLE_NONE;
+}
+
+// Whether they always give the same values.
+bool expr_equal(const Expr *a, const Expr *b);
+
+// Appends the columns that it reads and that the list lacks.
+MUST_USE Status expr_collect_columns(const Expr *expr, Arena *arena, ColumnList *columns);
+
+// As ES|QL, for EXPLAIN.
+MUST_USE Status expr_format(const Expr *expr, Buffer *text);

@@ -1,0 +1,71 @@
+// Aggregate functions. A group's state is a fixed-size struct that starts as zeros. Saved, it is
+// one row of a few ordinary vectors, which is how threads, spill files and statistics all pass
+// partial results on.
+#pragma once
+
+#include "data/predicate.h"
+#include "functions/function.h"
+
+enum {
+    MAX_PARTIAL_COLUMNS = 4
+};
+
+// The states of one aggregate in one table. One thread at a time.
+typedef struct {
+    void *states;      // indexed by group
+    Arena *heap;       // for what states point to; freed with them
+    Arena *scratch;    // reset between pages
+    const void *bound; // from the function's `bind`
+    Type input;        // the first argument's type
+} Accumulator;
+
+// The rows to add or merge. Without `groups`, they all belong to `group`.
+typedef struct {
+    const uint32_t *groups;
+    uint32_t group;
+    uint32_t rows;
+} GroupIds;
+
+static inline uint32_t group_of(GroupIds ids, uint32_t row) {
+    return ids.groups ? ids.groups[row] : ids.group;
+}
+
+// Some consecutive groups whose states are being read out. Results may point into the heap.
+typedef struct {
+    uint32_t first;
+    uint32_t count;
+    Type type; // of the final result
+    Arena *arena;
+    const char *problem; // set by `finish` to warn of a null that it gave
+} Readout;
+
+typedef struct Aggregate {
+    size_t state_size;
+
+    // How many leading arguments vary by row; the rest are constants for `bind`. 1 if not set.
+    size_t input_count;
+
+    // It needs no values, only how many there are in each row: `add` gets its argument in any form.
+    bool takes_whole_cells;
+
+    // It sees each value at most once a group: the engine removes the repeats.
+    bool distinct;
+
+    // The saved state's columns. TYPE_NULL stands for the first argument's type.
+    size_t partial_count;
+    Type partial_types[MAX_PARTIAL_COLUMNS];
+
+    // The arguments are flat. Rows whose first argument is null are left out, and a multivalue
+    // there has become a row for each value. Further arguments may hold nulls and multivalues.
+    Status (*add)(Accumulator *accumulator, GroupIds ids, const Vector *const *args);
+
+    // `partials` are flat.
+    Status (*merge)(Accumulator *accumulator, GroupIds ids, const Vector *const *partials);
+    Status (*save)(Accumulator *accumulator, Readout *readout, const Vector **partials);
+    Status (*finish)(Accumulator *accumulator, Readout *readout, const Vector **result);
+
+    // Optional. The one-column saved state of `rows` rows with these statistics; false if they do
+    // not tell.
+    bool (*from_statistics)(const ColumnStatistics *known, int64_t rows, Value *partial,
+                            bool *is_null);
+} Aggregate;

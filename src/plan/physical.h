@@ -1,0 +1,84 @@
+// The physical plan: the logical tree cut into pipelines, with what is pushed into each scan.
+//
+// A pipeline runs from a step that produces pages, through steps that stream them, to a step that
+// keeps them. A step that keeps pages (a sort, an aggregate) later produces for the next pipeline.
+// Each core runs the whole pipeline on the splits that it claims.
+#pragma once
+
+#include "plan/logical.h"
+
+typedef enum {
+    STEP_SCAN,
+    STEP_VALUES,
+    STEP_FILTER,
+    STEP_EVAL,
+    STEP_EXTRACT,
+    STEP_EXPAND,
+    STEP_SAMPLE,
+    STEP_JOIN_BUILD,
+    STEP_JOIN_PROBE,
+    STEP_LIMIT,
+    STEP_LIMIT_BY,
+    STEP_SORT,
+    STEP_TOP,
+    STEP_AGGREGATE,
+    STEP_RESULT,
+    STEP_KIND_COUNT,
+} StepKind;
+
+typedef struct Step Step;
+
+// A condition of the filter that follows a scan, and its form for statistics.
+typedef struct {
+    const Expr *expr;
+    Predicate predicate;
+    bool equivalent; // the predicate is true of just the same rows, not of more
+} ScanCondition;
+
+// What a scan takes over from the steps after it.
+typedef struct {
+    ScanRequest request;
+    LIST(ScanCondition) conditions; // the scan applies these itself
+
+    // Conditions that statistics show to hold for a whole split are not evaluated there.
+    bool trusts_full_matches;
+
+    // The next step, if it is an aggregate that a split's statistics may answer.
+    const Step *answers;
+
+    // A later top-N whose first key is this field. The most promising splits are read first, and
+    // those that cannot beat its worst row are skipped.
+    const Step *bounded_by;
+    uint32_t bound_field;
+
+    // Late fetching is two scans of one node. The first makes `row_id` and feeds a top-N; the
+    // second reads only the rows that this `fetches` step kept.
+    Column *row_id;
+    const Step *fetches;
+} ScanStep;
+
+struct Step {
+    StepKind kind;
+    uint32_t id;        // its position in the plan's steps
+    const Node *node;   // NULL for the result
+    ColumnList carried; // the columns of its input that later steps read
+    ScanStep scan;
+    const Step *build; // of a probe
+};
+
+typedef LIST(Step *) StepList;
+
+typedef struct {
+    StepList steps;
+    bool ordered;    // some step depends on the order of rows
+    bool last_input; // its last step gets no more rows afterwards; not so within a union
+} Pipeline;
+
+typedef struct {
+    const LogicalPlan *logical;
+    StepList steps;
+    LIST(Pipeline) pipelines; // run in this order; the result is the last step of the last
+    uint32_t slot_count;
+} PhysicalPlan;
+
+const char *step_kind_name(StepKind kind);

@@ -1,0 +1,25 @@
+// From the text of a query to its physical plan.
+#pragma once
+
+#include "plan/physical.h"
+#include "source/resolver.h"
+
+// A value for `?`, `?1` or `?name`.
+typedef struct {
+    Str name;            // empty when it is only positional
+    const Vector *value; // one row
+} QueryParameter;
+
+typedef struct {
+    Context *context; // has the text, and the pragma `disable`, a list of rules or "all"
+    Resolver *resolver;
+    const QueryParameter *parameters;
+    size_t parameter_count;
+    int64_t now; // milliseconds since the epoch
+} PlanRequest;
+
+// The plan lives in the arena. Where a name is unknown to a source that was only sampled or partly
+// listed, this settles the sources and tries again. EXPLAIN gives a plan whose rows describe the
+// plans.
+MUST_USE Status plan_query(const PlanRequest *request, Arena *arena, const PhysicalPlan **plan,
+                           Error *error);
