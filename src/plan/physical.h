@@ -82,3 +82,6 @@ typedef struct {
 } PhysicalPlan;
 
 const char *step_kind_name(StepKind kind);
+
+MUST_USE Status physical_plan(const LogicalPlan *logical, Arena *arena, const PhysicalPlan **plan,
+                              Error *error);
