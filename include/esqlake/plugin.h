@@ -186,12 +186,73 @@ typedef struct {
     Status (*open)(const SourceConfig *config, const char *location, Source **source, Error *error);
 } SourceFactory;
 
+// ---- Writing rows
+
+// A piece of the encoded result: lines of text, an Arrow batch, a row group.
+typedef struct Chunk Chunk;
+struct Chunk {
+    size_t size; // the memory that it holds
+    void (*release)(Chunk *self);
+};
+
+// Turns rows into chunks, on one thread.
+typedef struct Encoder Encoder;
+struct Encoder {
+    // Takes one vector, of any form, for each field of the result. Sets `*chunk`, which starts
+    // NULL, when it has gathered enough.
+    Status (*add)(Encoder *self, const Vector *const *columns, uint32_t rows, Chunk **chunk,
+                  Error *error);
+
+    // Gives up the rows that it holds, if any: the next ones will not follow on from them.
+    Status (*flush)(Encoder *self, Chunk **chunk, Error *error);
+
+    void (*close)(Encoder *self);
+};
+
+// Where a writer's bytes go. STATUS_ENOUGH means that nobody reads them any more.
+typedef struct Output Output;
+struct Output {
+    Status (*write)(Output *self, const void *bytes, size_t size, Error *error);
+};
+
+// Writes one result. Nothing reaches the output before the first `write` or `finish`, so a query
+// that fails early, or is planned again, leaves no trace.
+typedef struct Writer Writer;
+struct Writer {
+    // Thread-safe. An encoder is closed before its writer, but its chunks may outlive it.
+    Status (*open_encoder)(Writer *self, Encoder **encoder, Error *error);
+
+    // Takes the chunks in row order, one at a time. Owns the chunk, even on failure.
+    Status (*write)(Writer *self, Chunk *chunk, Error *error);
+
+    Status (*finish)(Writer *self, Error *error);
+    void (*close)(Writer *self);
+};
+
+// It outlives the writer.
+typedef struct {
+    Context *context;
+    Options options;
+    Schema schema;
+    Output *output;
+    uint64_t started; // when the query began, by monotonic_nanos()
+} WriterConfig;
+
+typedef struct {
+    const char *name;
+    const char *const *options;
+    Status (*open)(const WriterConfig *config, Writer **writer, Error *error);
+} FormatWriter;
+
+// ---- The plugin
+
 // Each list ends with NULL, or is NULL.
 typedef struct {
     int abi;
     const StorageProvider *const *storage;
     const FormatReader *const *formats;
     const SourceFactory *const *sources;
+    const FormatWriter *const *writers;
 } Plugin;
 
 // The one symbol that a plugin exports: `ESQLAKE_PLUGIN = {.abi = ESQLAKE_PLUGIN_ABI, ...};`.
