@@ -1,0 +1,23 @@
+// Bytes as text: base64 with the standard alphabet (RFC 4648), and hexadecimal.
+#pragma once
+
+#include "base/str.h"
+
+static inline size_t base64_encoded_length(size_t bytes) {
+    return (bytes + 2) / 3 * 4;
+}
+
+// Writes base64_encoded_length() characters, padded with '=', and returns that length.
+size_t base64_encode(Str bytes, char *text);
+
+// Writes at most `text.length` bytes. Padding may be absent; false on anything else that is wrong.
+bool base64_decode(Str text, char *bytes, size_t *length);
+
+// Writes two lower-case digits a byte.
+void hex_encode(Str bytes, char *text);
+
+// 0 to 15, or -1 for any other character.
+static inline int hex_digit_value(char digit) {
+    unsigned letter = (unsigned)(digit | 0x20) - 'a';
+    return digit >= '0' && digit <= '9' ? digit - '0' : letter < 6 ? (int)letter + 10 : -1;
+}

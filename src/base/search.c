@@ -1,0 +1,96 @@
+// Substring search. The AVX2 path compares two rare bytes of the needle at 32 places at once, and
+// looks at the rest only where both agree.
+#include "base/search.h"
+
+#include "base/cpu.h"
+
+#if CPU_X86
+#include <immintrin.h>
+#endif
+
+// Higher for bytes that are commoner in logs, paths and prose.
+static size_t commonness(char byte) {
+    static const char rare_to_common[] = "zqjxkvywbf=:_g9876543h-210upmdcl./rsnioate ";
+    const char *found = memchr(rare_to_common, byte, sizeof rare_to_common - 1);
+    return found ? (size_t)(found - rare_to_common) + 1 : 0;
+}
+
+Needle needle_from(Str text) {
+    Needle needle = needle_unprepared(text);
+    size_t *probes = needle.probes;
+    for (size_t i = 1; i < text.length; i++) {
+        if (commonness(text.data[i]) < commonness(text.data[probes[0]])) {
+            probes[0] = i;
+        }
+    }
+    size_t least = SIZE_MAX;
+    for (size_t i = 0; i < text.length; i++) {
+        // A neighbour of the first probe, or its twin, tells less.
+        bool related =
+            i + 1 == probes[0] || i == probes[0] + 1 || text.data[i] == text.data[probes[0]];
+        size_t score = commonness(text.data[i]) + (related ? 16 : 0);
+        if (i != probes[0] && score < least) {
+            least = score;
+            probes[1] = i;
+        }
+    }
+    return needle;
+}
+
+static size_t find_portable(Str needle, Str text, size_t start) {
+    const char *found = memmem(text.data + start, text.length - start, needle.data, needle.length);
+    return found ? (size_t)(found - text.data) : SEARCH_NONE;
+}
+
+#if CPU_X86
+TARGET_AVX2 static inline __m256i equal_bytes(const char *bytes, __m256i wanted) {
+    return _mm256_cmpeq_epi8(_mm256_loadu_si256((const __m256i *)bytes), wanted);
+}
+
+TARGET_AVX2 static size_t find_avx2(const Needle *needle, Str text, size_t start) {
+    Str wanted = needle->text;
+    const char *firsts = text.data + needle->probes[0];
+    const char *seconds = text.data + needle->probes[1];
+    __m256i first = _mm256_set1_epi8(wanted.data[needle->probes[0]]);
+    __m256i second = _mm256_set1_epi8(wanted.data[needle->probes[1]]);
+    size_t last = text.length - wanted.length;
+    size_t compared = 0;
+    for (size_t at = start; at <= last; at += 64) {
+        __m256i low = equal_bytes(firsts + at, first) & equal_bytes(seconds + at, second);
+        __m256i high =
+            equal_bytes(firsts + at + 32, first) & equal_bytes(seconds + at + 32, second);
+        uint64_t hits = (uint32_t)_mm256_movemask_epi8(low) | (uint64_t)_mm256_movemask_epi8(high)
+                                                                  << 32;
+        for (; hits; hits &= hits - 1) {
+            size_t candidate = at + _tzcnt_u64(hits);
+            if (candidate > last) {
+                return SEARCH_NONE;
+            }
+            if (padded_equal(text.data + candidate, wanted.data, wanted.length)) {
+                return candidate;
+            }
+            // Repetitive text would make this quadratic.
+            compared += wanted.length;
+            if (UNLIKELY(compared > 16 * (at - start) + 4096)) {
+                return find_portable(wanted, text, candidate);
+            }
+        }
+    }
+    return SEARCH_NONE;
+}
+#endif
+
+size_t needle_find(const Needle *needle, Str text, size_t start) {
+    if (start + needle->text.length > text.length) {
+        return SEARCH_NONE;
+    }
+    if (needle->text.length == 0) {
+        return start;
+    }
+#if CPU_X86
+    if (cpu_has_avx2()) {
+        return find_avx2(needle, text, start);
+    }
+#endif
+    return find_portable(needle->text, text, start);
+}
