@@ -1,6 +1,7 @@
 // The logical plan: a tree that says what to compute. A node passes on its input's columns and adds
 // its own, except where it says otherwise. The analyzer builds it and rules rewrite it; from
-// physical planning on it is read-only.
+// physical planning on it is read-only. Copies of a subtree, as FORK and INLINE STATS need, have
+// nodes of their own but the same columns.
 #pragma once
 
 #include "esqlake/plugin.h"
@@ -157,6 +158,12 @@ typedef struct {
 } LogicalPlan;
 
 const char *node_kind_name(NodeKind kind);
+
+// The places where a node keeps its expressions, in the order of evaluation; NULL past the last.
+const Expr **node_expr(Node *node, size_t index);
+
+// Likewise for the columns of its input that it reads without an expression.
+Column **node_key(Node *node, size_t index);
 
 // Each appends the columns that the list lacks: those that the node reads from its input, and
 // those that it makes.
