@@ -13,6 +13,8 @@ function(add_plugin name)
   configure_file(${name}.plugin ${CMAKE_BINARY_DIR}/plugins/${name}.plugin COPYONLY)
 endfunction()
 
+add_subdirectory(common)
+
 file(GLOB lists CONFIGURE_DEPENDS */*/CMakeLists.txt)
 foreach(list ${lists})
   get_filename_component(folder ${list} DIRECTORY)

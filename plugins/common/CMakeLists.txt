@@ -1,0 +1,9 @@
+# What formats share. A plugin takes only the objects that it uses.
+sources_in(common_sources .)
+add_library(esqlake_common STATIC ${common_sources})
+target_include_directories(esqlake_common PUBLIC ${PROJECT_SOURCE_DIR}/plugins)
+target_link_libraries(esqlake_common PUBLIC esqlake_sdk ${CMAKE_DL_LIBS})
+
+# Linked statically: each shared library would add to every query's start-up, used or not.
+target_link_libraries(esqlake_common PUBLIC
+  libzstd.a liblz4.a libdeflate.a libbrotlidec.a libbrotlicommon.a)
