@@ -170,6 +170,7 @@ typedef struct {
     // mismatch the file source converts.
     Schema declared;
     bool only_declared; // no other column is wanted
+    size_t file_count;  // opened together; a format that samples shares one sample among them
 } SourceConfig;
 
 typedef struct {
