@@ -1,0 +1,21 @@
+// Where the result goes. A file is written beside its place and renamed once it is whole; until
+// then, a signal that ends the process removes it. There is one destination at a time.
+// The functions return 0 or an errno value.
+#pragma once
+
+#include <stddef.h>
+
+typedef struct {
+    int descriptor;
+    char *target; // NULL for standard output, a pipe or a device, which are written in place
+} Destination;
+
+// A NULL path is standard output.
+int destination_open(Destination *destination, const char *path);
+
+// As EsqlakeOutput.write.
+int destination_write(void *destination, const void *bytes, size_t size);
+
+// Each of these closes it.
+int destination_commit(Destination *destination);
+void destination_discard(Destination *destination);

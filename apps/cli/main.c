@@ -1,0 +1,152 @@
+// The esqlake command: one query, through the public API.
+#include <errno.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "arguments.h"
+#include "destination.h"
+
+static int report(EsqlakeStatus status, const EsqlakeError *error) {
+    return status ? complain(status == ESQLAKE_BAD_USAGE ? EXIT_WRONG_USAGE : EXIT_FAILURE, "%s",
+                             error->message)
+                  : EXIT_SUCCESS;
+}
+
+static int read_query_file(const char *path, char **text) {
+    FILE *file = strcmp(path, "-") ? fopen(path, "re") : stdin;
+    if (!file) {
+        return complain(EXIT_FAILURE, "cannot read [%s]: %s", path, strerror(errno));
+    }
+    size_t capacity = 0;
+    ssize_t length = getdelim(text, &capacity, '\0', file);
+    int exit_status = EXIT_SUCCESS;
+    if (length < 0) {
+        exit_status = complain(EXIT_FAILURE, "cannot read [%s]: %s", path,
+                               feof(file) ? "it is empty" : strerror(errno));
+    } else if ((*text)[length - 1] == '\0') {
+        exit_status = complain(EXIT_FAILURE, "[%s] holds a NUL byte: save it as UTF-8", path);
+    } else if (strncmp(*text, "\uFEFF", 3) == 0) {
+        memmove(*text, *text + 3, (size_t)length - 2);
+    }
+    if (file != stdin) {
+        (void)fclose(file);
+    }
+    return exit_status;
+}
+
+static int bind_parameter(EsqlakeQuery *query, const char *setting) {
+    const char *value = strchr(setting, '=') + 1;
+    char *name = strndup(setting, (size_t)(value - 1 - setting));
+    if (!name) {
+        return complain(EXIT_FAILURE, "out of memory");
+    }
+    EsqlakeError error;
+    EsqlakeStatus status = esqlake_query_bind_json(query, name, value, &error);
+    if (status == ESQLAKE_BAD_USAGE) {
+        status = esqlake_query_bind_text(query, name, value, &error);
+    }
+    free(name);
+    return report(status, &error);
+}
+
+static int write_result(EsqlakeQuery *query, const Arguments *arguments) {
+    const char *place = arguments->output_file ? arguments->output_file : "standard output";
+    Destination destination;
+    int code = destination_open(&destination, arguments->output_file);
+    if (code) {
+        return complain(EXIT_FAILURE, "cannot write [%s]: %s", place, strerror(code));
+    }
+    EsqlakeOutput output = {.format = arguments->format,
+                            .options = arguments->format_options.items,
+                            .write = destination_write,
+                            .user = &destination};
+    if (!output.format) {
+        output.format = isatty(destination.descriptor) ? "table" : "csv";
+    }
+    EsqlakeError error;
+    EsqlakeStatus status = esqlake_query_write(query, &output, &error);
+    for (size_t i = 0; esqlake_query_warning(query, i); i++) {
+        (void)fprintf(stderr, "warning: %s\n", esqlake_query_warning(query, i));
+    }
+    if (status) {
+        destination_discard(&destination);
+        return report(status, &error);
+    }
+    code = destination_commit(&destination);
+    if (code) {
+        return complain(EXIT_FAILURE, "cannot write [%s]: %s", place, strerror(code));
+    }
+    if (esqlake_query_profile(query)) {
+        (void)fprintf(stderr, "%s\n", esqlake_query_profile(query));
+    }
+    return EXIT_SUCCESS;
+}
+
+static const char *plugins_beside_command(char path[PATH_MAX]) {
+    static const char folder[] = "/plugins";
+    ssize_t length = readlink("/proc/self/exe", path, PATH_MAX - sizeof folder);
+    char *slash = length > 0 ? memrchr(path, '/', (size_t)length) : NULL;
+    if (slash) {
+        memcpy(slash, folder, sizeof folder);
+    }
+    return slash ? path : NULL;
+}
+
+static int run(const Arguments *arguments, const char *text) {
+    char plugins[PATH_MAX];
+    EsqlakeConfig config = arguments->config;
+    config.plugin_path = plugins_beside_command(plugins);
+
+    EsqlakeEngine *engine = NULL;
+    EsqlakeQuery *query = NULL;
+    EsqlakeError error;
+    int exit_status = report(esqlake_open(&config, &engine, &error), &error);
+    if (!exit_status) {
+        exit_status = report(esqlake_query_create(engine, text, &query, &error), &error);
+    }
+    for (size_t i = 0; !exit_status && i < arguments->parameters.count; i++) {
+        exit_status = bind_parameter(query, arguments->parameters.items[i]);
+    }
+    if (!exit_status) {
+        exit_status = write_result(query, arguments);
+    }
+    esqlake_query_free(query);
+    esqlake_close(engine);
+    return exit_status;
+}
+
+static int act_on(const Arguments *arguments) {
+    if (arguments->wants_help) {
+        return fputs(usage_text, stdout) < 0;
+    }
+    if (arguments->wants_version) {
+        return printf("esqlake %s\n", esqlake_version()) < 0;
+    }
+    if (!arguments->query_file) {
+        return run(arguments, arguments->query);
+    }
+    char *text = NULL;
+    int exit_status = read_query_file(arguments->query_file, &text);
+    if (!exit_status) {
+        exit_status = run(arguments, text);
+    }
+    free(text);
+    return exit_status;
+}
+
+int main(int count, char **words) {
+    // A closed pipe and a file past its size limit then show as errors of write().
+    (void)signal(SIGPIPE, SIG_IGN);
+    (void)signal(SIGXFSZ, SIG_IGN);
+    Arguments arguments;
+    int exit_status = arguments_parse(&arguments, count, words);
+    if (!exit_status) {
+        exit_status = act_on(&arguments);
+    }
+    arguments_free(&arguments);
+    return exit_status;
+}

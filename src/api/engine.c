@@ -1,0 +1,121 @@
+#include "api/engine.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+
+#include "api/failure.h"
+#include "api/machine_memory.h"
+#include "base/parallel.h"
+
+static const char *const known_pragmas[] = {
+    "disable",
+    "temp_directory",
+    NULL,
+};
+
+const char *esqlake_version(void) {
+    return ESQLAKE_VERSION;
+}
+
+Status settings_parse(EsqlakeSettings settings, Arena *arena, Options *options, Error *error) {
+    for (; settings && *settings; settings++) {
+        char *key;
+        TRY_ALLOC(key = arena_c_string(arena, str_from(*settings)));
+        char *equals = strchr(key, '=');
+        if (!equals || equals == key) {
+            return FAIL(error, STATUS_BAD_QUERY, "expected key=value, not [%s]", key);
+        }
+        *equals = '\0';
+        TRY(LIST_PUSH(arena, options, (Option){key, equals + 1}));
+    }
+    return STATUS_OK;
+}
+
+static Status set_pragmas(EsqlakeEngine *engine, EsqlakeSettings pragmas, Error *error) {
+    TRY(settings_parse(pragmas, &engine->arena, &engine->pragmas, error));
+    const char *const *lists[] = {known_pragmas};
+    return options_check_known(&engine->pragmas, lists, COUNT_OF(lists), error);
+}
+
+static Status apply_config(EsqlakeEngine *engine, const EsqlakeConfig *config, Error *error) {
+    engine->profile = config->profile;
+    if (config->threads > MAX_THREADS) {
+        return FAIL(error, STATUS_BAD_QUERY, "at most %d threads can be used", MAX_THREADS);
+    }
+    engine->threads = config->threads ? config->threads : MIN(parallel_core_count(), MAX_THREADS);
+    if (config->memory_limit) {
+        Options limit = {.items = &(Option){"memory limit", config->memory_limit}, .count = 1};
+        TRY(options_size(&limit, "memory limit", &engine->memory_limit, error));
+    } else {
+        engine->memory_limit = machine_memory() / 5 * 4;
+    }
+    return error_prefix(error, set_pragmas(engine, config->pragmas, error), "pragmas");
+}
+
+static const char *plugins_beside_library(Arena *arena) {
+    Dl_info library;
+    char *path = dladdr(known_pragmas, &library) ? realpath(library.dli_fname, NULL) : NULL;
+    if (!path) {
+        return "";
+    }
+    const char *folder =
+        arena_printf(arena, "%.*s/plugins", (int)(strrchr(path, '/') - path), path);
+    free(path);
+    return folder;
+}
+
+static Status open_sources(EsqlakeEngine *engine, const EsqlakeConfig *config, Error *error) {
+    const char *folders = config->plugin_path;
+    if (!folders) {
+        TRY_ALLOC(folders = plugins_beside_library(&engine->arena));
+    }
+    const char *first = secure_getenv("ESQLAKE_PLUGIN_PATH");
+    if (first && *first) {
+        TRY_ALLOC(folders = arena_printf(&engine->arena, "%s:%s", first, folders));
+    }
+    TRY(registry_create(folders, &engine->registry));
+    return config->catalog ? catalog_load(config->catalog, &engine->catalog, error) : STATUS_OK;
+}
+
+EsqlakeStatus esqlake_open(const EsqlakeConfig *config, EsqlakeEngine **engine,
+                           EsqlakeError *error) {
+    static const EsqlakeConfig defaults;
+    config = config ? config : &defaults;
+    *engine = NULL;
+    Error cause = {0};
+    EsqlakeEngine *opened = calloc(1, sizeof *opened);
+    if (!opened) {
+        return failure_report(STATUS_NO_MEMORY, &cause, NULL, error);
+    }
+    opened->references = 1;
+    opened->arena.budget = opened->budget = budget_create(SIZE_MAX);
+    EsqlakeStatus status = failure_report_usage(
+        opened->budget ? apply_config(opened, config, &cause) : STATUS_NO_MEMORY, &cause, NULL,
+        error);
+    if (!status) {
+        status = failure_report(open_sources(opened, config, &cause), &cause, NULL, error);
+    }
+    if (status) {
+        esqlake_close(opened);
+    } else {
+        *engine = opened;
+    }
+    return status;
+}
+
+void esqlake_close(EsqlakeEngine *engine) {
+    if (!engine || atomic_fetch_sub(&engine->references, 1) > 1) {
+        return;
+    }
+    if (engine->catalog) {
+        catalog_destroy(engine->catalog);
+    }
+    if (engine->registry) {
+        registry_destroy(engine->registry);
+    }
+    if (engine->budget) {
+        arena_free(&engine->arena);
+        budget_destroy(engine->budget);
+    }
+    free(engine);
+}

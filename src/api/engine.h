@@ -1,0 +1,21 @@
+// What the queries of one engine share. It is read-only once open.
+#pragma once
+
+#include "esqlake/esqlake.h"
+#include "source/resolver.h"
+
+struct EsqlakeEngine {
+    atomic_size_t references; // the user's, and one for each query
+    Budget *budget;
+    Arena arena;
+    Registry *registry;
+    Catalog *catalog; // or NULL
+    Options pragmas;
+    unsigned threads;
+    size_t memory_limit;
+    bool profile;
+};
+
+// Copies "key=value" strings.
+MUST_USE Status settings_parse(EsqlakeSettings settings, Arena *arena, Options *options,
+                               Error *error);

@@ -1,0 +1,124 @@
+#include "api/failure.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/utf8.h"
+#include "output/display.h"
+
+// How many bytes of a long line are shown on each side of the place.
+enum {
+    EXCERPT_REACH = 72
+};
+
+// Messages are built in place, since memory may be what ran out.
+PRINTF_LIKE(2) static void add(EsqlakeError *error, const char *format, ...) {
+    size_t length = strlen(error->message);
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(error->message + length, sizeof error->message - length, format, arguments);
+    va_end(arguments);
+}
+
+// Messages quote data, which must not get to steer a terminal. Returns the width on screen.
+static size_t add_displayed(EsqlakeError *error, Str text) {
+    size_t width = 0;
+    while (text.length) {
+        Glyph glyph = display_next(&text);
+        add(error, "%.*s", (int)glyph.length, glyph.bytes);
+        width += glyph.width;
+    }
+    return width;
+}
+
+static bool ends_line(char byte) {
+    return byte == '\n' || byte == '\r';
+}
+
+static void add_excerpt(EsqlakeError *error, Str query, Span place) {
+    size_t at = MIN(place.offset, query.length);
+    size_t start = at;
+    while (start > 0 && !ends_line(query.data[start - 1]) &&
+           (at - start < EXCERPT_REACH || utf8_is_continuation(query.data[start]))) {
+        start--;
+    }
+    size_t end = at;
+    while (end < query.length && !ends_line(query.data[end]) &&
+           (end - at < EXCERPT_REACH || utf8_is_continuation(query.data[end]))) {
+        end++;
+    }
+    bool cut_before = start > 0 && !ends_line(query.data[start - 1]);
+    bool cut_after = end < query.length && !ends_line(query.data[end]);
+    while (start < at && query.data[start] == '\t') {
+        start++;
+    }
+    size_t marked_end = MIN(at + place.length, end);
+
+    add(error, "\n  ");
+    size_t indent = add_displayed(error, cut_before ? STR("...") : STR_EMPTY);
+    indent += add_displayed(error, str_slice(query, start, at));
+    size_t marked = add_displayed(error, str_slice(query, at, marked_end));
+    add_displayed(error, str_slice(query, marked_end, end));
+    add(error, "%s\n  %*s^", cut_after ? "..." : "", (int)indent, "");
+    for (size_t i = 1; i < marked; i++) {
+        add(error, "~");
+    }
+}
+
+static void add_cause(EsqlakeError *error, const Error *cause, const Context *context) {
+    bool placed = cause->has_place && context;
+    if (placed) {
+        LineColumn where = span_locate(context->query, cause->place);
+        error->line = where.line;
+        error->column = where.column;
+        add(error, "line %u:%u: ", where.line, where.column);
+    }
+    add_displayed(error, str_from(cause->message));
+    if (placed) {
+        add_excerpt(error, context->query, cause->place);
+    }
+}
+
+static void add_out_of_memory(EsqlakeError *error, const Context *context) {
+    if (!context || !budget_was_exceeded(context->budget)) {
+        add(error, "out of memory: the system has no more to give");
+        return;
+    }
+    static const char *const units[] = {"bytes", "KB", "MB", "GB", "TB"};
+    double limit = (double)budget_limit(context->budget);
+    size_t unit = 0;
+    for (; limit >= 1024 && unit + 1 < COUNT_OF(units); unit++) {
+        limit /= 1024;
+    }
+    add(error, "out of memory: the query needs more than its memory limit of %.4g %s", limit,
+        units[unit]);
+}
+
+EsqlakeStatus failure_report(Status status, const Error *cause, const Context *context,
+                             EsqlakeError *error) {
+    if (status == STATUS_OK || status == STATUS_ENOUGH) {
+        return ESQLAKE_OK;
+    }
+    EsqlakeError ignored;
+    error = error ? error : &ignored;
+    *error = (EsqlakeError){0};
+    switch (status) {
+    case STATUS_NO_MEMORY:
+        add_out_of_memory(error, context);
+        return ESQLAKE_NO_MEMORY;
+    case STATUS_CANCELLED:
+        add(error, "the query was cancelled");
+        return ESQLAKE_CANCELLED;
+    default:
+        add_cause(error, cause, context);
+        return status == STATUS_BAD_QUERY ? ESQLAKE_BAD_QUERY
+               : status == STATUS_IO      ? ESQLAKE_IO
+                                          : ESQLAKE_BAD_DATA;
+    }
+}
+
+EsqlakeStatus failure_report_usage(Status status, const Error *cause, const Context *context,
+                                   EsqlakeError *error) {
+    EsqlakeStatus reported = failure_report(status, cause, context, error);
+    return reported == ESQLAKE_BAD_QUERY ? ESQLAKE_BAD_USAGE : reported;
+}

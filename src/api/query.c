@@ -1,0 +1,84 @@
+#include "api/query.h"
+
+#include <stdlib.h>
+
+#include "api/failure.h"
+#include "base/parallel.h"
+
+// Places in the text are 32-bit, and no query that people write comes near.
+enum {
+    MAX_QUERY_BYTES = 64 << 20
+};
+
+static Status set_up(EsqlakeQuery *query, Str text, Error *error) {
+    if (text.length > MAX_QUERY_BYTES) {
+        return FAIL(error, STATUS_BAD_QUERY, "the query is longer than %d MB",
+                    MAX_QUERY_BYTES >> 20);
+    }
+    Context *context = &query->context;
+    context->threads = query->engine->threads;
+    context->pragmas = query->engine->pragmas;
+    TRY_ALLOC(context->budget = budget_create(query->engine->memory_limit));
+    query->arena.budget = context->budget;
+    TRY_ALLOC(context->query.data = arena_c_string(&query->arena, text));
+    context->query.length = text.length;
+    return STATUS_OK;
+}
+
+EsqlakeStatus esqlake_query_create(EsqlakeEngine *engine, const char *text, EsqlakeQuery **query,
+                                   EsqlakeError *error) {
+    *query = NULL;
+    Error cause = {0};
+    EsqlakeQuery *created = calloc(1, sizeof *created);
+    if (!created) {
+        return failure_report(STATUS_NO_MEMORY, &cause, NULL, error);
+    }
+    created->references = 1;
+    created->engine = engine;
+    engine->references++;
+    pthread_mutex_init(&created->context.warnings_lock, NULL);
+    Status status = set_up(created, str_from(text), &cause);
+    if (!status) {
+        *query = created;
+        return ESQLAKE_OK;
+    }
+    EsqlakeStatus reported =
+        failure_report(status, &cause, created->context.budget ? &created->context : NULL, error);
+    esqlake_query_free(created);
+    return reported;
+}
+
+void esqlake_query_free(EsqlakeQuery *query) {
+    if (!query || atomic_fetch_sub(&query->references, 1) > 1) {
+        return;
+    }
+    if (query->context.budget) {
+        arena_free(&query->arena);
+        budget_destroy(query->context.budget);
+    }
+    pthread_mutex_destroy(&query->context.warnings_lock);
+    esqlake_close(query->engine);
+    free(query);
+}
+
+Status query_start(EsqlakeQuery *query, Error *error) {
+    if (query->has_run) {
+        return FAIL(error, STATUS_BAD_QUERY, "a query runs only once: create another");
+    }
+    query->has_run = true;
+    query->started = monotonic_nanos();
+    return STATUS_OK;
+}
+
+void esqlake_query_cancel(EsqlakeQuery *query) {
+    query->cancelled = true;
+    query->context.cancelled = true;
+}
+
+const char *esqlake_query_warning(const EsqlakeQuery *query, size_t index) {
+    return index < query->context.warning_count ? query->context.warnings[index].message : NULL;
+}
+
+const char *esqlake_query_profile(const EsqlakeQuery *query) {
+    return query->profile;
+}

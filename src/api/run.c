@@ -1,0 +1,173 @@
+// The schema of a text file is a guess from a sample until its source is settled, which takes a
+// pass over the whole input. Most queries never need that pass. Those that aggregate or sort have
+// seen every value before their first row leaves. For the others, rows are held back for as long
+// as they are few, which covers a look at the head of a file and any selective filter.
+#include "api/run.h"
+
+#include <time.h>
+
+#include "api/profile.h"
+#include "exec/execute.h"
+
+enum {
+    MOST_BYTES_HELD = 16 << 20
+};
+
+// One plan and its execution.
+typedef struct {
+    ResultSink sink;
+    Arena arena;
+    Writer *writer;
+    size_t hold_room; // how many more bytes may be held back
+    bool holding;
+    LIST(Chunk *) held;
+    size_t next_held;
+    bool rows_left;
+} Attempt;
+
+typedef struct {
+    EsqlakeQuery *query;
+    const FormatWriter *format;
+    WriterConfig *config;
+    PlanRequest request;
+    bool settled;
+    unsigned attempts;
+} Run;
+
+static bool scan_rests_on_guess(const ScanNode *scan) {
+    bool guess = scan->wants_every_column && scan->source->may_gain_columns;
+    for (size_t i = 0; i < scan->columns.count; i++) {
+        guess |= scan->source->schema.items[scan->columns.items[i].field].provisional;
+    }
+    return guess && scan->source->settle;
+}
+
+// Whether a guess could be overturned after the first row has reached the result.
+static bool rows_may_outrun_guess(const PhysicalPlan *plan) {
+    bool rows_flow = false;
+    for (size_t i = 0; i < plan->pipelines.count; i++) {
+        const StepList *steps = &plan->pipelines.items[i].steps;
+        const Step *first = steps->items[0];
+        rows_flow |= steps->items[steps->count - 1]->kind == STEP_RESULT;
+        if (rows_flow && first->kind == STEP_SCAN && scan_rests_on_guess(&first->node->scan)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static Status open_encoder(ResultSink *sink, Encoder **encoder, Error *error) {
+    Writer *writer = ((Attempt *)sink)->writer;
+    return writer->open_encoder(writer, encoder, error);
+}
+
+static Status deliver(ResultSink *sink, Chunk *chunk, Error *error) {
+    Attempt *attempt = (Attempt *)sink;
+    if (!attempt->holding) {
+        attempt->rows_left = true;
+        return attempt->writer->write(attempt->writer, chunk, error);
+    }
+    Status status = chunk->size > attempt->hold_room
+                        ? FAIL(error, STATUS_SCHEMA_CHANGED, "the schema is not settled")
+                        : LIST_PUSH(&attempt->arena, &attempt->held, chunk);
+    if (status) {
+        chunk->release(chunk);
+    } else {
+        attempt->hold_room -= chunk->size;
+    }
+    return status;
+}
+
+static Status finish_writing(Attempt *attempt, Error *error) {
+    attempt->holding = false;
+    while (attempt->next_held < attempt->held.count) {
+        TRY(deliver(&attempt->sink, attempt->held.items[attempt->next_held++], error));
+    }
+    return attempt->writer->finish(attempt->writer, error);
+}
+
+static Status plan_and_execute(Run *run, Attempt *attempt, Error *error) {
+    EsqlakeQuery *query = run->query;
+    const PhysicalPlan *plan;
+    TRY(context_check(&query->context));
+    TRY(plan_query(&run->request, &attempt->arena, &plan, error));
+    attempt->holding = !run->settled && rows_may_outrun_guess(plan);
+    attempt->hold_room = MIN(MOST_BYTES_HELD, budget_limit(query->context.budget) / 8);
+
+    Profile profile;
+    TRY(profile_start(&profile, query, plan, run->attempts, &attempt->arena));
+    run->config->schema = plan->logical->schema;
+    TRY(run->format->open(run->config, &attempt->writer, error));
+    Status status = execute(plan, &attempt->sink, profile.steps, error);
+    if (!status) {
+        status = finish_writing(attempt, error);
+    }
+    return status && status != STATUS_ENOUGH ? status : profile_finish(&profile, query);
+}
+
+static Status run_attempt(Run *run, bool *rows_left, Error *error) {
+    Attempt attempt = {.sink = {.open_encoder = open_encoder, .deliver = deliver},
+                       .arena = {.budget = run->query->context.budget}};
+    run->attempts++;
+    Status status = plan_and_execute(run, &attempt, error);
+    for (size_t i = attempt.next_held; i < attempt.held.count; i++) {
+        attempt.held.items[i]->release(attempt.held.items[i]);
+    }
+    if (attempt.writer) {
+        attempt.writer->close(attempt.writer);
+    }
+    arena_free(&attempt.arena);
+    *rows_left = attempt.rows_left;
+    return status;
+}
+
+// Forgets what an abandoned attempt has left in the context.
+static void start_over(EsqlakeQuery *query) {
+    Context *context = &query->context;
+    context->warning_count = 0;
+    for (Counter counter = 0; counter < COUNTER_COUNT; counter++) {
+        context->counters[counter] = 0;
+    }
+    context->cancelled = false;
+    if (query->cancelled) {
+        context->cancelled = true;
+    }
+}
+
+static Status run_until_schema_holds(Run *run, Error *error) {
+    bool rows_left;
+    Status status = run_attempt(run, &rows_left, error);
+    if (status != STATUS_SCHEMA_CHANGED || rows_left) {
+        return status;
+    }
+    start_over(run->query);
+    *error = (Error){0};
+    bool changed;
+    TRY(resolver_settle(run->request.resolver, &changed, error));
+    run->settled = true;
+    return run_attempt(run, &rows_left, error);
+}
+
+static int64_t now_in_milliseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+Status run_query(EsqlakeQuery *query, const FormatWriter *format, WriterConfig *config,
+                 Error *error) {
+    config->context = &query->context;
+    config->started = query->started;
+    Run run = {.query = query,
+               .format = format,
+               .config = config,
+               .request = {.context = &query->context,
+                           .parameters = query->parameters.items,
+                           .parameter_count = query->parameters.count,
+                           .now = now_in_milliseconds()}};
+    TRY(resolver_create(&query->context, query->engine->registry, query->engine->catalog,
+                        &run.request.resolver));
+    Status status = run_until_schema_holds(&run, error);
+    resolver_destroy(run.request.resolver);
+    return status;
+}

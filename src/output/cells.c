@@ -1,0 +1,275 @@
+#include "output/cells.h"
+
+#include <math.h>
+
+#include "base/json_text.h"
+#include "base/number.h"
+#include "data/convert.h"
+
+// ---- Strings
+
+static bool holds_any(Str text, const char *bytes) {
+    for (; *bytes; bytes++) {
+        if (memchr(text.data, *bytes, text.length)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static inline bool starts_formula(Str text) {
+    static const bool starts[256] = {
+        ['='] = 1, ['+'] = 1, ['-'] = 1, ['@'] = 1, ['\t'] = 1, ['\r'] = 1};
+    return text.length > 1 && starts[(uint8_t)text.data[0]];
+}
+
+static Status append_delimited(const Dialect *dialect, Str text, Buffer *out) {
+    bool guarded = dialect->formulas == FORMULAS_ESCAPE && starts_formula(text);
+    // An empty cell is null, so the empty string is quoted.
+    if (!guarded && text.length &&
+        !holds_any(text, (char[]){dialect->delimiter, '"', '\n', '\r', 0})) {
+        return buffer_append_str(out, text);
+    }
+    TRY(buffer_append_str(out, guarded ? STR("\"'") : STR("\"")));
+    for (const char *quote; (quote = memchr(text.data, '"', text.length));) {
+        size_t length = (size_t)(quote - text.data) + 1;
+        TRY(buffer_append(out, text.data, length));
+        TRY(buffer_append_str(out, STR("\"")));
+        text = str_slice(text, length, text.length);
+    }
+    TRY(buffer_append_str(out, text));
+    return buffer_append_str(out, STR("\""));
+}
+
+Status dialect_append_string(const Dialect *dialect, Str text, Buffer *out) {
+    return dialect->delimiter ? append_delimited(dialect, text, out)
+                              : json_append_string(out, text);
+}
+
+// Only for text that would call a function or a program, so that "-Xmx2g" and "@ana" pass quietly.
+static void warn_of_formula(CellColumn *column, Str text) {
+    if (column->dialect->formulas == FORMULAS_WARN && !column->warned && holds_any(text, "(|!")) {
+        column->warned = true;
+        context_warn(column->dialect->context,
+                     "some text would run as a formula in a spreadsheet: the format option "
+                     "escape_formulas=true guards it, and escape_formulas=false ends this warning");
+    }
+}
+
+typedef int8_t Block __attribute__((vector_size(16)));
+
+// Copies a padded string, and says whether it can stay as it is.
+static ALWAYS_INLINE bool copy_if_plain(char *to, Str text, bool json, char delimiter) {
+    const Block positions = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    Block special = {0};
+    for (size_t at = 0; at < text.length; at += sizeof(Block)) {
+        Block bytes;
+        memcpy(&bytes, text.data + at, sizeof bytes);
+        memcpy(to + at, &bytes, sizeof bytes);
+        // Bytes past ASCII are negative here, and JSON's slower path checks their encoding.
+        Block found = json ? (bytes < ' ') | (bytes == '\\')
+                           : (bytes == (int8_t)delimiter) | (bytes == '\n') | (bytes == '\r');
+        special |= (found | (bytes == '"')) & (positions < (int8_t)MIN(text.length - at, 16));
+    }
+    return !(load_u64(&special) | load_u64((const char *)&special + 8));
+}
+
+static ALWAYS_INLINE Status append_string(CellColumn *column, Str text, bool json, Buffer *out) {
+    TRY(buffer_reserve(out, text.length + 2));
+    char *to = out->data + out->length;
+    if (!json && UNLIKELY(starts_formula(text))) {
+        warn_of_formula(column, text);
+    } else if ((json || text.length) &&
+               copy_if_plain(to + json, text, json, column->dialect->delimiter)) {
+        if (json) {
+            to[0] = to[text.length + 1] = '"';
+        }
+        out->length += text.length + (json ? 2 : 0);
+        return STATUS_OK;
+    }
+    return json ? json_append_string(out, text) : append_delimited(column->dialect, text, out);
+}
+
+// ---- Values
+
+// `out` has room for a number.
+static ALWAYS_INLINE Status append_value(CellColumn *column, Type kind, const Vector *flat,
+                                         uint32_t index, bool json, Buffer *out) {
+    char *to = out->data + out->length;
+    switch (kind) {
+    case TYPE_BOOLEAN:
+        return buffer_append_str(out, ((const uint8_t *)flat->values)[index] ? STR("true")
+                                                                             : STR("false"));
+    case TYPE_INTEGER:
+        out->length += format_int64(((const int32_t *)flat->values)[index], to);
+        return STATUS_OK;
+    case TYPE_LONG:
+        out->length += format_int64(((const int64_t *)flat->values)[index], to);
+        return STATUS_OK;
+    case TYPE_UNSIGNED_LONG:
+        out->length += format_uint64(((const uint64_t *)flat->values)[index], to);
+        return STATUS_OK;
+    case TYPE_KEYWORD:
+    case TYPE_TEXT:
+        return append_string(column, ((const Str *)flat->values)[index], json, out);
+    case TYPE_DOUBLE:
+        if (LIKELY(isfinite(((const double *)flat->values)[index]))) {
+            out->length += format_double(((const double *)flat->values)[index], to);
+            return STATUS_OK;
+        }
+        break;
+    case TYPE_VERSION:
+        column->scratch.length = 0;
+        TRY(value_format(kind, values_get(kind, flat->values, index), &column->scratch));
+        return append_string(column, buffer_str(&column->scratch), json, out);
+    default:
+        break;
+    }
+    // What is left is a string in JSON, and holds nothing to escape.
+    TRY(buffer_append(out, "\"", json));
+    TRY(value_format(flat->type, values_get(flat->type, flat->values, index), out));
+    return buffer_append(out, "\"", json);
+}
+
+static NO_INLINE Status append_any_value(CellColumn *column, Cell cell, uint32_t index, bool json,
+                                         Buffer *out) {
+    TRY(buffer_reserve(out, NUMBER_TEXT_MAX));
+    return append_value(column, cell.owner->type, cell.owner, cell.first + index, json, out);
+}
+
+// A multivalue is a JSON array in every dialect.
+static Status append_array(CellColumn *column, Cell cell, bool json) {
+    Buffer *out = &column->text;
+    size_t start = out->length;
+    for (uint32_t i = 0; i < cell.count; i++) {
+        TRY(buffer_append_str(out, i ? STR(",") : STR("[")));
+        TRY(append_any_value(column, cell, i, true, out));
+    }
+    TRY(buffer_append_str(out, STR("]")));
+    if (json) {
+        return STATUS_OK;
+    }
+    column->scratch.length = 0;
+    TRY(buffer_append(&column->scratch, out->data + start, out->length - start));
+    out->length = start;
+    return append_delimited(column->dialect, buffer_str(&column->scratch), out);
+}
+
+// ---- Vectors
+
+// `kind` is the type where it is worth a loop of its own, else TYPE_COUNT.
+static ALWAYS_INLINE Status spell_rows(CellColumn *column, const Vector *flat, Type kind, bool json,
+                                       Piece *pieces) {
+    Buffer *out = &column->text;
+    Str prefix = column->prefix;
+    for (uint32_t row = 0; row < flat->rows; row++) {
+        TRY(buffer_reserve(out, prefix.length + NUMBER_TEXT_MAX));
+        size_t start = out->length;
+        copy_padded(out->data + start, prefix.data, prefix.length);
+        out->length += prefix.length;
+        Cell cell = kind == TYPE_COUNT ? vector_cell(flat, row)
+                                       : (Cell){flat, row, !(flat->nulls && flat->nulls[row])};
+        if (cell.count == 0) {
+            TRY(buffer_append(out, "null", json ? 4 : 0));
+        } else if (kind != TYPE_COUNT) {
+            TRY(append_value(column, kind, flat, row, json, out));
+        } else if (cell.count == 1) {
+            TRY(append_any_value(column, cell, 0, json, out));
+        } else {
+            TRY(append_array(column, cell, json));
+        }
+        pieces[row] = (Piece){start, out->length - start};
+    }
+    return STATUS_OK;
+}
+
+static ALWAYS_INLINE Status spell_by_type(CellColumn *column, const Vector *flat, bool json,
+                                          Piece *pieces) {
+    switch (flat->offsets ? TYPE_COUNT : flat->type) {
+    case TYPE_INTEGER:
+        return spell_rows(column, flat, TYPE_INTEGER, json, pieces);
+    case TYPE_LONG:
+        return spell_rows(column, flat, TYPE_LONG, json, pieces);
+    case TYPE_DOUBLE:
+        return spell_rows(column, flat, TYPE_DOUBLE, json, pieces);
+    case TYPE_KEYWORD:
+    case TYPE_TEXT:
+        return spell_rows(column, flat, TYPE_KEYWORD, json, pieces);
+    default:
+        return spell_rows(column, flat, TYPE_COUNT, json, pieces);
+    }
+}
+
+static Status spell_flat(CellColumn *column, const Vector *flat, Piece *pieces) {
+    TRY_ALLOC(flat);
+    return column->dialect->delimiter ? spell_by_type(column, flat, false, pieces)
+                                      : spell_by_type(column, flat, true, pieces);
+}
+
+static Status forget_text(CellColumn *column) {
+    column->identity = 0;
+    column->text.length = 0;
+    return buffer_append(&column->text, "", 1); // so that no piece starts at 0
+}
+
+static Status spell_dictionary(CellColumn *column, const Vector *vector, Arena *arena) {
+    const Vector *dictionary = vector->dictionary;
+    if (!dictionary->identity || dictionary->identity != column->identity) {
+        TRY(forget_text(column));
+        TRY(buffer_reserve(&column->entries, dictionary->rows * sizeof(Piece)));
+        memset(column->entries.data, 0, dictionary->rows * sizeof(Piece));
+        column->identity = dictionary->identity;
+    }
+    Piece *entries = (Piece *)column->entries.data;
+    uint32_t *fresh;
+    uint32_t fresh_count = 0;
+    TRY_ALLOC(fresh = ARENA_ARRAY(arena, uint32_t, vector->rows));
+    for (uint32_t row = 0; row < vector->rows; row++) {
+        if (!entries[vector->codes[row]].start) {
+            entries[vector->codes[row]].start = SIZE_MAX;
+            fresh[fresh_count++] = vector->codes[row];
+        }
+    }
+    if (fresh_count) {
+        TRY(spell_flat(column, vector_take(dictionary, (Selection){fresh, fresh_count}, arena),
+                       column->cells));
+    }
+    for (uint32_t i = 0; i < fresh_count; i++) {
+        entries[fresh[i]] = column->cells[i];
+    }
+    gather(column->cells, entries, sizeof(Piece), vector->codes, vector->rows);
+    return STATUS_OK;
+}
+
+Status cells_spell(CellColumn *column, const Vector *vector, Arena *arena) {
+    if (vector->form == VECTOR_DICTIONARY &&
+        (vector->dictionary->identity || vector->dictionary->rows <= vector->rows)) {
+        return spell_dictionary(column, vector, arena);
+    }
+    TRY(forget_text(column));
+    if (vector->form != VECTOR_CONSTANT) {
+        return spell_flat(column, vector_flatten(vector, arena), column->cells);
+    }
+    Vector first = *vector;
+    first.form = VECTOR_FLAT;
+    first.rows = 1;
+    TRY(spell_flat(column, &first, column->cells));
+    for (uint32_t row = 1; row < vector->rows; row++) {
+        column->cells[row] = column->cells[0];
+    }
+    return STATUS_OK;
+}
+
+void cells_init(CellColumn *column, const Dialect *dialect, Str prefix) {
+    column->dialect = dialect;
+    column->prefix = prefix;
+    column->text = column->entries = column->scratch = (Buffer){.budget = dialect->context->budget};
+    column->identity = 0;
+    column->warned = false;
+}
+
+void cells_free(CellColumn *column) {
+    buffer_free(&column->text);
+    buffer_free(&column->entries);
+    buffer_free(&column->scratch);
+}

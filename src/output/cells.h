@@ -1,0 +1,60 @@
+// Spells the cells of one column as JSON or as delimited text, a vector at a time. An entry of a
+// dictionary is spelt once, when a row first uses it.
+#pragma once
+
+#include "base/buffer.h"
+#include "base/context.h"
+#include "data/vector.h"
+
+// What to do with delimited text that a spreadsheet would take for a formula.
+typedef enum {
+    FORMULAS_WARN,
+    FORMULAS_ESCAPE,
+    FORMULAS_IGNORE,
+} FormulaPolicy;
+
+typedef struct {
+    Context *context;
+    char delimiter; // zero for JSON
+    FormulaPolicy formulas;
+} Dialect;
+
+// A stretch of CellColumn.text.
+typedef struct {
+    size_t start;
+    size_t length;
+} Piece;
+
+// Few enough that the cells of all columns stay in cache until they are joined into rows.
+enum {
+    CELL_ROWS = 512
+};
+
+typedef struct {
+    const Dialect *dialect;
+    Str prefix; // starts every cell: a separator, a key. Padded like a vector's string
+    Buffer text;
+    Piece cells[CELL_ROWS];
+
+    uint64_t identity; // of the dictionary whose entries are in `text`
+    Buffer entries;    // a Piece for each; `start` is 0 until it is spelt
+    Buffer scratch;
+    bool warned;
+} CellColumn;
+
+void cells_init(CellColumn *column, const Dialect *dialect, Str prefix);
+void cells_free(CellColumn *column);
+
+// Fills in `cells` for at most CELL_ROWS rows.
+MUST_USE Status cells_spell(CellColumn *column, const Vector *vector, Arena *arena);
+
+// Appends any text as the dialect spells a string.
+MUST_USE Status dialect_append_string(const Dialect *dialect, Str text, Buffer *out);
+
+// Copies in steps of 16 bytes: both sides must be padded.
+static inline void copy_padded(char *to, const char *from, size_t size) {
+    memcpy(to, from, 16);
+    for (size_t at = 16; at < size; at += 16) {
+        memcpy(to + at, from + at, 16);
+    }
+}

@@ -1,0 +1,37 @@
+// CSV and TSV, both quoted as RFC 4180 says.
+#include "output/formats.h"
+#include "output/lines.h"
+
+static const char *const delimited_options[] = {"header", "escape_formulas", NULL};
+
+static Status make_layout(const WriterConfig *config, LineLayout *layout, Buffer *text,
+                          Arena *arena, Error *error) {
+    bool header = true;
+    bool escape = false;
+    TRY(options_bool(&config->options, "header", &header, error));
+    TRY(options_bool(&config->options, "escape_formulas", &escape, error));
+    if (options_get(&config->options, "escape_formulas")) {
+        layout->dialect.formulas = escape ? FORMULAS_ESCAPE : FORMULAS_IGNORE;
+    }
+    Str delimiter;
+    TRY(arena_copy_str(arena, (Str){&layout->dialect.delimiter, 1}, &delimiter));
+    TRY(arena_copy_str(arena, STR("\n"), &layout->row_end));
+    for (size_t i = 0; i < config->schema.count; i++) {
+        layout->prefixes[i] = i ? delimiter : STR_EMPTY;
+        TRY(buffer_append_str(text, layout->prefixes[i]));
+        TRY(dialect_append_string(&layout->dialect, config->schema.items[i].name, text));
+    }
+    TRY(buffer_append_str(text, layout->row_end));
+    return arena_copy_str(arena, header ? buffer_str(text) : STR_EMPTY, &layout->header);
+}
+
+static Status open_csv(const WriterConfig *config, Writer **writer, Error *error) {
+    return lines_open(config, ',', make_layout, writer, error);
+}
+
+static Status open_tsv(const WriterConfig *config, Writer **writer, Error *error) {
+    return lines_open(config, '\t', make_layout, writer, error);
+}
+
+const FormatWriter csv_format = {.name = "csv", .options = delimited_options, .open = open_csv};
+const FormatWriter tsv_format = {.name = "tsv", .options = delimited_options, .open = open_tsv};

@@ -1,0 +1,14 @@
+// Text as a terminal shows it. Whatever could move the cursor, reorder a line or fail to decode is
+// spelt as an escape.
+#pragma once
+
+#include "base/str.h"
+
+typedef struct {
+    char bytes[8];
+    uint8_t length;
+    uint8_t width; // in columns
+} Glyph;
+
+// Takes the first character off a text that is not empty.
+Glyph display_next(Str *text);

@@ -1,0 +1,5 @@
+#include "output/formats.h"
+
+const FormatWriter *const built_in_formats[] = {
+    &table_format, &json_format, &ndjson_format, &csv_format, &tsv_format, NULL,
+};

@@ -1,0 +1,325 @@
+// An aligned table for people. Of a long result it keeps only the first and last rows, so only the
+// two ends of each page are ever spelt.
+#include <inttypes.h>
+
+#include "data/convert.h"
+#include "output/display.h"
+#include "output/formats.h"
+
+enum {
+    DEFAULT_MAX_ROWS = 100,
+    // A longer cell is shown whole, but does not push its column's other cells apart.
+    WIDEST_COLUMN = 100
+};
+
+static const char *const table_options[] = {"max_rows", NULL};
+
+typedef struct {
+    Str text;
+    size_t width;
+} TableCell;
+
+// One block of memory: the cells, then their text.
+typedef struct TableRow TableRow;
+struct TableRow {
+    TableRow *next;
+    TableCell cells[];
+};
+
+typedef struct {
+    TableRow *first;
+    TableRow *last;
+    uint64_t count;
+} RowQueue;
+
+typedef struct {
+    Chunk base;
+    RowQueue rows; // all of a page's, or as many from each end as the table keeps
+    uint32_t page_rows;
+} TableChunk;
+
+typedef struct {
+    Writer base;
+    const WriterConfig *config;
+    Budget *budget;
+    uint64_t head_limit;
+    uint64_t tail_limit;
+    RowQueue head;
+    RowQueue tail;
+    uint64_t total_rows;
+} Table;
+
+typedef struct {
+    Encoder base;
+    const Table *table;
+    Buffer raw;
+    Buffer shown;
+    TableCell cells[];
+} TableEncoder;
+
+static void queue_push(RowQueue *queue, TableRow *row) {
+    row->next = NULL;
+    *(queue->count++ ? &queue->last->next : &queue->first) = row;
+    queue->last = row;
+}
+
+static TableRow *queue_pop(RowQueue *queue) {
+    TableRow *row = queue->first;
+    queue->first = row->next;
+    queue->count--;
+    return row;
+}
+
+static void queue_free(RowQueue *queue) {
+    while (queue->count) {
+        memory_free(queue_pop(queue));
+    }
+}
+
+// ---- Spelling rows
+
+static Status spell_cell(Cell cell, Buffer *raw) {
+    TRY(buffer_append_str(raw, cell.count == 0  ? STR("null")
+                               : cell.count > 1 ? STR("[")
+                                                : STR("")));
+    for (uint32_t i = 0; i < cell.count; i++) {
+        TRY(buffer_append_str(raw, i ? STR(", ") : STR("")));
+        TRY(value_format(cell.owner->type, cell_value(cell, i), raw));
+    }
+    return buffer_append_str(raw, cell.count > 1 ? STR("]") : STR(""));
+}
+
+static Status show_cell(TableEncoder *encoder, size_t column, Str text) {
+    TableCell *cell = &encoder->cells[column];
+    *cell = (TableCell){0};
+    while (text.length) {
+        Glyph glyph = display_next(&text);
+        TRY(buffer_append(&encoder->shown, glyph.bytes, glyph.length));
+        cell->text.length += glyph.length;
+        cell->width += glyph.width;
+    }
+    return STATUS_OK;
+}
+
+// Moves the cells shown since the last row into a row of their own.
+static Status end_row(TableEncoder *encoder, RowQueue *queue) {
+    size_t count = encoder->table->config->schema.count;
+    Str shown = buffer_str(&encoder->shown);
+    TableRow *row;
+    TRY_ALLOC(row = memory_alloc(encoder->table->budget,
+                                 sizeof *row + count * sizeof(TableCell) + shown.length));
+    char *text = memcpy(&row->cells[count], shown.data, shown.length);
+    for (size_t i = 0; i < count; i++) {
+        row->cells[i] = encoder->cells[i];
+        row->cells[i].text.data = text;
+        text += row->cells[i].text.length;
+    }
+    encoder->shown.length = 0;
+    queue_push(queue, row);
+    return STATUS_OK;
+}
+
+static Status spell_ends(TableEncoder *encoder, const Vector *const *columns, uint32_t rows,
+                         RowQueue *queue) {
+    const Table *table = encoder->table;
+    for (uint32_t row = 0; row < rows; row++) {
+        if (row >= table->head_limit && rows - row > table->tail_limit) {
+            continue;
+        }
+        for (size_t i = 0; i < table->config->schema.count; i++) {
+            encoder->raw.length = 0;
+            TRY(spell_cell(vector_cell(columns[i], row), &encoder->raw));
+            TRY(show_cell(encoder, i, buffer_str(&encoder->raw)));
+        }
+        TRY(end_row(encoder, queue));
+    }
+    return STATUS_OK;
+}
+
+static void release_chunk(Chunk *self) {
+    queue_free(&((TableChunk *)self)->rows);
+    memory_free(self);
+}
+
+static Status add_rows(Encoder *self, const Vector *const *columns, uint32_t rows, Chunk **chunk,
+                       UNUSED Error *error) {
+    TableEncoder *encoder = (TableEncoder *)self;
+    TableChunk *ends;
+    TRY_ALLOC(ends = memory_alloc(encoder->table->budget, sizeof *ends));
+    *ends = (TableChunk){.base = {.release = release_chunk}, .page_rows = rows};
+    Status status = spell_ends(encoder, columns, rows, &ends->rows);
+    if (status) {
+        release_chunk(&ends->base);
+        return status;
+    }
+    for (const TableRow *row = ends->rows.first; row; row = row->next) {
+        for (size_t i = 0; i < encoder->table->config->schema.count; i++) {
+            ends->base.size += sizeof(TableCell) + row->cells[i].text.length;
+        }
+    }
+    *chunk = &ends->base;
+    return STATUS_OK;
+}
+
+static Status flush_nothing(UNUSED Encoder *self, UNUSED Chunk **chunk, UNUSED Error *error) {
+    return STATUS_OK;
+}
+
+static void close_encoder(Encoder *self) {
+    TableEncoder *encoder = (TableEncoder *)self;
+    buffer_free(&encoder->raw);
+    buffer_free(&encoder->shown);
+    memory_free(encoder);
+}
+
+static Status open_encoder(Writer *self, Encoder **opened, UNUSED Error *error) {
+    const Table *table = (Table *)self;
+    TableEncoder *encoder;
+    TRY_ALLOC(encoder = memory_alloc(table->budget, sizeof *encoder + table->config->schema.count *
+                                                                          sizeof(TableCell)));
+    *encoder = (TableEncoder){.base = {add_rows, flush_nothing, close_encoder},
+                              .table = table,
+                              .raw = {.budget = table->budget},
+                              .shown = {.budget = table->budget}};
+    *opened = &encoder->base;
+    return STATUS_OK;
+}
+
+static Status keep_rows(Writer *self, Chunk *chunk, UNUSED Error *error) {
+    Table *table = (Table *)self;
+    TableChunk *ends = (TableChunk *)chunk;
+    table->total_rows += ends->page_rows;
+    while (ends->rows.count) {
+        bool head_full = table->head.count == table->head_limit;
+        queue_push(head_full ? &table->tail : &table->head, queue_pop(&ends->rows));
+        if (table->tail.count > table->tail_limit) {
+            memory_free(queue_pop(&table->tail));
+        }
+    }
+    chunk->release(chunk);
+    return STATUS_OK;
+}
+
+// ---- Drawing
+
+typedef struct {
+    const Schema *schema;
+    size_t *widths;
+    RowQueue titles; // names, then types
+    Buffer text;
+} Drawing;
+
+static Status make_titles(TableEncoder *encoder, Drawing *drawing) {
+    for (size_t i = 0; i < drawing->schema->count; i++) {
+        TRY(show_cell(encoder, i, drawing->schema->items[i].name));
+    }
+    TRY(end_row(encoder, &drawing->titles));
+    for (size_t i = 0; i < drawing->schema->count; i++) {
+        TRY(show_cell(encoder, i, str_from(type_name(drawing->schema->items[i].type))));
+    }
+    return end_row(encoder, &drawing->titles);
+}
+
+static void measure(Drawing *drawing, const RowQueue *rows) {
+    for (const TableRow *row = rows->first; row; row = row->next) {
+        for (size_t i = 0; i < drawing->schema->count; i++) {
+            drawing->widths[i] = MAX(drawing->widths[i], MIN(row->cells[i].width, WIDEST_COLUMN));
+        }
+    }
+}
+
+static Status repeat(Buffer *text, Str piece, size_t times) {
+    for (size_t i = 0; i < times; i++) {
+        TRY(buffer_append_str(text, piece));
+    }
+    return STATUS_OK;
+}
+
+static Status draw_rows(Drawing *drawing, const RowQueue *rows) {
+    Buffer *text = &drawing->text;
+    size_t count = drawing->schema->count;
+    for (const TableRow *row = rows->first; row; row = row->next) {
+        for (size_t i = 0; i < count; i++) {
+            TableCell cell = row->cells[i];
+            size_t padding = drawing->widths[i] - MIN(cell.width, drawing->widths[i]);
+            bool number = type_in(drawing->schema->items[i].type, TYPES_NUMERIC);
+            TRY(buffer_append_str(text, i ? STR(" │ ") : STR("")));
+            TRY(repeat(text, STR(" "), number ? padding : 0));
+            TRY(buffer_append_str(text, cell.text));
+            TRY(repeat(text, STR(" "), number || i + 1 == count ? 0 : padding));
+        }
+        TRY(buffer_append_str(text, STR("\n")));
+    }
+    return STATUS_OK;
+}
+
+static Status draw_rule(Drawing *drawing, Str line, Str crossing) {
+    for (size_t i = 0; i < drawing->schema->count; i++) {
+        TRY(buffer_append_str(&drawing->text, i ? crossing : STR("")));
+        TRY(repeat(&drawing->text, line, drawing->widths[i]));
+    }
+    return buffer_append_str(&drawing->text, STR("\n"));
+}
+
+static Status draw(Table *table, Drawing *drawing, Error *error) {
+    Encoder *encoder;
+    TRY(open_encoder(&table->base, &encoder, error));
+    Status status = make_titles((TableEncoder *)encoder, drawing);
+    close_encoder(encoder);
+    TRY(status);
+    TRY_ALLOC(drawing->widths =
+                  memory_zeroed(table->budget, drawing->schema->count * sizeof(size_t)));
+    measure(drawing, &drawing->titles);
+    measure(drawing, &table->head);
+    measure(drawing, &table->tail);
+
+    bool cut = table->total_rows > table->head.count + table->tail.count;
+    TRY(draw_rows(drawing, &drawing->titles));
+    TRY(draw_rule(drawing, STR("─"), STR("─┼─")));
+    TRY(draw_rows(drawing, &table->head));
+    TRY(cut ? draw_rule(drawing, STR("·"), STR(" │ ")) : STATUS_OK);
+    TRY(draw_rows(drawing, &table->tail));
+    TRY(buffer_printf(&drawing->text, "(%" PRIu64 " row%s", table->total_rows,
+                      table->total_rows == 1 ? "" : "s"));
+    if (cut) {
+        TRY(buffer_printf(&drawing->text,
+                          "; the first %" PRIu64 " and the last %" PRIu64 " are shown",
+                          table->head.count, table->tail.count));
+    }
+    TRY(buffer_append_str(&drawing->text, STR(")\n")));
+    Output *output = table->config->output;
+    return output->write(output, drawing->text.data, drawing->text.length, error);
+}
+
+static Status finish(Writer *self, Error *error) {
+    Table *table = (Table *)self;
+    Drawing drawing = {.schema = &table->config->schema, .text = {.budget = table->budget}};
+    Status status = draw(table, &drawing, error);
+    memory_free(drawing.widths);
+    queue_free(&drawing.titles);
+    buffer_free(&drawing.text);
+    return status;
+}
+
+static void close_table(Writer *self) {
+    Table *table = (Table *)self;
+    queue_free(&table->head);
+    queue_free(&table->tail);
+    memory_free(table);
+}
+
+static Status open_table(const WriterConfig *config, Writer **writer, Error *error) {
+    int64_t max_rows = DEFAULT_MAX_ROWS;
+    TRY(options_integer(&config->options, "max_rows", 2, INT64_MAX, &max_rows, error));
+    Table *table;
+    TRY_ALLOC(table = memory_alloc(config->context->budget, sizeof *table));
+    *table = (Table){.base = {open_encoder, keep_rows, finish, close_table},
+                     .config = config,
+                     .budget = config->context->budget,
+                     .head_limit = (uint64_t)(max_rows - max_rows / 2),
+                     .tail_limit = (uint64_t)(max_rows / 2)};
+    *writer = &table->base;
+    return STATUS_OK;
+}
+
+const FormatWriter table_format = {.name = "table", .options = table_options, .open = open_table};
