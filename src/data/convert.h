@@ -9,11 +9,29 @@
 // Appends a value's text, unquoted. Dates are ISO-8601 in UTC.
 MUST_USE Status value_format(Type type, Value value, Buffer *text);
 
-// Reads a value as the cast from a keyword does. `zone` is for dates without an offset. Returns
-// STATUS_BAD_DATA, with no message, when the text is not of that type. A keyword is not copied.
+enum {
+    VALUE_TEXT_MAX = 64
+};
+
+// The same for any type but keyword, text and version. Writes at most VALUE_TEXT_MAX bytes, and
+// returns the length.
+size_t value_format_short(Type type, Value value, char *text);
+
+// Reads a value as the cast from a keyword does, but a boolean must be "true" or "false". `zone` is
+// for dates without an offset. Returns STATUS_BAD_DATA, with no message, when the text is not of
+// that type. A keyword is not copied.
 MUST_USE Status value_parse(Type type, Str text, const TimeZone *zone, Arena *arena, Value *value);
 
 bool type_can_convert(Type from, Type to);
+
+// The type that holds both without being asked: the wider number, the finer instant, or keyword
+// for keyword and text. False if there is none.
+bool type_unify(Type a, Type b, Type *common);
+
+// Converts the values of a flat vector into `out`, and sets each one's `failed` to 0 or 1. The slot
+// of a null may fail. Dates are read and written in `zone`.
+MUST_USE Status values_convert(const Vector *flat, Type to, const TimeZone *zone, Arena *arena,
+                               void *out, uint8_t *failed);
 
 // Converts every value of a vector of any form. Values that do not convert are dropped, and
 // counted in `*failures` if a row holds them.

@@ -36,6 +36,7 @@ struct Expr {
     const Function *function;
     const Expr *const *args;
     size_t arg_count;
+    size_t input_count; // how many leading arguments the kernel gets; the rest are constants
     Options options;
     Kernel kernel;
     const struct Aggregate *aggregate;
@@ -60,9 +61,13 @@ MUST_USE Status expr_call(const ExprBuilder *builder, const Function *function,
                           const Expr *const *args, size_t arg_count, const Options *options,
                           Span place, const Expr **call);
 
-// As `expr::type`; also between the units of date. An expression of that type comes back as it is.
+// As `expr::type`. An expression of that type comes back as it is, and a date keeps its unit.
 MUST_USE Status expr_cast(const ExprBuilder *builder, const Expr *expr, Type type, Span place,
                           const Expr **cast);
+
+// The implicit cast, to exactly that type.
+MUST_USE Status expr_convert(const ExprBuilder *builder, const Expr *expr, Type type,
+                             const Expr **converted);
 
 static inline Role expr_role(const Expr *expr) {
     return expr->kind == EXPR_CALL ? expr->function->role : ROLE_NONE;

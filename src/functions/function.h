@@ -69,6 +69,7 @@ static inline void call_fail(Call *call, uint32_t row, const char *reason) {
 
 // One use of a function in a query, after its arguments are cast.
 typedef struct {
+    const struct Function *function;
     const Session *session;
     Arena *arena; // the plan's
     Span place;
@@ -82,7 +83,14 @@ typedef struct {
     Kernel kernel;
     const struct Aggregate *aggregate;
     const void *bound;
+    size_t input_count; // leading arguments that the kernel gets; `bound` stands for the rest
 } Binding;
+
+// The value of an argument that is constant. Unless the function takes whole cells or is an
+// aggregate, `bind` meets no null, and a constant multivalue counts as varying.
+static inline Value binding_value(const Binding *binding, size_t index) {
+    return cell_value(vector_cell(binding->constants[index], 0), 0);
+}
 
 // ---- Declaring
 
@@ -145,7 +153,7 @@ typedef enum {
     YIELDS_AS_ARGUMENTS, // implied by TAKES_EACH_VALUE
 } Yield;
 
-typedef struct {
+typedef struct Function {
     const char *name;    // lower case
     const char *aliases; // separated by spaces; or NULL
     const char *usage;   // such as "SUBSTRING(text, start[, length])"
