@@ -29,6 +29,10 @@ static inline int64_t floor_divide(int64_t dividend, int64_t divisor) {
     return dividend / divisor - (dividend % divisor < 0);
 }
 
+static inline int64_t floor_modulo(int64_t dividend, int64_t divisor) {
+    return dividend % divisor + (dividend % divisor < 0 ? divisor : 0);
+}
+
 // Unaligned little-endian loads.
 static inline uint32_t load_u32(const void *bytes) {
     uint32_t word;

@@ -17,6 +17,9 @@ enum {
 // returns the length.
 size_t value_format_short(Type type, Value value, char *text);
 
+// The same for an instant, with the offset of `zone` unless that is NULL.
+size_t date_format_iso(Type type, int64_t ticks, ZoneCursor *zone, char *text);
+
 // Reads a value as the cast from a keyword does, but a boolean must be "true" or "false". `zone` is
 // for dates without an offset. Returns STATUS_BAD_DATA, with no message, when the text is not of
 // that type. A keyword is not copied.

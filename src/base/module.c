@@ -1,0 +1,23 @@
+#include "base/module.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <limits.h>
+#include <link.h>
+#include <stdlib.h>
+
+Status module_folder(Arena *arena, const char **folder, Error *error) {
+    static const char anchor = 0;
+    Dl_info info;
+    struct link_map *object = NULL;
+    // The main program has no name in the loader's list.
+    bool named = dladdr1(&anchor, &info, (void **)&object, RTLD_DL_LINKMAP) && object->l_name[0];
+    char path[PATH_MAX];
+    if (!realpath(named ? object->l_name : "/proc/self/exe", path)) {
+        return FAIL(error, STATUS_IO, "cannot find the plugins folder: %s", strerror(errno));
+    }
+    Str own = {path, (size_t)(strrchr(path, '/') - path)};
+    bool in_plugin = named && str_ends_with(own, STR("/plugins"));
+    TRY_ALLOC(*folder = arena_printf(arena, "%.*s%s", STR_ARGS(own), in_plugin ? "" : "/plugins"));
+    return STATUS_OK;
+}

@@ -1,0 +1,90 @@
+#include "data/ip.h"
+
+#include <arpa/inet.h>
+
+#include "base/number.h"
+
+static bool parse_v4(Str text, LeadingZeros zeros, uint8_t *octets) {
+    const char *next = text.data;
+    const char *end = next + text.length;
+    for (int i = 0; i < 4; i++) {
+        if ((i > 0 && (next == end || *next++ != '.')) || next == end || !is_digit(*next)) {
+            return false;
+        }
+        bool padded = *next == '0' && next + 1 < end && is_digit(next[1]);
+        if (padded && zeros == LEADING_ZEROS_REJECT) {
+            return false;
+        }
+        unsigned base = padded && zeros == LEADING_ZEROS_OCTAL ? 8 : 10;
+        unsigned octet = 0;
+        for (; next < end && (unsigned)(*next - '0') < base && octet <= UINT8_MAX; next++) {
+            octet = octet * base + (unsigned)(*next - '0');
+        }
+        if (octet > UINT8_MAX) {
+            return false;
+        }
+        octets[i] = (uint8_t)octet;
+    }
+    return next == end;
+}
+
+static bool parse_v6(Str text, uint8_t *address) {
+    // A zone, as in fe80::1%eth0, is no part of the address.
+    const char *zone = memchr(text.data, '%', text.length);
+    size_t length = zone ? (size_t)(zone - text.data) : text.length;
+    char terminated[INET6_ADDRSTRLEN];
+    if (length >= sizeof terminated || memchr(text.data, '\0', length)) {
+        return false;
+    }
+    memcpy(terminated, text.data, length);
+    terminated[length] = '\0';
+    return inet_pton(AF_INET6, terminated, address) == 1;
+}
+
+bool ip_parse(Str text, LeadingZeros zeros, uint8_t address[IP_BYTES]) {
+    memset(address, 0, 10);
+    memset(address + 10, 0xFF, 2);
+    return parse_v4(text, zeros, address + 12) || (text.length && parse_v6(text, address));
+}
+
+static size_t format_v4(const uint8_t *octets, char *text) {
+    size_t length = 0;
+    for (int i = 0; i < 4; i++) {
+        length += format_uint64(octets[i], text + length);
+        text[length++] = '.';
+    }
+    return length - 1;
+}
+
+size_t ip_format(const uint8_t address[IP_BYTES], char *text) {
+    if (ip_is_v4(address)) {
+        return format_v4(address + 12, text);
+    }
+    unsigned groups[8];
+    size_t gap_end = 0;
+    size_t gap_length = 1; // a lone zero is not shortened
+    for (size_t i = 0, run = 0; i < 8; i++) {
+        groups[i] = (unsigned)address[i * 2] << 8 | address[i * 2 + 1];
+        run = groups[i] ? 0 : run + 1;
+        if (run > gap_length) {
+            gap_length = run;
+            gap_end = i + 1;
+        }
+    }
+    char *next = text;
+    for (size_t i = 0; i < 8; i++) {
+        if (i + gap_length == gap_end) {
+            *next++ = ':';
+            *next++ = ':';
+            i = gap_end - 1;
+            continue;
+        }
+        if (i != 0 && i != gap_end) {
+            *next++ = ':';
+        }
+        for (int shift = (31 - __builtin_clz(groups[i] | 1)) & ~3; shift >= 0; shift -= 4) {
+            *next++ = "0123456789abcdef"[groups[i] >> shift & 15];
+        }
+    }
+    return (size_t)(next - text);
+}
