@@ -12,6 +12,10 @@ typedef struct Catalog Catalog;
 MUST_USE Status registry_create(const char *folders, Registry **registry);
 void registry_destroy(Registry *registry);
 
+// `*writer` is NULL when no plugin writes the format.
+MUST_USE Status registry_find_writer(Registry *registry, const char *format,
+                                     const FormatWriter **writer, Error *error);
+
 MUST_USE Status catalog_load(const char *path, Catalog **catalog, Error *error);
 void catalog_destroy(Catalog *catalog);
 

@@ -1,0 +1,293 @@
+#include "source/catalog.h"
+
+#include <jansson.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/number.h"
+#include "source/fields.h"
+#include "source/glob.h"
+#include "source/location.h"
+
+struct Catalog {
+    Arena arena;
+    LIST(DatasetDefinition) datasets;
+};
+
+// ---- Loading
+
+static Status check_object(json_t *object, const char *const *known, Error *error) {
+    if (!json_is_object(object)) {
+        return FAIL(error, STATUS_BAD_QUERY, "expected an object");
+    }
+    const char *key;
+    json_t *value;
+    json_object_foreach(object, key, value) {
+        Option option = {key, ""};
+        if (known) {
+            TRY(options_check_known(&(Options){&option, 1, 1}, &known, 1, error));
+        }
+    }
+    return STATUS_OK;
+}
+
+// A list becomes its items, joined with commas.
+static Status setting_text(json_t *value, Arena *arena, const char **text, Error *error) {
+    char number[NUMBER_TEXT_MAX];
+    if (json_is_string(value)) {
+        *text = arena_c_string(arena, str_from(json_string_value(value)));
+    } else if (json_is_integer(value)) {
+        *text =
+            arena_c_string(arena, (Str){number, format_int64(json_integer_value(value), number)});
+    } else if (json_is_real(value)) {
+        *text = arena_c_string(arena, (Str){number, format_double(json_real_value(value), number)});
+    } else if (json_is_boolean(value)) {
+        *text = json_is_true(value) ? "true" : "false";
+    } else if (json_is_array(value)) {
+        *text = "";
+        for (size_t i = 0; *text && i < json_array_size(value); i++) {
+            const char *item;
+            TRY(setting_text(json_array_get(value, i), arena, &item, error));
+            *text = arena_printf(arena, "%s%s%s", *text, i ? "," : "", item);
+        }
+    } else {
+        return FAIL(error, STATUS_BAD_QUERY, "expected text, a number, a boolean or a list");
+    }
+    return *text ? STATUS_OK : STATUS_NO_MEMORY;
+}
+
+static const char *dotted(const char *parent, const char *name, Arena *arena) {
+    return arena_printf(arena, "%s%s%s", parent, *parent ? "." : "", name);
+}
+
+static Status read_settings(json_t *object, const char *parent, Arena *arena, Options *settings,
+                            Error *error) {
+    TRY(check_object(object, NULL, error));
+    const char *key;
+    json_t *value;
+    json_object_foreach(object, key, value) {
+        Option option;
+        TRY_ALLOC(option.key = dotted(parent, key, arena));
+        if (json_is_object(value)) {
+            TRY(read_settings(value, option.key, arena, settings, error));
+        } else if (!json_is_null(value)) {
+            TRY(error_prefix(error, setting_text(value, arena, &option.value, error), "[%s]",
+                             option.key));
+            TRY(LIST_PUSH(arena, settings, option));
+        }
+    }
+    return STATUS_OK;
+}
+
+static Status read_type(const char *name, Type *type, Error *error) {
+    if (!name) {
+        return FAIL(error, STATUS_BAD_QUERY, "expected a [type]");
+    }
+    if (type_from_name(str_from(name), type) && type_in(*type, TYPES_ANY)) {
+        return STATUS_OK;
+    }
+    Suggestion suggestion = {.typed = str_from(name)};
+    for (Type each = 0; each < TYPE_COUNT; each++) {
+        suggestion_offer(&suggestion, str_from(type_name(each)));
+    }
+    if (!suggestion.best.data || str_is(suggestion.best, name)) {
+        return FAIL(error, STATUS_BAD_QUERY, "unknown type [%s]", name);
+    }
+    return FAIL(error, STATUS_BAD_QUERY, "unknown type [%s], did you mean [%.*s]?", name,
+                STR_ARGS(suggestion.best));
+}
+
+static Status read_field(json_t *mapping, const char *name, Arena *arena,
+                         DatasetDefinition *dataset, Error *error) {
+    TRY(check_object(mapping, (const char *const[]){"type", "path", "properties", NULL}, error));
+    Field field = {.name = str_from(name)};
+    TRY(read_type(json_string_value(json_object_get(mapping, "type")), &field.type, error));
+    const char *path = json_string_value(json_object_get(mapping, "path"));
+    if (path) {
+        TRY(arena_copy_str(arena, str_from(path), &field.name));
+    }
+    if (field_named(&dataset->declared, field.name)) {
+        return FAIL(error, STATUS_BAD_QUERY, "[%.*s] is mapped twice", STR_ARGS(field.name));
+    }
+    TRY(LIST_PUSH(arena, &dataset->declared, field));
+    return LIST_PUSH(arena, &dataset->renamed, str_from(name));
+}
+
+static Status read_properties(json_t *object, const char *parent, Arena *arena,
+                              DatasetDefinition *dataset, Error *error) {
+    TRY(error_prefix(error, check_object(object, NULL, error), "[properties]"));
+    const char *key, *name;
+    json_t *mapping;
+    json_object_foreach(object, key, mapping) {
+        TRY_ALLOC(name = dotted(parent, key, arena));
+        json_t *inner = json_object_get(mapping, "properties");
+        TRY(inner ? read_properties(inner, name, arena, dataset, error)
+                  : error_prefix(error, read_field(mapping, name, arena, dataset, error),
+                                 "column [%s]", name));
+    }
+    return STATUS_OK;
+}
+
+static Status read_mappings(json_t *mappings, Arena *arena, DatasetDefinition *dataset,
+                            Error *error) {
+    TRY(check_object(mappings, (const char *const[]){"dynamic", "properties", NULL}, error));
+    json_t *dynamic = json_object_get(mappings, "dynamic");
+    if (dynamic) {
+        Option option = {.key = "dynamic"};
+        bool is_dynamic = true;
+        TRY(setting_text(dynamic, arena, &option.value, error));
+        TRY(options_bool(&(Options){&option, 1, 1}, option.key, &is_dynamic, error));
+        dataset->only_declared = !is_dynamic;
+    }
+    json_t *properties = json_object_get(mappings, "properties");
+    return properties ? read_properties(properties, "", arena, dataset, error) : STATUS_OK;
+}
+
+static Status read_dataset(json_t *object, Arena *arena, DatasetDefinition *dataset, Error *error) {
+    static const char *const keys[] = {"resource", "settings", "mappings", "description", NULL};
+    TRY(check_object(object, keys, error));
+    json_t *resource = json_object_get(object, "resource");
+    json_t *settings = json_object_get(object, "settings");
+    json_t *mappings = json_object_get(object, "mappings");
+    const char *text;
+    TRY(error_prefix(error, setting_text(resource, arena, &text, error), "[resource]"));
+    dataset->resource = str_from(text);
+    if (settings) {
+        TRY(error_prefix(error, read_settings(settings, "", arena, &dataset->settings, error),
+                         "[settings]"));
+    }
+    return mappings
+               ? error_prefix(error, read_mappings(mappings, arena, dataset, error), "[mappings]")
+               : STATUS_OK;
+}
+
+// Absolute, so that the working folder may change later.
+static Status folder_of(const char *path, Arena *arena, Str *folder, Error *error) {
+    char given[PATH_MAX], absolute[PATH_MAX];
+    snprintf(given, sizeof given, "%.*s", STR_ARGS(location_folder(str_from(path))));
+    if (!realpath(*given ? given : ".", absolute)) {
+        return FAIL(error, STATUS_IO, "cannot find its folder: %m");
+    }
+    return arena_copy_str(arena, str_from(absolute), folder);
+}
+
+static Status read_datasets(json_t *root, const char *path, Catalog *catalog, Error *error) {
+    Arena *arena = &catalog->arena;
+    TRY(check_object(root, (const char *const[]){"datasets", NULL}, error));
+    json_t *datasets = json_object_get(root, "datasets");
+    TRY(error_prefix(error, check_object(datasets, NULL, error), "[datasets]"));
+    Str base;
+    TRY(folder_of(path, arena, &base, error));
+    const char *name;
+    json_t *object;
+    json_object_foreach(datasets, name, object) {
+        DatasetDefinition dataset = {.name = str_from(name), .base = base};
+        TRY_ALLOC(dataset.name.data = arena_c_string(arena, dataset.name));
+        TRY(error_prefix(error, read_dataset(object, arena, &dataset, error), "dataset [%s]",
+                         name));
+        TRY(LIST_PUSH(arena, &catalog->datasets, dataset));
+    }
+    return STATUS_OK;
+}
+
+static Status read_file(const char *path, Catalog *catalog, Error *error) {
+    FILE *file = fopen(path, "re");
+    if (!file) {
+        return FAIL(error, STATUS_IO, "cannot open: %m");
+    }
+    char mark[3];
+    if (ungetc(getc(file), file) == 0xEF && fread(mark, 1, sizeof mark, file) != sizeof mark) {
+        clearerr(file); // too short for a byte order mark, so the parser will refuse it
+    }
+    json_error_t problem;
+    json_t *root = json_loadf(file, JSON_REJECT_DUPLICATES, &problem);
+    fclose(file);
+    if (!root) {
+        // The parser goes on to quote the file, which may hold secrets.
+        const char *quote = strstr(problem.text, " near ");
+        int length = (int)(quote ? (size_t)(quote - problem.text) : strlen(problem.text));
+        return FAIL(error, STATUS_BAD_QUERY, "line %d:%d: %.*s", problem.line, problem.column,
+                    length, problem.text);
+    }
+    Status status = read_datasets(root, path, catalog, error);
+    json_decref(root);
+    return status;
+}
+
+static void release(Arena arena) {
+    Budget *budget = arena.budget;
+    arena_free(&arena);
+    budget_destroy(budget);
+}
+
+Status catalog_load(const char *path, Catalog **catalog, Error *error) {
+    Catalog loaded = {0};
+    TRY_ALLOC(loaded.arena.budget = budget_create(SIZE_MAX));
+    Catalog *home = ARENA_NEW(&loaded.arena, Catalog);
+    Status status = home ? read_file(path, &loaded, error) : STATUS_NO_MEMORY;
+    if (status) {
+        release(loaded.arena);
+        return error_prefix(error, status, "catalog %s", path);
+    }
+    *home = loaded;
+    *catalog = home;
+    return STATUS_OK;
+}
+
+void catalog_destroy(Catalog *catalog) {
+    if (catalog) {
+        release(catalog->arena);
+    }
+}
+
+// ---- Look-ups
+
+static Status refuse_name(const Catalog *catalog, Str name, Error *error) {
+    Suggestion suggestion = {.typed = name};
+    for (size_t i = 0; catalog && i < catalog->datasets.count; i++) {
+        suggestion_offer(&suggestion, catalog->datasets.items[i].name);
+    }
+    if (suggestion.best.data) {
+        return FAIL(error, STATUS_BAD_QUERY, "unknown dataset [%.*s], did you mean [%.*s]?",
+                    STR_ARGS(name), STR_ARGS(suggestion.best));
+    }
+    return FAIL(error, STATUS_BAD_QUERY,
+                "unknown dataset [%.*s]: %s, and a path goes in double quotes", STR_ARGS(name),
+                catalog ? "the catalog does not have it" : "there is no catalog");
+}
+
+Status catalog_select(const Catalog *catalog, Str pattern, Arena *arena, DefinitionList *selected,
+                      Error *error) {
+    const char *glob;
+    TRY_ALLOC(glob = arena_c_string(arena, pattern));
+    bool excludes = *glob == '-';
+    bool found = excludes;
+    for (size_t i = 0; catalog && i < catalog->datasets.count; i++) {
+        const DatasetDefinition *dataset = &catalog->datasets.items[i];
+        if (!glob_matches(glob + excludes, dataset->name.data)) {
+            continue;
+        }
+        found = true;
+        size_t at = 0;
+        while (at < selected->count && selected->items[at] != dataset) {
+            at++;
+        }
+        if (at == selected->count && !excludes) {
+            TRY(LIST_PUSH(arena, selected, dataset));
+        } else if (at < selected->count && excludes) {
+            memmove(&selected->items[at], &selected->items[at + 1],
+                    (--selected->count - at) * sizeof(void *));
+        }
+    }
+    return found ? STATUS_OK : refuse_name(catalog, pattern, error);
+}
+
+bool catalog_has(const Catalog *catalog, Str name) {
+    for (size_t i = 0; catalog && i < catalog->datasets.count; i++) {
+        if (str_equal(catalog->datasets.items[i].name, name)) {
+            return true;
+        }
+    }
+    return false;
+}

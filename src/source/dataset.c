@@ -1,0 +1,170 @@
+#include "source/dataset.h"
+
+#include "base/parallel.h"
+#include "source/discovery.h"
+#include "source/registry.h"
+
+static const char *const dataset_options[] = {"format", "schema_resolution", NULL};
+
+typedef Status (*MemberTask)(Member *member, Error *error);
+
+typedef struct {
+    Dataset *dataset;
+    MemberTask task;
+} MemberLoop;
+
+static Status run_member_task(void *shared, size_t index, Error *error) {
+    const MemberLoop *loop = shared;
+    Member *member = &loop->dataset->members.items[index];
+    TRY(context_check(loop->dataset->config.context));
+    return member_blame(member, loop->task(member, error), error);
+}
+
+static Status for_each_member(Dataset *dataset, MemberTask task, Error *error) {
+    Context *context = dataset->config.context;
+    return parallel_for(context, context->threads, dataset->members.count, run_member_task,
+                        &(MemberLoop){dataset, task}, error);
+}
+
+// ---- Opening
+
+static Status choose_formats(Dataset *dataset, OptionLists *known, Error *error) {
+    const char *name = options_get(&dataset->config.options, "format");
+    const FormatReader *named = NULL, *previous = NULL;
+    if (name && !str_is(str_from(name), "auto")) {
+        TRY(registry_format_named(dataset->registry, str_from(name), &named, error));
+    }
+    for (size_t i = 0; i < dataset->members.count; i++) {
+        Member *member = &dataset->members.items[i];
+        if (member->factory) {
+            continue;
+        }
+        member->format = named;
+        if (!named) {
+            Status status = registry_format_of_file(dataset->registry, str_from(member->shown),
+                                                    &member->format, error);
+            TRY(member_blame(member, status, error));
+        }
+        if (member->format != previous) {
+            TRY(LIST_PUSH(&dataset->arena, known, member->format->options));
+        }
+        previous = member->format;
+    }
+    return STATUS_OK;
+}
+
+static Status open_member(Member *member, Error *error) {
+    const SourceConfig *config = &member->dataset->config;
+    Source *source;
+    if (member->factory) {
+        TRY(member->factory->open(config, member->info.location, &source, error));
+    } else {
+        InputFile *file;
+        TRY(member->store->open(member->store, &member->info, &file, error));
+        member->file = file;
+        TRY(member->format->open(config, file, &source, error));
+    }
+    member->source = source;
+    return STATUS_OK;
+}
+
+static bool has_pipe(const Dataset *dataset) {
+    for (size_t i = 0; i < dataset->members.count; i++) {
+        const Member *member = &dataset->members.items[i];
+        if (member->store && member->info.size == COUNT_UNKNOWN) {
+            return true;
+        }
+    }
+    return false;
+}
+
+Status dataset_open(Dataset *dataset, const ListingHint *hint, Error *error) {
+    static const char *const resolutions[] = {"union_by_name", "first_file_wins", "strict", NULL};
+    const Options *options = &dataset->config.options;
+    dataset->arena = (Arena){.budget = dataset->config.context->budget};
+    int resolution = RESOLUTION_UNION_BY_NAME;
+    TRY(options_choice(options, "schema_resolution", resolutions, &resolution, error));
+    dataset->resolution = (SchemaResolution)resolution;
+
+    OptionLists known = {0};
+    TRY(LIST_PUSH(&dataset->arena, &known, dataset_options));
+    TRY(LIST_PUSH(&dataset->arena, &known, discovery_options));
+    TRY(discover_members(dataset, hint, &known, error));
+    // What was partly listed may have to be opened again, which a pipe would not survive.
+    if (dataset_is_partial(dataset) && has_pipe(dataset)) {
+        dataset_close(dataset);
+        return dataset_open(dataset, NULL, error);
+    }
+    TRY(choose_formats(dataset, &known, error));
+    TRY(options_check_known(options, known.items, known.count, error));
+    dataset->config.file_count = dataset->members.count;
+    return for_each_member(dataset, open_member, error);
+}
+
+void dataset_close(Dataset *dataset) {
+    for (size_t i = 0; i < dataset->members.count; i++) {
+        Member *member = &dataset->members.items[i];
+        if (member->source) {
+            member->source->close(member->source);
+        }
+        if (member->file) {
+            member->file->close(member->file);
+        }
+    }
+    arena_free(&dataset->arena);
+    *dataset = (Dataset){
+        .registry = dataset->registry,
+        .definition = dataset->definition,
+        .resources = dataset->resources,
+        .config = dataset->config,
+    };
+}
+
+// ---- Second thoughts
+
+static Status settle_member(Member *member, Error *error) {
+    if (member_can_settle(member)) {
+        TRY(member->source->settle(member->source, error));
+        member->settled = true;
+    }
+    return STATUS_OK;
+}
+
+Status dataset_settle(Dataset *dataset, Error *error) {
+    return for_each_member(dataset, settle_member, error);
+}
+
+static Status reopen_member(Member *member, Error *error) {
+    if (!member->reopens) {
+        return STATUS_OK;
+    }
+    Source *source;
+    TRY(member->format->open(member->own_config, member->file, &source, error));
+    member->source->close(member->source);
+    member->source = source;
+    member->reopens = false;
+    bool was_settled = member->settled;
+    member->settled = false;
+    return was_settled ? settle_member(member, error) : STATUS_OK;
+}
+
+Status member_declare(Member *member, Field field, Arena *arena) {
+    if (!member->reopens) {
+        const SourceConfig *old =
+            member->own_config ? member->own_config : &member->dataset->config;
+        SourceConfig *config;
+        TRY_ALLOC(config = ARENA_NEW(arena, SourceConfig));
+        *config = *old;
+        config->declared = (Schema){0};
+        for (size_t i = 0; i < old->declared.count; i++) {
+            TRY(LIST_PUSH(arena, &config->declared, old->declared.items[i]));
+        }
+        member->own_config = config;
+        member->reopens = true;
+    }
+    return LIST_PUSH(arena, &member->own_config->declared, field);
+}
+
+Status dataset_reopen_declared(Dataset *dataset, Error *error) {
+    return for_each_member(dataset, reopen_member, error);
+}

@@ -1,0 +1,79 @@
+// A dataset is the files behind one catalog name, or behind the paths in a FROM: found, partitioned
+// and opened, but each still with a schema of its own.
+#pragma once
+
+#include "source/catalog.h"
+#include "source/partition.h"
+
+typedef enum {
+    RESOLUTION_UNION_BY_NAME,
+    RESOLUTION_FIRST_FILE_WINS,
+    RESOLUTION_STRICT,
+} SchemaResolution;
+
+typedef struct Dataset Dataset;
+
+// One file, or one table of a service.
+typedef struct {
+    const Dataset *dataset;
+    ObjectInfo info;
+    const char *shown; // its location, without secrets
+    Partition partition;
+
+    Store *store;
+    const FormatReader *format;
+    const SourceFactory *factory; // instead of those two
+
+    InputFile *file;
+    Source *source;
+    bool settled;
+    SourceConfig *own_config; // see member_declare(); else NULL
+    bool reopens;
+
+    // Each is counted once, however often it is scanned.
+    atomic_bool counted_as_read;
+    atomic_bool counted_as_skipped;
+} Member;
+
+struct Dataset {
+    // The caller sets these, and leaves the rest zero.
+    Registry *registry;
+    const DatasetDefinition *definition;
+    SourceNameList resources;
+    SourceConfig config;
+
+    Arena arena;
+    SchemaResolution resolution;
+    LIST(Member) members; // at least one
+    PartitionKeys keys;
+    size_t files_left_out; // by the hint
+    size_t folders_left_out;
+};
+
+// Lists and opens the members. `hint` may be NULL. Close the dataset even after a failure; it can
+// then be opened again.
+MUST_USE Status dataset_open(Dataset *dataset, const ListingHint *hint, Error *error);
+void dataset_close(Dataset *dataset);
+
+static inline bool dataset_is_partial(const Dataset *dataset) {
+    return dataset->files_left_out || dataset->folders_left_out;
+}
+
+static inline bool member_is_pipe(const Member *member) {
+    return member->file && !member->file->read_at;
+}
+
+static inline bool member_can_settle(const Member *member) {
+    return member->source->settle && !member->settled;
+}
+
+MUST_USE Status dataset_settle(Dataset *dataset, Error *error);
+
+// Declares a field for one file, which is not a pipe. It takes effect at dataset_reopen_declared().
+MUST_USE Status member_declare(Member *member, Field field, Arena *arena);
+MUST_USE Status dataset_reopen_declared(Dataset *dataset, Error *error);
+
+// Puts the member's name on a failure.
+MUST_USE static inline Status member_blame(const Member *member, Status status, Error *error) {
+    return UNLIKELY(status) ? error_prefix(error, status, "%s", member->shown) : STATUS_OK;
+}

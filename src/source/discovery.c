@@ -1,0 +1,340 @@
+#include "source/discovery.h"
+
+#include <stdlib.h>
+
+#include "source/glob.h"
+#include "source/listing.h"
+#include "source/location.h"
+#include "source/registry.h"
+
+const char *const discovery_options[] = {
+    "file_exclusions",   "file_sort_by",   "file_order", "partition_detection",
+    "hive_partitioning", "partition_path", NULL,
+};
+
+typedef enum {
+    DETECTION_AUTO,
+    DETECTION_HIVE,
+    DETECTION_TEMPLATE,
+    DETECTION_NONE,
+} Detection;
+
+typedef enum {
+    SORT_BY_LIST,
+    SORT_BY_NAME,
+    SORT_BY_MTIME,
+} SortBy;
+
+typedef struct {
+    Dataset *dataset;
+    Arena *arena;
+    const ListingHint *hint;
+    OptionLists *known;
+    Detection detection;
+    const char *template;
+    Str base; // of the resource in hand; folders above it are no partitions
+
+    Str connected; // the scheme and host of `store`
+    Store *store;
+
+    LIST(Partition) left_out; // the folders of the resource in hand that the hint ruled out
+} Discovery;
+
+// ---- Partitions
+
+static Str below_base(const Discovery *discovery, Str folder) {
+    return str_slice(folder, MIN(discovery->base.length, folder.length), folder.length);
+}
+
+static bool may_match(const Discovery *discovery, const Partition *partition) {
+    return partition_may_match(partition, discovery->hint, &discovery->dataset->config.declared);
+}
+
+static Status admit_folder(void *judge, const char *folder, bool *admitted) {
+    Discovery *discovery = judge;
+    Partition partition = {0};
+    TRY(partition_from_hive(below_base(discovery, str_from(folder)), discovery->arena, &partition));
+    *admitted = may_match(discovery, &partition);
+    return *admitted ? STATUS_OK : LIST_PUSH(discovery->arena, &discovery->left_out, partition);
+}
+
+// `*odd` is a member whose keys differ from the first one's, or NULL.
+static Status read_partitions(Discovery *discovery, Member *members, size_t count,
+                              const Member **odd, Error *error) {
+    *odd = NULL;
+    Str previous = {0};
+    for (size_t i = 0; i < count && discovery->detection != DETECTION_NONE; i++) {
+        Str folder = below_base(discovery, location_folder(str_from(members[i].shown)));
+        Partition *partition = &members[i].partition;
+        if (i && str_equal(folder, previous)) {
+            *partition = members[i - 1].partition;
+        } else if (discovery->detection == DETECTION_TEMPLATE) {
+            TRY(partition_from_template(folder, str_from(discovery->template), discovery->arena,
+                                        partition, error));
+        } else {
+            TRY(partition_from_hive(folder, discovery->arena, partition));
+        }
+        if (!partition_same_keys(partition, &members[0].partition)) {
+            *odd = &members[i];
+        }
+        previous = folder;
+    }
+    return STATUS_OK;
+}
+
+static bool agrees_with_left_out(const Discovery *discovery, const Partition *partition) {
+    for (size_t i = 0; i < discovery->left_out.count; i++) {
+        const Partition *other = &discovery->left_out.items[i];
+        for (size_t k = 0; k < other->count; k++) {
+            if (!partition_find(partition, other->items[k].key)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+// Values that the hint ruled out count too, so that types depend on it as little as they can.
+static Status observe_keys(Discovery *discovery, const Member *members, size_t count) {
+    Dataset *dataset = discovery->dataset;
+    for (size_t i = 0; i < count; i++) {
+        TRY(partition_keys_observe(&dataset->keys, &members[i].partition, discovery->arena));
+    }
+    for (size_t i = 0; i < discovery->left_out.count; i++) {
+        TRY(partition_keys_observe(&dataset->keys, &discovery->left_out.items[i],
+                                   discovery->arena));
+    }
+    dataset->folders_left_out += discovery->left_out.count;
+    return STATUS_OK;
+}
+
+// ---- Listing
+
+static Status add_member(Discovery *discovery, Member member) {
+    member.dataset = discovery->dataset;
+    TRY_ALLOC(member.shown = location_shown(member.info.location, discovery->arena));
+    return LIST_PUSH(discovery->arena, &discovery->dataset->members, member);
+}
+
+static Status list_files(Discovery *discovery, Str pattern, bool prunes, Error *error) {
+    Dataset *dataset = discovery->dataset;
+    Listing listing = {
+        .context = dataset->config.context,
+        .store = discovery->store,
+        .exclusions = options_get(&dataset->config.options, "file_exclusions"),
+        .admit = prunes ? admit_folder : NULL,
+        .judge = discovery,
+    };
+    ObjectList files = {0};
+    size_t first = dataset->members.count;
+    discovery->left_out.count = 0;
+    TRY(listing_find(&listing, discovery->base, pattern, discovery->arena, &files, error));
+    for (size_t i = 0; i < files.count; i++) {
+        TRY(add_member(discovery, (Member){.info = files.items[i], .store = discovery->store}));
+    }
+
+    Member *members = files.count ? &dataset->members.items[first] : NULL;
+    const Member *odd;
+    TRY(read_partitions(discovery, members, files.count, &odd, error));
+    if (discovery->left_out.count &&
+        (!members || odd || !agrees_with_left_out(discovery, &members->partition))) {
+        dataset->members.count = first;
+        return list_files(discovery, pattern, false, error);
+    }
+    if (!members) {
+        const char *shown = arena_c_string(discovery->arena, pattern);
+        TRY_ALLOC(shown = shown ? location_shown(shown, discovery->arena) : NULL);
+        TRY_ALLOC(shown = location_join(discovery->base, str_from(shown), discovery->arena));
+        return FAIL(error, STATUS_BAD_QUERY, "no file matches [%s]", shown);
+    }
+    if (odd && discovery->detection == DETECTION_AUTO) {
+        context_warn(listing.context,
+                     "folder names give no columns, since %s and %s have different partition keys; "
+                     "set [partition_detection] to hive or none",
+                     members->shown, odd->shown);
+        for (size_t i = 0; i < files.count; i++) {
+            members[i].partition = (Partition){0};
+        }
+    }
+    return observe_keys(discovery, members, files.count);
+}
+
+static void close_store(void *store) {
+    ((Store *)store)->close(store);
+}
+
+// Neighbours in a list that have the same host share a store.
+static Status connect_to(Discovery *discovery, const StorageProvider *storage, const char *location,
+                         Error *error) {
+    Str host = location_scheme(str_from(location));
+    if (host.length) {
+        host.length += strlen("://");
+        host.length += strcspn(location + host.length, "/");
+    }
+    if (discovery->store && str_equal(host, discovery->connected)) {
+        return STATUS_OK;
+    }
+    const SourceConfig *config = &discovery->dataset->config;
+    TRY(storage->connect(config->context, location, &config->options, &discovery->store, error));
+    discovery->connected = host;
+    TRY(arena_defer(discovery->arena, close_store, discovery->store));
+    return LIST_PUSH(discovery->arena, discovery->known, storage->options);
+}
+
+static Status discover_item(Discovery *discovery, Str item, Error *error) {
+    Dataset *dataset = discovery->dataset;
+    const char *location;
+    TRY_ALLOC(location = arena_c_string(discovery->arena, item));
+    Str scheme = location_scheme(item);
+    const StorageProvider *storage;
+    const SourceFactory *factory;
+    TRY(registry_scheme(dataset->registry, scheme, &storage, &factory, error));
+    if (factory) {
+        TRY(LIST_PUSH(discovery->arena, discovery->known, factory->options));
+        ObjectInfo info = {.location = location, .size = COUNT_UNKNOWN};
+        return add_member(discovery, (Member){.info = info, .factory = factory});
+    }
+    if (!item.length) {
+        return FAIL(error, STATUS_BAD_QUERY, "a path is empty");
+    }
+    TRY(connect_to(discovery, storage, location, error));
+
+    const char *home = str_starts_with(item, STR("~/")) ? getenv("HOME") : NULL;
+    bool relative = !scheme.length && *location != '/' && !str_is(item, "-");
+    discovery->base = home ? str_from(home) : relative ? dataset->definition->base : STR_EMPTY;
+    // A template counts from the last folder, and the first file of all may decide the schema.
+    bool prunes = discovery->hint && discovery->detection <= DETECTION_HIVE &&
+                  dataset->resolution != RESOLUTION_FIRST_FILE_WINS;
+    return list_files(discovery, str_slice(item, home ? 2 : 0, item.length), prunes, error);
+}
+
+// A name such as `Smith, J.csv` is no list where it exists.
+static Status names_one_file(Discovery *discovery, Str resource, bool *exists, Error *error) {
+    *exists = false;
+    if (location_scheme(resource).length || !memchr(resource.data, ',', resource.length)) {
+        return STATUS_OK;
+    }
+    const StorageProvider *storage;
+    const SourceFactory *factory;
+    const char *path;
+    ObjectInfo info;
+    Str base = *resource.data == '/' ? STR_EMPTY : discovery->dataset->definition->base;
+    TRY_ALLOC(path = location_join(base, resource, discovery->arena));
+    TRY(registry_scheme(discovery->dataset->registry, STR_EMPTY, &storage, &factory, error));
+    TRY(connect_to(discovery, storage, path, error));
+    return discovery->store->stat(discovery->store, path, discovery->arena, &info, exists, error);
+}
+
+static Status discover_resource(Discovery *discovery, Str resource, Error *error) {
+    bool whole;
+    TRY(names_one_file(discovery, resource, &whole, error));
+    if (whole) {
+        return discover_item(discovery, resource, error);
+    }
+    for (Str item; glob_split_list(&resource, &item);) {
+        TRY(discover_item(discovery, str_trim(item), error));
+    }
+    return STATUS_OK;
+}
+
+// ---- Order
+
+// Ties keep the order of the list.
+static int compare_members(const void *left, const void *right, void *sort_by) {
+    const Member *a = *(const Member *const *)left;
+    const Member *b = *(const Member *const *)right;
+    int order = *(const int *)sort_by == SORT_BY_MTIME ? COMPARE(a->info.modified, b->info.modified)
+                : *(const int *)sort_by == SORT_BY_NAME ? strcmp(a->info.location, b->info.location)
+                                                        : 0;
+    return order ? order : COMPARE(a, b);
+}
+
+// Also drops the repeats of a file.
+static Status arrange_members(Dataset *dataset, int sort_by, bool descending) {
+    size_t count = dataset->members.count;
+    const Member **sorted;
+    TRY_ALLOC(sorted = ARENA_ARRAY(&dataset->arena, const Member *, count));
+    for (size_t i = 0; i < count; i++) {
+        sorted[i] = &dataset->members.items[i];
+    }
+    qsort_r((void *)sorted, count, sizeof(void *), compare_members, &(int){SORT_BY_NAME});
+    size_t distinct = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!i || strcmp(sorted[i]->info.location, sorted[distinct - 1]->info.location) != 0) {
+            sorted[distinct++] = sorted[i];
+        }
+    }
+    if (distinct == count && sort_by == SORT_BY_LIST && !descending) {
+        return STATUS_OK;
+    }
+    qsort_r((void *)sorted, distinct, sizeof(void *), compare_members, &sort_by);
+    Member *members;
+    TRY_ALLOC(members = ARENA_ARRAY(&dataset->arena, Member, distinct));
+    for (size_t i = 0; i < distinct; i++) {
+        members[i] = *sorted[descending ? distinct - 1 - i : i];
+    }
+    dataset->members.items = members;
+    dataset->members.count = dataset->members.capacity = distinct;
+    return STATUS_OK;
+}
+
+// The first member stays if the schema needs it; its rows are skipped later.
+static void leave_out_files(const Discovery *discovery) {
+    Dataset *dataset = discovery->dataset;
+    Member *members = dataset->members.items;
+    size_t kept = dataset->resolution == RESOLUTION_FIRST_FILE_WINS;
+    for (size_t i = kept; i < dataset->members.count; i++) {
+        if (may_match(discovery, &members[i].partition)) {
+            members[kept++] = members[i];
+        }
+    }
+    kept = MAX(kept, 1);
+    dataset->files_left_out = dataset->members.count - kept;
+    dataset->members.count = kept;
+}
+
+static Status choose_detection(Discovery *discovery, const Options *options, Error *error) {
+    static const char *const names[] = {"auto", "hive", "template", "none", NULL};
+    int detection = DETECTION_AUTO;
+    bool hive = true;
+    TRY(options_choice(options, "partition_detection", names, &detection, error));
+    TRY(options_bool(options, "hive_partitioning", &hive, error));
+    discovery->template = options_get(options, "partition_path");
+    if (detection == DETECTION_AUTO && (discovery->template || !hive)) {
+        detection = discovery->template ? DETECTION_TEMPLATE : DETECTION_NONE;
+    }
+    if ((detection == DETECTION_TEMPLATE) != (discovery->template != NULL)) {
+        return FAIL(error, STATUS_BAD_QUERY,
+                    "[partition_path] and the [partition_detection] template go together");
+    }
+    discovery->detection = (Detection)detection;
+    return STATUS_OK;
+}
+
+Status discover_members(Dataset *dataset, const ListingHint *hint, OptionLists *known,
+                        Error *error) {
+    static const char *const sort_keys[] = {"list", "name", "mtime", NULL};
+    static const char *const directions[] = {"asc", "desc", NULL};
+    const Options *options = &dataset->config.options;
+    Discovery discovery = {
+        .dataset = dataset, .arena = &dataset->arena, .hint = hint, .known = known};
+    int sort_by = SORT_BY_LIST, descending = false;
+    TRY(options_choice(options, "file_sort_by", sort_keys, &sort_by, error));
+    TRY(options_choice(options, "file_order", directions, &descending, error));
+    TRY(choose_detection(&discovery, options, error));
+
+    for (size_t i = 0; i < dataset->resources.count; i++) {
+        SourceName resource = dataset->resources.items[i];
+        Status status = discover_resource(&discovery, resource.text, error);
+        if (status) {
+            error->has_place = true;
+            error->place = resource.place;
+            return status;
+        }
+    }
+    TRY(arrange_members(dataset, sort_by, descending));
+    if (hint) {
+        leave_out_files(&discovery);
+    }
+    return STATUS_OK;
+}

@@ -1,0 +1,288 @@
+#include "source/table_scan.h"
+
+#include <stdlib.h>
+
+#include "source/translate.h"
+
+// The scan of one file.
+typedef struct {
+    Context *context;
+    const Merged *merged;
+    const Part *part;
+    ScanRequest request;
+    Predicate filter;
+    Scan *scan;
+    atomic_size_t holders; // its splits, and the table's scan until it moves on
+} PartScan;
+
+typedef struct {
+    Scan scan;
+    Arena arena;
+    Context *context;
+    const Merged *merged;
+    const ScanRequest *request;
+    size_t next_part;
+    LIST(PartScan *) opened;
+    size_t current; // in `opened`
+    int64_t rows_given;
+
+    // Like files share a request's columns.
+    const Binding *mapped_bindings;
+    ScanRequest mapped;
+    bool misses_a_column;
+} TableScan;
+
+typedef struct {
+    Split split;
+    PartScan *owner;
+    Split *inner;
+} PartSplit;
+
+typedef struct {
+    Reader reader;
+    const PartScan *owner;
+    Reader *inner;
+} PartReader;
+
+static void count_once(Context *context, atomic_bool *counted, Counter counter) {
+    if (!atomic_exchange(counted, true)) {
+        context_count(context, counter, 1);
+    }
+}
+
+static void release(PartScan *scan) {
+    if (atomic_fetch_sub(&scan->holders, 1) == 1) {
+        scan->scan->close(scan->scan);
+    }
+}
+
+// ---- Readers
+
+static Status reader_next(Reader *self, Batch *batch, Error *error) {
+    PartReader *reader = (PartReader *)self;
+    return member_blame(reader->owner->part->member,
+                        reader->inner->next(reader->inner, batch, error), error);
+}
+
+static Status load_column(PartReader *reader, uint32_t column, Selection selection, Arena *arena,
+                          const Vector **vector, Error *error) {
+    const PartScan *scan = reader->owner;
+    const Field *field = &scan->merged->schema.items[column];
+    Binding binding = scan->part->bindings[column];
+    if (binding.kind != BINDING_STORED) {
+        Value value;
+        bool present = part_constant(scan->merged, scan->part, column, &value);
+        TRY_ALLOC(*vector = vector_constant(field->type, present ? &value : NULL, selection.count,
+                                            arena));
+        return STATUS_OK;
+    }
+    TRY(reader->inner->load(reader->inner, binding.index, selection, arena, vector, error));
+    return (*vector)->type == field->type ? STATUS_OK
+                                          : translate_vector(field, arena, vector, error);
+}
+
+static Status reader_load(Reader *self, uint32_t column, Selection selection, Arena *arena,
+                          const Vector **vector, Error *error) {
+    PartReader *reader = (PartReader *)self;
+    return member_blame(reader->owner->part->member,
+                        load_column(reader, column, selection, arena, vector, error), error);
+}
+
+static void reader_close(Reader *self) {
+    PartReader *reader = (PartReader *)self;
+    reader->inner->close(reader->inner);
+    memory_free(reader);
+}
+
+// ---- Splits
+
+static void split_describe(const Statistics *self, uint32_t column, ColumnStatistics *known) {
+    const PartSplit *split = (const PartSplit *)self;
+    translate_describe(split->owner->merged, split->owner->part, &split->inner->statistics, column,
+                       known);
+}
+
+static Status split_may_contain(const Statistics *self, uint32_t column, const Value *values,
+                                size_t count, bool *possible, Error *error) {
+    const PartSplit *split = (const PartSplit *)self;
+    const PartScan *scan = split->owner;
+    Status status = translate_may_contain(scan->merged, scan->part, &split->inner->statistics,
+                                          column, values, count, possible, error);
+    return member_blame(scan->part->member, status, error);
+}
+
+static Status split_read(Split *self, RowRange range, Reader **opened, Error *error) {
+    PartSplit *split = (PartSplit *)self;
+    const PartScan *scan = split->owner;
+    Member *member = scan->part->member;
+    Reader *inner;
+    *opened = NULL;
+    TRY(member_blame(member, split->inner->read(split->inner, range, &inner, error), error));
+    if (!inner) {
+        return STATUS_OK;
+    }
+    count_once(scan->context, &member->counted_as_read, COUNTER_FILES_READ);
+    PartReader *reader = memory_alloc(scan->context->budget, sizeof *reader);
+    if (!reader) {
+        inner->close(inner);
+        return STATUS_NO_MEMORY;
+    }
+    *reader = (PartReader){
+        {.next = reader_next, .load = reader_load, .close = reader_close}, scan, inner};
+    *opened = &reader->reader;
+    return STATUS_OK;
+}
+
+static void split_close(Split *self) {
+    PartSplit *split = (PartSplit *)self;
+    split->inner->close(split->inner);
+    release(split->owner);
+    memory_free(split);
+}
+
+static Status wrap_split(PartScan *scan, Split *inner, Split **wrapped) {
+    PartSplit *split = memory_alloc(scan->context->budget, sizeof *split);
+    if (!split) {
+        inner->close(inner);
+        return STATUS_NO_MEMORY;
+    }
+    Statistics statistics = {
+        .rows = inner->statistics.rows,
+        .describe = split_describe,
+        .may_contain = inner->statistics.may_contain ? split_may_contain : NULL,
+    };
+    *split = (PartSplit){
+        {.statistics = statistics, .read = split_read, .close = split_close}, scan, inner};
+    atomic_fetch_add(&scan->holders, 1);
+    *wrapped = &split->split;
+    return STATUS_OK;
+}
+
+// ---- Files
+
+static int compare_columns(const void *a, const void *b) {
+    return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+static Status map_columns(TableScan *table, const Binding *bindings) {
+    const ScanRequest *request = table->request;
+    uint32_t *columns;
+    size_t count = 0;
+    TRY_ALLOC(columns = ARENA_ARRAY(&table->arena, uint32_t, request->column_count));
+    table->misses_a_column = false;
+    for (size_t i = 0; i < request->column_count; i++) {
+        Binding binding = bindings[request->columns[i]];
+        table->misses_a_column |= binding.kind == BINDING_ABSENT;
+        if (binding.kind == BINDING_STORED) {
+            columns[count++] = binding.index;
+        }
+    }
+    qsort(columns, count, sizeof *columns, compare_columns);
+    table->mapped = *request;
+    table->mapped.columns = columns;
+    table->mapped.column_count = count;
+    table->mapped.filter = NULL;
+    table->mapped_bindings = bindings;
+    return STATUS_OK;
+}
+
+// Adds to the opened scans, unless the file's constant columns rule it out.
+static Status open_next_part(TableScan *table, Error *error) {
+    TRY(context_check(table->context));
+    const ScanRequest *request = table->request;
+    const Part *part = &table->merged->parts.items[table->next_part++];
+    Member *member = part->member;
+    Predicate filter = {.kind = PREDICATE_UNKNOWN};
+    Match match = MATCH_ALL;
+    if (request->filter) {
+        TRY(translate_filter(table->merged, part, request->filter, &table->arena, &filter, &match,
+                             error));
+    }
+    if (match == MATCH_NONE && (request->skip_methods & SKIP_BY_PARTITION)) {
+        count_once(table->context, &member->counted_as_skipped, COUNTER_FILES_SKIPPED_BY_PARTITION);
+        return STATUS_OK;
+    }
+    if (part->bindings != table->mapped_bindings) {
+        TRY(map_columns(table, part->bindings));
+    }
+    PartScan *scan;
+    TRY_ALLOC(scan = ARENA_NEW(&table->arena, PartScan));
+    *scan = (PartScan){table->context, table->merged, part, table->mapped, filter, .holders = 1};
+    scan->request.filter = match == MATCH_SOME ? &scan->filter : NULL;
+    scan->request.wants_every_column =
+        part->shapes_schema ? request->wants_every_column || table->misses_a_column
+                            : table->misses_a_column && !member->dataset->config.only_declared;
+    TRY(LIST_PUSH(&table->arena, &table->opened, scan));
+    Status status = member->source->scan(member->source, &scan->request, &scan->scan, error);
+    table->opened.count -= status != STATUS_OK;
+    return member_blame(member, status, error);
+}
+
+static bool has_enough_rows(const TableScan *table) {
+    const ScanRequest *request = table->request;
+    return !request->filter && request->limit != COUNT_UNKNOWN &&
+           table->rows_given >= request->limit;
+}
+
+static Status scan_next_split(Scan *self, Split **split, Error *error) {
+    TableScan *table = (TableScan *)self;
+    *split = NULL;
+    while (!has_enough_rows(table)) {
+        if (table->current == table->opened.count) {
+            if (table->next_part == table->merged->parts.count) {
+                break;
+            }
+            TRY(open_next_part(table, error));
+            continue;
+        }
+        PartScan *scan = table->opened.items[table->current];
+        Split *inner;
+        TRY(member_blame(scan->part->member, scan->scan->next_split(scan->scan, &inner, error),
+                         error));
+        if (inner) {
+            // Only a columnar split's count is sure before it is read.
+            int64_t rows = scan->scan->random_access ? inner->statistics.rows : 0;
+            if (__builtin_add_overflow(table->rows_given, rows, &table->rows_given)) {
+                table->rows_given = INT64_MAX;
+            }
+            return wrap_split(scan, inner, split);
+        }
+        table->current++;
+        release(scan);
+    }
+    return STATUS_OK;
+}
+
+static void scan_close(Scan *self) {
+    TableScan *table = (TableScan *)self;
+    for (size_t i = table->current; i < table->opened.count; i++) {
+        release(table->opened.items[i]);
+    }
+    arena_free(&table->arena);
+    memory_free(table);
+}
+
+Status table_scan_open(Context *context, const Merged *merged, const ScanRequest *request,
+                       Scan **scan, Error *error) {
+    TableScan *table;
+    TRY_ALLOC(table = memory_alloc(context->budget, sizeof *table));
+    *table = (TableScan){
+        .scan = {.random_access = true, .next_split = scan_next_split, .close = scan_close},
+        .arena.budget = context->budget,
+        .context = context,
+        .merged = merged,
+        .request = request,
+    };
+    // Access is random only if it is so in every file; such scans are cheap to hold.
+    while (table->scan.random_access && table->next_part < merged->parts.count) {
+        Status status = open_next_part(table, error);
+        if (status) {
+            scan_close(&table->scan);
+            return status;
+        }
+        size_t count = table->opened.count;
+        table->scan.random_access = !count || table->opened.items[count - 1]->scan->random_access;
+    }
+    *scan = &table->scan;
+    return STATUS_OK;
+}

@@ -1,0 +1,190 @@
+#include "source/translate.h"
+
+#include "data/convert.h"
+
+// Whether every stored value has a merged one of its own, in the same order.
+static bool is_faithful(Type stored, Type merged) {
+    TypeSet both = TYPE_BIT(stored) | TYPE_BIT(merged);
+    if (stored == merged || !(both & ~TYPES_STRING)) {
+        return true;
+    }
+    if (!(both & ~TYPES_INSTANT)) {
+        return type_ticks_per_second(stored) < type_ticks_per_second(merged);
+    }
+    return stored == TYPE_INTEGER && (merged == TYPE_LONG || merged == TYPE_DOUBLE);
+}
+
+static bool convert_exactly(Type from, Value value, Type to, Value *converted) {
+    if (from == to || type_in(from, TYPES_STRING)) {
+        *converted = value;
+        return true;
+    }
+    return value_convert_exactly(from, value, to, converted);
+}
+
+static Type stored_type(const Part *part, uint32_t column) {
+    return part->member->source->schema.items[part->bindings[column].index].type;
+}
+
+// A column that a sample lacks may yet turn up.
+static bool is_constant(const Part *part, uint32_t column) {
+    BindingKind kind = part->bindings[column].kind;
+    return kind != BINDING_STORED &&
+           (kind != BINDING_ABSENT || !part->member->source->may_gain_columns);
+}
+
+// ---- Statistics
+
+void translate_describe(const Merged *merged, const Part *part, const Statistics *own,
+                        uint32_t column, ColumnStatistics *known) {
+    Type type = merged->schema.items[column].type;
+    if (is_constant(part, column)) {
+        Value value;
+        bool present = part_constant(merged, part, column, &value);
+        *known = statistics_of_constant(type, present ? &value : NULL, own->rows);
+        return;
+    }
+    if (part->bindings[column].kind == BINDING_ABSENT) {
+        return;
+    }
+    Type stored = stored_type(part, column);
+    *known = statistics_describe(own, part->bindings[column].index);
+    if (stored != type) {
+        known->has_bounds = known->has_bounds && is_faithful(stored, type) &&
+                            convert_exactly(stored, known->min, type, &known->min) &&
+                            convert_exactly(stored, known->max, type, &known->max);
+        known->exact &= known->has_bounds;
+        known->nan_count = type_in(stored, TYPES_STRING) ? COUNT_UNKNOWN : 0;
+    }
+}
+
+Status translate_may_contain(const Merged *merged, const Part *part, const Statistics *own,
+                             uint32_t column, const Value *values, size_t count, bool *possible,
+                             Error *error) {
+    Type type = merged->schema.items[column].type;
+    Binding binding = part->bindings[column];
+    if (binding.kind != BINDING_STORED || !own->may_contain) {
+        return STATUS_OK;
+    }
+    Type stored = stored_type(part, column);
+    if (stored == type) {
+        return own->may_contain(own, binding.index, values, count, possible, error);
+    }
+    *possible = !is_faithful(stored, type);
+    for (size_t i = 0; i < count && !*possible; i++) {
+        Value value;
+        *possible = true;
+        if (convert_exactly(type, values[i], stored, &value)) {
+            TRY(own->may_contain(own, binding.index, &value, 1, possible, error));
+        }
+    }
+    return STATUS_OK;
+}
+
+// ---- Filters
+
+typedef struct {
+    Statistics statistics;
+    const Merged *merged;
+    const Part *part;
+} Constants;
+
+static void describe_constant(const Statistics *self, uint32_t column, ColumnStatistics *known) {
+    const Constants *constants = (const Constants *)self;
+    translate_describe(constants->merged, constants->part, self, column, known);
+}
+
+// Leaves `*translated` unknown where it cannot be exact.
+static Status translate_stored_leaf(const Part *part, const Predicate *leaf, Arena *arena,
+                                    Predicate *translated) {
+    Predicate result = *leaf;
+    result.column = part->bindings[leaf->column].index;
+    result.type = stored_type(part, leaf->column);
+    if (result.type != leaf->type && leaf->value_count) {
+        if (!is_faithful(result.type, leaf->type)) {
+            return STATUS_OK;
+        }
+        Value *values;
+        TRY_ALLOC(result.values = values = ARENA_ARRAY(arena, Value, leaf->value_count));
+        for (size_t i = 0; i < leaf->value_count; i++) {
+            if (!convert_exactly(leaf->type, leaf->values[i], result.type, &values[i])) {
+                return STATUS_OK;
+            }
+        }
+    }
+    *translated = result;
+    return STATUS_OK;
+}
+
+static Status translate_junction(const Merged *merged, const Part *part, const Predicate *filter,
+                                 Arena *arena, Predicate *translated, Match *match, Error *error) {
+    Match decisive = filter->kind == PREDICATE_AND ? MATCH_NONE : MATCH_ALL;
+    Predicate *children;
+    size_t count = 0;
+    TRY_ALLOC(children = ARENA_ARRAY(arena, Predicate, filter->child_count));
+    for (size_t i = 0; i < filter->child_count; i++) {
+        TRY(translate_filter(merged, part, &filter->children[i], arena, &children[count], match,
+                             error));
+        if (*match == decisive) {
+            return STATUS_OK;
+        }
+        count += *match == MATCH_SOME;
+    }
+    *match = count ? MATCH_SOME : decisive == MATCH_NONE ? MATCH_ALL : MATCH_NONE;
+    *translated = (Predicate){.kind = filter->kind, .children = children, .child_count = count};
+    return STATUS_OK;
+}
+
+Status translate_filter(const Merged *merged, const Part *part, const Predicate *filter,
+                        Arena *arena, Predicate *translated, Match *match, Error *error) {
+    *translated = (Predicate){.kind = PREDICATE_UNKNOWN};
+    *match = MATCH_SOME;
+    if (filter->kind == PREDICATE_AND || filter->kind == PREDICATE_OR) {
+        return translate_junction(merged, part, filter, arena, translated, match, error);
+    }
+    if (filter->kind == PREDICATE_UNKNOWN) {
+        return STATUS_OK;
+    }
+    if (is_constant(part, filter->column)) {
+        Constants constants = {{.rows = 1, .describe = describe_constant}, merged, part};
+        return predicate_judge(filter, &constants.statistics, match, error);
+    }
+    return part->bindings[filter->column].kind == BINDING_STORED
+               ? translate_stored_leaf(part, filter, arena, translated)
+               : STATUS_OK;
+}
+
+// ---- Vectors
+
+// A cast would round these without a word.
+static size_t count_rounded(const Vector *vector, Type to) {
+    size_t rounded = 0;
+    for (uint32_t row = 0; row < vector->rows; row++) {
+        Cell cell = vector_cell(vector, row);
+        for (uint32_t i = 0; i < cell.count; i++) {
+            Value value;
+            rounded += !value_convert_exactly(vector->type, cell_value(cell, i), to, &value);
+        }
+    }
+    return rounded;
+}
+
+Status translate_vector(const Field *field, Arena *arena, const Vector **vector, Error *error) {
+    const Vector *stored = *vector;
+    if (stored->type == TYPE_NULL) {
+        TRY_ALLOC(*vector = vector_constant(field->type, NULL, stored->rows, arena));
+        return STATUS_OK;
+    }
+    size_t failures = 0;
+    TRY(vector_convert(stored, field->type, NULL, arena, vector, &failures));
+    if (stored->type == TYPE_DOUBLE && type_in(field->type, TYPES_NUMERIC)) {
+        failures += count_rounded(stored, field->type);
+    }
+    if (failures) {
+        return FAIL(error, STATUS_BAD_DATA,
+                    "column [%.*s] has a value of type %s that does not fit %s, its type in the "
+                    "table; declare a wider type in the catalog",
+                    STR_ARGS(field->name), type_name(stored->type), type_name(field->type));
+    }
+    return STATUS_OK;
+}
