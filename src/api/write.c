@@ -36,8 +36,8 @@ static Status find_format(Registry *registry, const char *name, const FormatWrit
         return STATUS_OK;
     }
     return FAIL(error, STATUS_BAD_QUERY,
-                "unknown output format [%s]: use table, json, ndjson, csv, tsv, or with their "
-                "plugins arrow, arrow_file or parquet",
+                "unknown output format [%s]: use table, json, ndjson, csv, tsv, arrow, arrow_file "
+                "or, with its plugin, parquet",
                 name);
 }
 

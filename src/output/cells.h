@@ -4,7 +4,7 @@
 
 #include "base/buffer.h"
 #include "base/context.h"
-#include "data/vector.h"
+#include "data/export.h"
 
 // What to do with delimited text that a spreadsheet would take for a formula.
 typedef enum {
@@ -50,11 +50,3 @@ MUST_USE Status cells_spell(CellColumn *column, const Vector *vector, Arena *are
 
 // Appends any text as the dialect spells a string.
 MUST_USE Status dialect_append_string(const Dialect *dialect, Str text, Buffer *out);
-
-// Copies in steps of 16 bytes: both sides must be padded.
-static inline void copy_padded(char *to, const char *from, size_t size) {
-    memcpy(to, from, 16);
-    for (size_t at = 16; at < size; at += 16) {
-        memcpy(to + at, from + at, 16);
-    }
-}
