@@ -150,7 +150,7 @@ static Status read_dataset(json_t *object, Arena *arena, DatasetDefinition *data
     json_t *resource = json_object_get(object, "resource");
     json_t *settings = json_object_get(object, "settings");
     json_t *mappings = json_object_get(object, "mappings");
-    const char *text;
+    const char *text = "";
     TRY(error_prefix(error, setting_text(resource, arena, &text, error), "[resource]"));
     dataset->resource = str_from(text);
     if (settings) {

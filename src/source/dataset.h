@@ -75,5 +75,8 @@ MUST_USE Status dataset_reopen_declared(Dataset *dataset, Error *error);
 
 // Puts the member's name on a failure.
 MUST_USE static inline Status member_blame(const Member *member, Status status, Error *error) {
-    return UNLIKELY(status) ? error_prefix(error, status, "%s", member->shown) : STATUS_OK;
+    if (UNLIKELY(status)) {
+        UNUSED Status same = error_prefix(error, status, "%s", member->shown);
+    }
+    return status;
 }

@@ -20,8 +20,13 @@ static uint32_t *find_slot(const IndexedSchema *indexed, Str name) {
     }
 }
 
-int32_t indexed_schema_find(const IndexedSchema *indexed, Str name) {
-    return indexed->slots ? (int32_t)*find_slot(indexed, name) - 1 : -1;
+Field *indexed_schema_find(const IndexedSchema *indexed, Str name) {
+    uint32_t slot = indexed->slots ? *find_slot(indexed, name) : 0;
+    return slot ? &indexed->schema.items[slot - 1] : NULL;
+}
+
+uint32_t indexed_schema_position(const IndexedSchema *indexed, Str name) {
+    return *find_slot(indexed, name) - 1;
 }
 
 Status indexed_schema_add(IndexedSchema *indexed, Field field, Arena *arena) {

@@ -13,8 +13,11 @@ typedef struct {
     size_t slot_count;
 } IndexedSchema;
 
-// -1 when there is none.
-int32_t indexed_schema_find(const IndexedSchema *indexed, Str name);
+// NULL when there is none.
+Field *indexed_schema_find(const IndexedSchema *indexed, Str name);
+
+// The name must be there.
+uint32_t indexed_schema_position(const IndexedSchema *indexed, Str name);
 
 // The name must be new.
 MUST_USE Status indexed_schema_add(IndexedSchema *indexed, Field field, Arena *arena);

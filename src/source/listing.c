@@ -1,5 +1,6 @@
 #include "source/listing.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "base/parallel.h"
@@ -44,6 +45,7 @@ typedef struct {
 } Walk;
 
 static Positions position(size_t segment) {
+    assert(segment <= MAX_SEGMENTS + 2);
     return (Positions)1 << segment;
 }
 

@@ -46,11 +46,10 @@ static Status find_runs(Dataset *dataset, Arena *arena, RunList *runs) {
 // ---- One dataset's schema
 
 static Status unite(IndexedSchema *fields, Field field, Arena *arena) {
-    int32_t at = indexed_schema_find(fields, field.name);
-    if (at < 0) {
+    Field *merged = indexed_schema_find(fields, field.name);
+    if (!merged) {
         return indexed_schema_add(fields, field, arena);
     }
-    Field *merged = &fields->schema.items[at];
     merged->type = merged->type == TYPE_NULL ? field.type
                    : field.type == TYPE_NULL ? merged->type
                                              : type_widen(merged->type, field.type);
@@ -63,12 +62,12 @@ static Status check_strictly(const IndexedSchema *fields, const Run *run, Error 
     const char *first = run->dataset->members.items[0].shown;
     for (size_t i = 0; i < run->schema.count; i++) {
         Field field = run->schema.items[i];
-        int32_t at = indexed_schema_find(fields, field.name);
-        if (at < 0) {
+        const Field *expected = indexed_schema_find(fields, field.name);
+        if (!expected) {
             return FAIL(error, STATUS_BAD_DATA, "it has a column [%.*s] that %s lacks",
                         STR_ARGS(field.name), first);
         }
-        Type type = fields->schema.items[at].type;
+        Type type = expected->type;
         if (strcmp(type_name(type), type_name(field.type)) != 0 && type != TYPE_NULL &&
             field.type != TYPE_NULL) {
             return FAIL(error, STATUS_BAD_DATA, "column [%.*s] is %s here, but %s in %s",
@@ -92,7 +91,7 @@ static Status check_names_differ(const Run *run, Budget *budget, Error *error) {
     Status status = STATUS_OK;
     for (size_t i = 0; !status && i < run->schema.count; i++) {
         Field field = run->schema.items[i];
-        status = indexed_schema_find(&seen, field.name) < 0
+        status = !indexed_schema_find(&seen, field.name)
                      ? indexed_schema_add(&seen, field, &scratch)
                      : FAIL(error, STATUS_BAD_DATA, "two columns are named [%.*s]",
                             STR_ARGS(field.name));
@@ -112,11 +111,11 @@ static Status add_run(Columns *columns, const Run *run, Arena *arena, Error *err
     for (size_t i = 0; i < run->schema.count; i++) {
         Field field = run->schema.items[i];
         if (resolution == RESOLUTION_FIRST_FILE_WINS) {
-            int32_t at = indexed_schema_find(&columns->fields, field.name);
-            if (at < 0) {
+            const Field *winner = indexed_schema_find(&columns->fields, field.name);
+            if (!winner) {
                 continue;
             }
-            Type first = columns->fields.schema.items[at].type;
+            Type first = winner->type;
             bool same_to_users = strcmp(type_name(first), type_name(field.type)) == 0;
             field.type = first == TYPE_NULL || same_to_users ? field.type : first;
         }
@@ -127,18 +126,18 @@ static Status add_run(Columns *columns, const Run *run, Arena *arena, Error *err
 
 // Takes the place of any field of its name.
 static Status impose(IndexedSchema *fields, Field field, Arena *arena) {
-    int32_t at = indexed_schema_find(fields, field.name);
-    if (at < 0) {
+    Field *existing = indexed_schema_find(fields, field.name);
+    if (!existing) {
         return indexed_schema_add(fields, field, arena);
     }
-    fields->schema.items[at] = field;
+    *existing = field;
     return STATUS_OK;
 }
 
 static Field declare(const IndexedSchema *found, const Dataset *dataset, size_t index) {
     Field declared = dataset->definition->declared.items[index];
-    int32_t at = indexed_schema_find(found, declared.name);
-    Field field = at < 0 ? declared : found->schema.items[at];
+    const Field *stored = indexed_schema_find(found, declared.name);
+    Field field = stored ? *stored : declared;
     bool finer_date = declared.type == TYPE_DATE && field.type == TYPE_DATE_MICROS;
     field.type = finer_date ? field.type : declared.type;
     field.name = dataset->definition->renamed.items[index];
@@ -203,13 +202,14 @@ static void bind_name(const Binder *binder, Binding *bindings, Str name, Binding
     bool claimed = dataset->config.only_declared;
     for (size_t i = 0; i < definition->declared.count; i++) {
         if (str_equal(definition->declared.items[i].name, name)) {
-            bindings[indexed_schema_find(binder->table, definition->renamed.items[i])] = binding;
+            bindings[indexed_schema_position(binder->table, definition->renamed.items[i])] =
+                binding;
             claimed = true;
         }
         claimed |= str_equal(definition->renamed.items[i], name);
     }
-    if (!claimed && indexed_schema_find(&binder->columns->fields, name) >= 0) {
-        bindings[indexed_schema_find(binder->table, name)] = binding;
+    if (!claimed && indexed_schema_find(&binder->columns->fields, name)) {
+        bindings[indexed_schema_position(binder->table, name)] = binding;
     }
 }
 
@@ -230,7 +230,7 @@ static Status bind_member(const Binder *binder, const Member *member, const Bind
     }
     for (uint32_t i = 0; i < binder->merged->metadata.count; i++) {
         Str name = str_from(binder->merged->metadata.items[i]->name);
-        bindings[indexed_schema_find(binder->table, name)] = (Binding){BINDING_METADATA, i};
+        bindings[indexed_schema_position(binder->table, name)] = (Binding){BINDING_METADATA, i};
     }
     for (size_t i = 0; i < table->count; i++) {
         Field to = table->items[i];

@@ -1,0 +1,79 @@
+# A thin layer over CMake. Each target first installs what it needs and the machine lacks.
+#
+#   make             build/esqlake and its plugins
+#   make demo        a few queries over examples/
+#   make test        the tests; TESTS passes arguments to pytest
+#   make test-asan   the tests under AddressSanitizer and UndefinedBehaviorSanitizer
+#   make test-tsan   the tests that use several threads, under ThreadSanitizer
+#   make lint        clang-format, clang-tidy, ruff and mypy; `make format` mends the layout
+#   make bench       the benchmark; BENCH passes arguments, such as BENCH=--help
+
+VENV ?= .venv
+JOBS ?= $(shell nproc)
+PYTEST = $(VENV)/bin/python -m pytest
+THREADED_TESTS = $(wildcard $(foreach topic,property sources threads spill api,tests/test_$(topic)*.py))
+C_FILES = $(shell find include src plugins apps tests examples -name '*.[ch]' -o -name '*.cc')
+
+.PHONY: all asan tsan demo test test-asan test-tsan lint format bench clean packages
+.NOTPARALLEL:
+
+# $(call build,FOLDER,SANITIZERS)
+define build
+	@test -f $(1)/build.ninja || cmake -S . -B $(1) -G Ninja -DESQLAKE_SANITIZE=$(2)
+	@cmake --build $(1) --parallel $(JOBS)
+endef
+
+all: packages
+	$(call build,build,)
+
+asan: packages
+	$(call build,build-asan,address$(comma)undefined)
+
+tsan: packages
+	$(call build,build-tsan,thread)
+
+comma := ,
+
+packages:
+	@scripts/install-packages scripts/packages.txt
+
+demo: all
+	@examples/demo.sh build/esqlake
+
+test: all $(VENV)/tests.installed
+	ESQLAKE=build/esqlake $(PYTEST) $(TESTS)
+
+test-asan: asan $(VENV)/tests.installed
+	ESQLAKE=build-asan/esqlake $(PYTEST) $(TESTS)
+
+test-tsan: tsan $(VENV)/tests.installed
+	ESQLAKE=build-tsan/esqlake $(PYTEST) $(or $(TESTS),$(THREADED_TESTS))
+
+lint: all $(VENV)/scripts.installed
+	@scripts/install-packages clang-format clang-tidy
+	@echo clang-format; clang-format --dry-run --Werror $(C_FILES)
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/mypy
+	@echo clang-tidy; printf '%s\n' $(filter-out %.h,$(C_FILES)) | xargs -P $(JOBS) -n 4 scripts/tidy
+
+format: $(VENV)/scripts.installed
+	@scripts/install-packages clang-format
+	@clang-format -i $(C_FILES)
+	$(VENV)/bin/ruff format .
+
+bench: all $(VENV)/bench.installed
+	@scripts/install-packages time
+	$(VENV)/bin/python -m bench $(BENCH)
+
+$(VENV)/bin/pip:
+	@scripts/install-packages python3 python3-venv
+	python3 -m venv $(VENV)
+
+$(VENV)/%.installed: %/requirements.txt | $(VENV)/bin/pip
+	@echo "Installing the Python packages of $< in $(VENV)"
+	@$(VENV)/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	@touch $@
+
+clean:
+	rm -rf build build-asan build-tsan

@@ -1,0 +1,128 @@
+"""How the tables lie on disk. A file is written when a query first needs it."""
+
+import functools
+import os
+import shutil
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.orc
+import pyarrow.parquet as pq
+
+from bench import tables
+
+ROOT = Path(__file__).resolve().parent.parent
+DATA = Path(os.environ.get("ESQLAKE_BENCH_DATA", ROOT / "build" / "bench-data")).resolve()
+
+TABLES: dict[str, Callable[[], pa.Table]] = {
+    "logs": tables.logs,
+    "logs_2m": lambda: tables.logs(2_000_000),
+    "logs_200k": lambda: tables.logs(200_000),
+    "logs_1k": lambda: tables.logs(1000),
+    "lineitem": tables.lineitem,
+    "users": tables.users,
+    "hosts": tables.hosts,
+    "tagged": tables.tagged,
+    "wide": tables.wide,
+    "quoted": tables.quoted,
+    "nested": tables.nested,
+}
+
+# Each gives 700 folders: 35 days of 20 services; 7 years of 100 shards.
+HIVE_KEYS = {"logs": ("day", "service"), "lineitem": ("ship_year", "shard")}
+
+
+def connect_duckdb() -> duckdb.DuckDBPyConnection:
+    connection = duckdb.connect(config={"autoinstall_known_extensions": False})
+    connection.execute("SET enable_progress_bar = false")
+    return connection
+
+
+def copy_with_duckdb(options: str) -> Callable[[pa.Table, Path], None]:
+    def write(table: pa.Table, path: Path) -> None:
+        with connect_duckdb() as connection:
+            connection.register("rows", table)
+            connection.execute(f"COPY rows TO '{path}' ({options})")
+
+    return write
+
+
+def write_hive(table: pa.Table, folder: Path) -> None:
+    if "ts" in table.column_names:
+        keys = {"day": table["ts"].cast(pa.date32()), "service": table["service"]}
+        table = table.drop_columns("service")
+    else:
+        shard = table["l_orderkey"].to_numpy() // 32 % 100
+        keys = {"ship_year": pc.year(table["l_shipdate"]), "shard": shard}
+    numbered = pa.table({**keys, "row": pa.arange(0, len(table))})
+    table = table.combine_chunks()
+    groups = numbered.group_by(list(keys), use_threads=False).aggregate([("row", "list")])
+    for index, rows in enumerate(groups["row_list"]):
+        leaf = folder.joinpath(*(f"{key}={groups[key][index]}" for key in keys))
+        leaf.mkdir(parents=True)
+        pq.write_table(table.take(rows.values), leaf / "part-0.parquet")
+
+
+@dataclass(frozen=True)
+class Layout:
+    format: str
+    suffix: str  # empty for a folder of Hive partitions
+    write: Callable[[pa.Table, Path], None]
+
+
+JSON_OPTIONS = "FORMAT json, TIMESTAMPFORMAT '%Y-%m-%dT%H:%M:%S.%gZ'"
+LAYOUTS = {
+    "pyarrow": Layout("parquet", ".parquet", pq.write_table),
+    "duckdb": Layout("parquet", ".parquet", copy_with_duckdb("FORMAT parquet, COMPRESSION zstd")),
+    "hive": Layout("parquet", "", write_hive),
+    "csv": Layout("csv", ".csv", copy_with_duckdb("FORMAT csv")),
+    "csv.gz": Layout("csv", ".csv.gz", copy_with_duckdb("FORMAT csv, COMPRESSION gzip")),
+    "ndjson": Layout("ndjson", ".ndjson", copy_with_duckdb(JSON_OPTIONS)),
+    "ndjson.gz": Layout(
+        "ndjson", ".ndjson.gz", copy_with_duckdb(JSON_OPTIONS + ", COMPRESSION gzip")
+    ),
+    "orc": Layout("orc", ".orc", functools.partial(pa.orc.write_table, compression="zstd")),
+}
+
+
+@dataclass(frozen=True)
+class Input:
+    """One table in one layout."""
+
+    format: str
+    path: Path
+    partition_keys: tuple[str, ...]
+
+    @property
+    def glob(self) -> str:
+        return f"{self.path}/**/*.parquet" if self.partition_keys else str(self.path)
+
+    @property
+    def files(self) -> list[Path]:
+        return sorted(self.path.rglob("*.parquet")) if self.partition_keys else [self.path]
+
+
+@functools.lru_cache(maxsize=1)
+def generate(table: str) -> pa.Table:
+    return TABLES[table]()
+
+
+def provide(table: str, layout_name: str) -> Input:
+    layout = LAYOUTS[layout_name]
+    path = DATA / layout_name / (table + layout.suffix)
+    if not path.exists():
+        print(f"writing {path}", file=sys.stderr)
+        scratch = DATA / f"unfinished-{os.getpid()}"
+        scratch.mkdir(parents=True)
+        path.parent.mkdir(exist_ok=True)
+        try:
+            layout.write(generate(table), scratch / path.name)
+            (scratch / path.name).rename(path)
+        finally:
+            shutil.rmtree(scratch)
+    return Input(layout.format, path, () if layout.suffix else HIVE_KEYS[table])
