@@ -1,5 +1,4 @@
-// Temporary files of vectors. A spill file has no name, so it vanishes however the process ends.
-// It is made in the folder of the pragma `temp_directory`, else $TMPDIR, else /var/tmp.
+// Temporary files of vectors. See base/temp_file.h for where they lie and when they vanish.
 #pragma once
 
 #include "base/context.h"

@@ -1,0 +1,414 @@
+// Sorting by refinement. A stretch of rows that tie so far is turned into 64-bit words that order
+// as its next key does, or as the next 8 bytes of it. The most significant bits in which the words
+// differ are radix-sorted, and each stretch that still ties goes round again. So bits and keys that
+// do not decide anything are never sorted, and most are never read.
+#include "data/order.h"
+
+enum {
+    MAX_DIGIT_BITS = 11,
+    MAX_PASSES = 3,
+    INSERTION_ROWS = 24,
+    SIEVE_BITS = 8,
+    MIN_ROWS_TO_RANK = 2048,
+    ROWS_PER_RANKED_STRING = 4
+};
+
+#define SIGN_BIT ((uint64_t)1 << 63)
+
+// Rows [first, first + count) of the order, which tie on all before byte `depth` of key `key`.
+typedef struct {
+    uint32_t first;
+    uint32_t count;
+    uint32_t key;
+    bool nulls_apart;
+    size_t depth;
+} Stretch;
+
+typedef struct {
+    Ordering ordering;
+    const Vector *const *columns;
+    const Vector **values; // of each key, once it is needed
+    uint64_t limit;
+    uint32_t *order;
+    uint64_t *words;
+    uint64_t *spare;
+    LIST(Stretch) unsorted;
+    Arena *arena;
+} Refiner;
+
+Value order_value(Cell cell, bool descending) {
+    Value best = cell_value(cell, 0);
+    for (uint32_t i = 1; i < cell.count; i++) {
+        Value value = cell_value(cell, i);
+        int order = value_compare(cell.owner->type, value, best);
+        best = (descending ? order > 0 : order < 0) ? value : best;
+    }
+    return best;
+}
+
+const Vector *order_values(const Vector *vector, bool descending, Arena *arena) {
+    if (!vector_owner(vector)->offsets) {
+        return vector_flatten(vector, arena);
+    }
+    void *values;
+    Vector *single = vector_new(vector->type, vector->rows, arena, &values);
+    uint8_t *nulls = arena_alloc(arena, vector->rows);
+    if (!single || !nulls) {
+        return NULL;
+    }
+    for (uint32_t row = 0; row < vector->rows; row++) {
+        Cell cell = vector_cell(vector, row);
+        nulls[row] = cell.count == 0;
+        Value value = cell.count ? order_value(cell, descending) : (Value){.str = STR_EMPTY};
+        values_set(vector->type, values, row,
+                   cell.count || type_storage(vector->type) == STORAGE_STR ? value : (Value){0});
+    }
+    single->nulls = nulls;
+    return single;
+}
+
+int order_compare(Ordering ordering, const Vector *const *a, uint32_t a_row, const Vector *const *b,
+                  uint32_t b_row) {
+    for (size_t i = 0; i < ordering.count; i++) {
+        OrderKey key = ordering.keys[i];
+        Cell left = vector_cell(a[key.column], a_row);
+        Cell right = vector_cell(b[key.column], b_row);
+        int order = (left.count == 0) - (right.count == 0);
+        if (order) {
+            return key.nulls_first ? -order : order;
+        }
+        if (left.count) {
+            order = value_compare(left.owner->type, order_value(left, key.descending),
+                                  order_value(right, key.descending));
+        }
+        if (order) {
+            return (order < 0) != key.descending ? -1 : 1;
+        }
+    }
+    return 0;
+}
+
+// ---- Entries: up to 32 bits of a key, above a row number
+
+static void insertion_sort(uint64_t *entries, uint32_t count) {
+    for (uint32_t i = 1; i < count; i++) {
+        uint64_t entry = entries[i];
+        uint32_t place = i;
+        for (; place > 0 && entries[place - 1] > entry; place--) {
+            entries[place] = entries[place - 1];
+        }
+        entries[place] = entry;
+    }
+}
+
+// Clearing and summing the counts of a digit should not cost more than moving the rows.
+static unsigned digit_bits_for(uint32_t count) {
+    return MIN(MAX_DIGIT_BITS, 32 - (unsigned)__builtin_clz(count));
+}
+
+// Sorts by the low `bits` of the key. Returns whichever of the two arrays holds the result.
+static uint64_t *radix_sort(uint64_t *entries, uint64_t *spare, uint32_t count, unsigned bits) {
+    unsigned widest = digit_bits_for(count);
+    unsigned passes = (bits + widest - 1) / widest;
+    unsigned digit_bits = (bits + passes - 1) / passes;
+    uint32_t mask = (1U << digit_bits) - 1;
+    for (unsigned shift = 32; shift < 32 + bits; shift += digit_bits) {
+        uint32_t places[1 << MAX_DIGIT_BITS];
+        memset(places, 0, (mask + 1) * sizeof *places);
+        for (uint32_t i = 0; i < count; i++) {
+            places[entries[i] >> shift & mask]++;
+        }
+        for (uint32_t digit = 0, total = 0; digit <= mask; digit++) {
+            uint32_t size = places[digit];
+            places[digit] = total;
+            total += size;
+        }
+        for (uint32_t i = 0; i < count; i++) {
+            uint64_t entry = entries[i];
+            spare[places[entry >> shift & mask]++] = entry;
+        }
+        uint64_t *sorted = spare;
+        spare = entries;
+        entries = sorted;
+    }
+    return entries;
+}
+
+// Drops most of the entries that are not among the first `wanted`, and returns how many are left.
+static uint32_t sieve(uint64_t *entries, uint32_t count, unsigned bits, uint32_t wanted) {
+    unsigned shift = 32 + (bits > SIEVE_BITS ? bits - SIEVE_BITS : 0);
+    uint32_t sizes[1 << SIEVE_BITS] = {0};
+    for (uint32_t i = 0; i < count; i++) {
+        sizes[entries[i] >> shift]++;
+    }
+    uint64_t end = 0;
+    for (uint32_t total = 0; total < wanted; end++) {
+        total += sizes[end];
+    }
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        entries[kept] = entries[i];
+        kept += entries[i] >> shift < end;
+    }
+    return kept;
+}
+
+// ---- Words
+
+typedef struct {
+    uint64_t least;
+    uint64_t greatest;
+    bool descends; // somewhere, so the words are not in order yet
+} WordRange;
+
+static ALWAYS_INLINE uint64_t word_at(Storage storage, const void *values, uint32_t row,
+                                      size_t depth) {
+    switch (storage) {
+    case STORAGE_BOOL:
+        return ((const uint8_t *)values)[row];
+    case STORAGE_INT32:
+        return (uint64_t)((const int32_t *)values)[row] ^ SIGN_BIT;
+    case STORAGE_INT64:
+        return ((const uint64_t *)values)[row] ^ SIGN_BIT;
+    case STORAGE_UINT64:
+        return ((const uint64_t *)values)[row];
+    case STORAGE_DOUBLE:
+        return (uint64_t)order_double(((const double *)values)[row]) ^ SIGN_BIT;
+    default:
+        break;
+    }
+    // Strings are padded with zeros; once all have ended, their lengths break the ties.
+    Str text = ((const Str *)values)[row];
+    return depth == SIZE_MAX ? text.length : order_string(text, depth);
+}
+
+static ALWAYS_INLINE WordRange load_words_of(Storage storage, const void *values,
+                                             const uint32_t *rows, Stretch stretch, uint64_t flip,
+                                             uint64_t *words) {
+    WordRange range = {.least = UINT64_MAX};
+    for (uint32_t i = 0; i < stretch.count; i++) {
+        uint64_t word = word_at(storage, values, rows[i], stretch.depth) ^ flip;
+        words[i] = word;
+        range.descends |= word < range.greatest;
+        range.least = MIN(range.least, word);
+        range.greatest = MAX(range.greatest, word);
+    }
+    return range;
+}
+
+static WordRange load_words(const Refiner *refiner, Stretch stretch) {
+    const Vector *key = refiner->values[stretch.key];
+    const uint32_t *rows = refiner->order + stretch.first;
+    uint64_t flip = refiner->ordering.keys[stretch.key].descending ? UINT64_MAX : 0;
+    switch (type_storage(key->type)) {
+#define LOAD(storage, suffix, T) \
+    case storage:                \
+        return load_words_of(storage, key->values, rows, stretch, flip, refiner->words);
+        FOR_EACH_SCALAR_STORAGE(LOAD)
+#undef LOAD
+    default:
+        return load_words_of(STORAGE_STR, key->values, rows, stretch, flip, refiner->words);
+    }
+}
+
+// ---- Refining
+
+static Status add_stretch(Refiner *refiner, Stretch stretch) {
+    if (stretch.count < 2 || stretch.key == refiner->ordering.count ||
+        stretch.first >= refiner->limit) {
+        return STATUS_OK;
+    }
+    if (refiner->unsorted.count < refiner->unsorted.capacity) {
+        refiner->unsorted.items[refiner->unsorted.count++] = stretch;
+        return STATUS_OK;
+    }
+    return LIST_PUSH(refiner->arena, &refiner->unsorted, stretch);
+}
+
+static Stretch on_next_key(Stretch stretch) {
+    return (Stretch){.first = stretch.first, .count = stretch.count, .key = stretch.key + 1};
+}
+
+static Status set_nulls_apart(Refiner *refiner, Stretch stretch) {
+    const uint8_t *is_null = refiner->values[stretch.key]->nulls;
+    uint8_t leads = refiner->ordering.keys[stretch.key].nulls_first;
+    uint32_t *rows = refiner->order + stretch.first;
+    uint32_t *trailing = (uint32_t *)refiner->spare;
+    uint32_t leading = 0;
+    for (uint32_t i = 0; i < stretch.count; i++) {
+        uint32_t row = rows[i];
+        rows[leading] = row;
+        trailing[i - leading] = row;
+        leading += is_null[row] == leads;
+    }
+    memcpy(rows + leading, trailing, (stretch.count - leading) * sizeof *rows);
+    Stretch front = {stretch.first, leading, stretch.key, .nulls_apart = true};
+    Stretch back = {stretch.first + leading, stretch.count - leading, stretch.key,
+                    .nulls_apart = true};
+    TRY(add_stretch(refiner, leads ? on_next_key(front) : front));
+    return add_stretch(refiner, leads ? back : on_next_key(back));
+}
+
+// Moves on from 8 bytes that all the strings of a stretch share.
+static Stretch past_shared_bytes(const Refiner *refiner, Stretch stretch) {
+    const Str *strings = refiner->values[stretch.key]->values;
+    const uint32_t *rows = refiner->order + stretch.first;
+    stretch.depth += 8;
+    for (uint32_t i = 0; i < stretch.count; i++) {
+        if (strings[rows[i]].length > stretch.depth) {
+            return stretch;
+        }
+    }
+    stretch.depth = SIZE_MAX;
+    return stretch;
+}
+
+// Stores the rows of sorted entries, and queues each stretch of ties to go on as `next` says.
+static Status store_entries(Refiner *refiner, const uint64_t *entries, Stretch next) {
+    uint32_t *rows = refiner->order + next.first;
+    for (uint32_t i = 0; i < next.count; i++) {
+        rows[i] = (uint32_t)entries[i];
+    }
+    if (next.key == refiner->ordering.count) {
+        return STATUS_OK;
+    }
+    for (uint32_t i = 1; i < next.count; i++) {
+        if ((entries[i] ^ entries[i - 1]) >> 32 == 0) {
+            Stretch ties = next;
+            uint32_t first = i - 1;
+            while (i < next.count && (entries[i] ^ entries[first]) >> 32 == 0) {
+                i++;
+            }
+            ties.first += first;
+            ties.count = i - first;
+            TRY(add_stretch(refiner, ties));
+        }
+    }
+    return STATUS_OK;
+}
+
+static Status sort_words(Refiner *refiner, Stretch stretch, WordRange range, bool are_bytes) {
+    uint64_t spread = are_bytes ? range.greatest ^ range.least : range.greatest - range.least;
+    unsigned differing = 64 - (unsigned)__builtin_clzll(spread);
+    unsigned most =
+        stretch.count <= INSERTION_ROWS ? 32 : MIN(32, MAX_PASSES * digit_bits_for(stretch.count));
+    unsigned bits = MIN(differing, most);
+    unsigned shift = differing - bits;
+    uint64_t base = are_bytes ? range.least >> shift << shift : range.least;
+
+    uint64_t *entries = refiner->words;
+    const uint32_t *rows = refiner->order + stretch.first;
+    for (uint32_t i = 0; i < stretch.count; i++) {
+        entries[i] = (entries[i] - base) >> shift << 32 | rows[i];
+    }
+    uint64_t wanted = refiner->limit - stretch.first;
+    if (wanted < stretch.count / 2 && stretch.count > INSERTION_ROWS) {
+        stretch.count = sieve(entries, stretch.count, bits, (uint32_t)wanted);
+    }
+    if (range.descends && stretch.count <= INSERTION_ROWS) {
+        insertion_sort(entries, stretch.count);
+    } else if (range.descends) {
+        entries = radix_sort(entries, refiner->spare, stretch.count, bits);
+    }
+    if (are_bytes) {
+        stretch.depth += (64 - shift) / 8;
+    } else if (shift == 0) {
+        stretch = on_next_key(stretch);
+    }
+    return store_entries(refiner, entries, stretch);
+}
+
+// Strings that came from a dictionary share their bytes. Where few addresses occur, this sorts one
+// string for each, and replaces the key with integers that order alike.
+static Status rank_shared_strings(const Vector **key, Arena *arena) {
+    const Str *strings = (*key)->values;
+    uint32_t rows = (*key)->rows;
+    uint32_t most = rows / ROWS_PER_RANKED_STRING;
+    unsigned slot_bits = 33 - (unsigned)__builtin_clz(most);
+    uint32_t *slots, *ranks;
+    Str *distinct;
+    Vector *ranked, *entries;
+    TRY_ALLOC(slots = ARENA_ZEROED(arena, uint32_t, (size_t)1 << slot_bits));
+    TRY_ALLOC(ranked = vector_new(TYPE_INTEGER, rows, arena, &ranks));
+    TRY_ALLOC(entries = vector_new((*key)->type, most, arena, &distinct));
+    uint32_t count = 0;
+    for (uint32_t row = 0; row < rows; row++) {
+        Str text = strings[row];
+        size_t slot = (uintptr_t)text.data * 0x9E3779B97F4A7C15 >> (64 - slot_bits);
+        while (slots[slot] && (distinct[slots[slot] - 1].data != text.data ||
+                               distinct[slots[slot] - 1].length != text.length)) {
+            slot = (slot + 1) & (((size_t)1 << slot_bits) - 1);
+        }
+        if (!slots[slot]) {
+            if (count == most || (count == MIN_ROWS_TO_RANK && row == count)) {
+                return STATUS_OK;
+            }
+            distinct[count] = text;
+            slots[slot] = ++count;
+        }
+        ranks[row] = slots[slot] - 1;
+    }
+
+    entries->rows = count;
+    const Vector *column = entries;
+    Selection order;
+    TRY(order_rows((Ordering){&(OrderKey){0}, 1}, &column, count, count, arena, &order));
+    uint32_t *rank_of_entry = slots;
+    for (uint32_t i = 0, rank = 0; i < count; i++) {
+        rank += i > 0 && !str_equal(distinct[order.rows[i]], distinct[order.rows[i - 1]]);
+        rank_of_entry[order.rows[i]] = rank;
+    }
+    for (uint32_t row = 0; row < rows; row++) {
+        ranks[row] = rank_of_entry[ranks[row]];
+    }
+    ranked->nulls = (*key)->nulls;
+    *key = ranked;
+    return STATUS_OK;
+}
+
+static Status prepare_key(Refiner *refiner, Stretch stretch) {
+    OrderKey key = refiner->ordering.keys[stretch.key];
+    const Vector **values = &refiner->values[stretch.key];
+    TRY_ALLOC(*values = order_values(refiner->columns[key.column], key.descending, refiner->arena));
+    bool worth_ranking = type_storage((*values)->type) == STORAGE_STR &&
+                         (*values)->rows >= MIN_ROWS_TO_RANK && stretch.count > INSERTION_ROWS;
+    return worth_ranking ? rank_shared_strings(values, refiner->arena) : STATUS_OK;
+}
+
+static Status refine(Refiner *refiner, Stretch stretch) {
+    if (refiner->columns[refiner->ordering.keys[stretch.key].column]->form == VECTOR_CONSTANT) {
+        return add_stretch(refiner, on_next_key(stretch));
+    }
+    if (!refiner->values[stretch.key]) {
+        TRY(prepare_key(refiner, stretch));
+    }
+    const Vector *key = refiner->values[stretch.key];
+    if (key->nulls && !stretch.nulls_apart) {
+        return set_nulls_apart(refiner, stretch);
+    }
+    bool are_bytes = type_storage(key->type) == STORAGE_STR && stretch.depth != SIZE_MAX;
+    WordRange range = load_words(refiner, stretch);
+    if (range.least != range.greatest) {
+        return sort_words(refiner, stretch, range, are_bytes);
+    }
+    return add_stretch(refiner,
+                       are_bytes ? past_shared_bytes(refiner, stretch) : on_next_key(stretch));
+}
+
+Status order_rows(Ordering ordering, const Vector *const *columns, uint32_t rows, uint64_t limit,
+                  Arena *arena, Selection *order) {
+    Refiner refiner = {.ordering = ordering, .columns = columns, .limit = limit, .arena = arena};
+    TRY_ALLOC(refiner.values = ARENA_ZEROED(arena, const Vector *, ordering.count));
+    TRY_ALLOC(refiner.order = ARENA_ARRAY(arena, uint32_t, rows));
+    TRY_ALLOC(refiner.words = ARENA_ARRAY(arena, uint64_t, rows));
+    TRY_ALLOC(refiner.spare = ARENA_ARRAY(arena, uint64_t, rows));
+    for (uint32_t row = 0; row < rows; row++) {
+        refiner.order[row] = row;
+    }
+    TRY(add_stretch(&refiner, (Stretch){.count = rows}));
+    while (refiner.unsorted.count) {
+        TRY(refine(&refiner, refiner.unsorted.items[--refiner.unsorted.count]));
+    }
+    *order = (Selection){refiner.order, (uint32_t)MIN(rows, limit)};
+    return STATUS_OK;
+}

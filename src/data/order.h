@@ -1,0 +1,46 @@
+// Puts rows in the order of SORT.
+#pragma once
+
+#include "data/vector.h"
+
+// A multivalue sorts by its least value when ascending, and by its greatest when descending.
+typedef struct {
+    uint32_t column; // a position among the vectors that are given with it
+    bool descending;
+    bool nulls_first;
+} OrderKey;
+
+typedef struct {
+    const OrderKey *keys;
+    size_t count;
+} Ordering;
+
+// The first `limit` rows in order, of columns of any form. Ties keep their order. Takes linear
+// time, and is fastest while 24 bytes a row fit in a core's cache.
+MUST_USE Status order_rows(Ordering ordering, const Vector *const *columns, uint32_t rows,
+                           uint64_t limit, Arena *arena, Selection *order);
+
+// Negative when row `a_row` of `a` comes before row `b_row` of `b`, and zero for a tie.
+int order_compare(Ordering ordering, const Vector *const *a, uint32_t a_row, const Vector *const *b,
+                  uint32_t b_row);
+
+// The value that a cell, which is not null, sorts by.
+Value order_value(Cell cell, bool descending);
+
+// A flat vector of the value that each row sorts by. NULL when memory runs out.
+MUST_USE const Vector *order_values(const Vector *vector, bool descending, Arena *arena);
+
+// Doubles as integers that order as compare_doubles() does.
+static inline int64_t order_double(double value) {
+    double canonical = value != value ? __builtin_nan("") : value + 0.0;
+    int64_t bits = (int64_t)load_u64(&canonical);
+    return bits < 0 ? bits ^ INT64_MAX : bits;
+}
+
+// The 8 bytes of a vector's string from `depth` on, padded with zeros, as an integer that orders as
+// they do.
+static inline uint64_t order_string(Str text, size_t depth) {
+    size_t start = MIN(depth, text.length);
+    unsigned half = 4 * (unsigned)MIN(text.length - start, 8);
+    return __builtin_bswap64(load_u64(text.data + start)) & ~(UINT64_MAX >> half >> half);
+}

@@ -1,0 +1,394 @@
+// SORT with a LIMIT. Each driver gathers candidates, and cuts them back to the count whenever they
+// have doubled. The last row that survives is the cutoff: a page is narrowed to the rows that beat
+// it, a key at a time, before any other column is loaded. The sorter merges the drivers' rows, and
+// takes over when they are too many for memory.
+#include "exec/top.h"
+
+#include "base/buffer.h"
+#include "base/cpu.h"
+#include "exec/sorter.h"
+
+enum {
+    MIN_SPARE_CANDIDATES = 64,
+    MAX_CANDIDATES = 16 * 1024 * 1024,
+    CANDIDATE_SHARE = 8, // sorting them takes a few times their size
+    MAX_ENTRIES_PER_ROW = 16
+};
+
+typedef struct {
+    Sorter sorter;
+    pthread_mutex_t bound_lock;
+    bool has_bound;
+    Value bound;
+    Buffer bound_text;
+} Top;
+
+// How each entry of a dictionary compares with the cutoff.
+typedef struct {
+    uint64_t identity;
+    Buffer verdicts;
+} EntryVerdicts;
+
+typedef struct {
+    RowBuffer candidates;
+    bool overflowed; // rows go straight to the sorter
+    const Vector **cutoff;
+    Arena cutoff_arena;
+    EntryVerdicts first_key;
+    Arena scratch;
+    Arena sorted;
+} TopStage;
+
+static Status top_create(Operator *op, UNUSED Error *error) {
+    Top *top = op->state;
+    top->bound_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    top->bound_text = (Buffer){.budget = op->execution->context->budget};
+    return sorter_create(op, (uint64_t)op->step->node->sort.count);
+}
+
+static void top_destroy(Operator *op) {
+    buffer_free(&((Top *)op->state)->bound_text);
+    sorter_destroy(op);
+}
+
+static Status top_open(Stage *stage) {
+    const Top *top = stage->op->state;
+    TopStage *self = stage->state;
+    Budget *budget = stage->op->execution->context->budget;
+    self->candidates = row_buffer_start(budget, top->sorter.layout.width);
+    self->cutoff_arena = self->scratch = self->sorted = (Arena){.budget = budget};
+    self->first_key.verdicts = (Buffer){.budget = budget};
+    return STATUS_OK;
+}
+
+static void top_close(Stage *stage) {
+    TopStage *self = stage->state;
+    row_buffer_free(&self->candidates);
+    arena_free(&self->cutoff_arena);
+    arena_free(&self->scratch);
+    arena_free(&self->sorted);
+    buffer_free(&self->first_key.verdicts);
+}
+
+// ---- The bound that scans skip by
+
+static Status tighten_bound(Top *top, Cell cell) {
+    Type type = cell.owner->type;
+    bool descending = top->sorter.layout.ordering.keys[0].descending;
+    Value value = order_value(cell, descending);
+    if (top->has_bound && (value_compare(type, value, top->bound) > 0) != descending) {
+        return STATUS_OK;
+    }
+    if (type_storage(type) == STORAGE_STR) {
+        top->bound_text.length = 0;
+        TRY(buffer_append_str(&top->bound_text, value.str));
+        value.str = buffer_str(&top->bound_text);
+    }
+    top->bound = value;
+    top->has_bound = true;
+    return STATUS_OK;
+}
+
+Status top_bound(Operator *op, Arena *arena, Value *bound, bool *known) {
+    Top *top = op->state;
+    Type type = op->step->node->sort.keys.items[0].column->type;
+    Status status = STATUS_OK;
+    pthread_mutex_lock(&top->bound_lock);
+    *known = top->has_bound;
+    *bound = top->bound;
+    if (*known && type_storage(type) == STORAGE_STR) {
+        status = arena_copy_str(arena, top->bound.str, &bound->str);
+    }
+    pthread_mutex_unlock(&top->bound_lock);
+    return status;
+}
+
+// ---- Comparing with the cutoff. A verdict is -1 for a row that comes before it, 0 or 1.
+
+#define DEFINE_COMPARE(storage, suffix, T)                                                     \
+    VECTORIZED(void, compare_##suffix,                                                         \
+               (const T *restrict values, uint32_t rows, T cutoff, int8_t *restrict verdicts), \
+               (values, rows, cutoff, verdicts)) {                                             \
+        for (uint32_t row = 0; row < rows; row++) {                                            \
+            T value = values[row];                                                             \
+            verdicts[row] =                                                                    \
+                (int8_t)((storage) == STORAGE_DOUBLE                                           \
+                             ? COMPARE(value, cutoff) + __builtin_isnan((double)value) -       \
+                                   __builtin_isnan((double)cutoff)                             \
+                             : COMPARE(value, cutoff));                                        \
+        }                                                                                      \
+    }
+FOR_EACH_SCALAR_STORAGE(DEFINE_COMPARE)
+
+static void compare_strings(const Str *values, uint32_t rows, Str cutoff, int8_t *verdicts) {
+    uint64_t prefix = order_string(cutoff, 0);
+    for (uint32_t row = 0; row < rows; row++) {
+        uint64_t word = order_string(values[row], 0);
+        int order = word == prefix ? str_compare(values[row], cutoff) : COMPARE(word, prefix);
+        verdicts[row] = (int8_t)COMPARE(order, 0);
+    }
+}
+
+static void compare_values(const Vector *flat, Value cutoff, int8_t *verdicts) {
+    switch (type_storage(flat->type)) {
+#define CALL_COMPARE(storage, suffix, T)                             \
+    case storage: {                                                  \
+        T value;                                                     \
+        memcpy(&value, &cutoff, sizeof value);                       \
+        compare_##suffix(flat->values, flat->rows, value, verdicts); \
+        break;                                                       \
+    }
+        FOR_EACH_SCALAR_STORAGE(CALL_COMPARE)
+    default:
+        compare_strings(flat->values, flat->rows, cutoff.str, verdicts);
+    }
+}
+
+static Status judge_rows(const Vector *vector, OrderKey key, Cell cutoff, Arena *arena,
+                         int8_t *restrict verdicts) {
+    TRY_ALLOC(vector = order_values(vector, key.descending, arena));
+    uint32_t rows = vector->rows;
+    int8_t null_verdict = key.nulls_first ? -1 : 1;
+    if (cutoff.count == 0) {
+        memset(verdicts, -null_verdict, rows);
+        null_verdict = 0;
+    } else {
+        compare_values(vector, order_value(cutoff, key.descending), verdicts);
+        for (uint32_t row = 0; key.descending && row < rows; row++) {
+            verdicts[row] = (int8_t)-verdicts[row];
+        }
+    }
+    const uint8_t *nulls = vector->nulls;
+    for (uint32_t row = 0; nulls && row < rows; row++) {
+        verdicts[row] = (int8_t)(nulls[row] ? null_verdict : verdicts[row]);
+    }
+    return STATUS_OK;
+}
+
+// Judges a dictionary's entries instead of its rows, where `known` is given and that is less work.
+static Status judge_key(const Vector *vector, OrderKey key, Cell cutoff, EntryVerdicts *known,
+                        Arena *arena, int8_t *verdicts) {
+    const Vector *entries = vector->dictionary;
+    if (!known || vector->form != VECTOR_DICTIONARY || !entries->identity) {
+        return judge_rows(vector, key, cutoff, arena, verdicts);
+    }
+    if (known->identity != entries->identity) {
+        if (entries->rows > vector->rows * MAX_ENTRIES_PER_ROW) {
+            return judge_rows(vector, key, cutoff, arena, verdicts);
+        }
+        TRY(buffer_reserve(&known->verdicts, entries->rows));
+        TRY(judge_rows(entries, key, cutoff, arena, (int8_t *)known->verdicts.data));
+        known->identity = entries->identity;
+    }
+    gather(verdicts, known->verdicts.data, 1, vector->codes, vector->rows);
+    return STATUS_OK;
+}
+
+// Keeps the rows whose verdict is at most `worst`, and their verdicts.
+static Status narrow_by_verdict(Page *page, int8_t *verdicts, int8_t worst) {
+    uint32_t rows = page->rows;
+    uint8_t *restrict keep;
+    TRY_ALLOC(keep = arena_alloc(page->arena, rows));
+    for (uint32_t row = 0; row < rows; row++) {
+        keep[row] = verdicts[row] <= worst;
+    }
+    Selection kept;
+    TRY(selection_from_mask(keep, rows, page->arena, &kept));
+    for (uint32_t i = 0; kept.rows && i < kept.count; i++) {
+        verdicts[i] = verdicts[kept.rows[i]];
+    }
+    return page_narrow(page, kept);
+}
+
+static Status keep_rows_before_cutoff(Stage *stage, Page *page) {
+    const Sorter *sorter = stage->op->state;
+    TopStage *self = stage->state;
+    Ordering ordering = sorter->layout.ordering;
+    size_t key_count = ordering.count - 1;
+    Cell cutoff_rank = vector_cell(self->cutoff[ordering.keys[key_count].column], 0);
+    bool wins_ties = stage->driver->rank < cell_value(cutoff_rank, 0).uint64;
+
+    int8_t *verdicts, *later;
+    TRY_ALLOC(verdicts = arena_alloc(page->arena, page->rows));
+    TRY_ALLOC(later = arena_alloc(page->arena, page->rows));
+    for (size_t i = 0; i < key_count && (i == 0 || memchr(verdicts, 0, page->rows)); i++) {
+        OrderKey key = ordering.keys[i];
+        const Vector *vector;
+        TRY(page_get(page, sorter->columns.items[key.column]->slot, &vector, stage->driver->error));
+        TRY(judge_key(vector, key, vector_cell(self->cutoff[key.column], 0),
+                      i == 0 ? &self->first_key : NULL, page->arena, i == 0 ? verdicts : later));
+        for (uint32_t row = 0, rows = i == 0 ? 0 : page->rows; row < rows; row++) {
+            verdicts[row] = (int8_t)(verdicts[row] ? verdicts[row] : later[row]);
+        }
+        TRY(narrow_by_verdict(page, verdicts, i + 1 < key_count || wins_ties ? 0 : -1));
+    }
+    return STATUS_OK;
+}
+
+// When the input runs against the order, every row beats the cutoff; but only a few of each page
+// can be in the result.
+static Status keep_best_of_page(Stage *stage, Page *page) {
+    const Sorter *sorter = stage->op->state;
+    Ordering ordering = {sorter->layout.ordering.keys, sorter->layout.ordering.count - 1};
+    const Vector **columns;
+    TRY_ALLOC(columns = ARENA_ARRAY(page->arena, const Vector *, sorter->columns.count));
+    for (size_t i = 0; i < ordering.count; i++) {
+        uint32_t key = ordering.keys[i].column;
+        TRY(page_get(page, sorter->columns.items[key]->slot, &columns[key], stage->driver->error));
+    }
+    Selection best;
+    uint8_t *keep;
+    TRY(order_rows(ordering, columns, page->rows, sorter->layout.limit, page->arena, &best));
+    TRY_ALLOC(keep = arena_zeroed(page->arena, page->rows));
+    for (uint32_t i = 0; i < best.count; i++) {
+        keep[best.rows[i]] = 1;
+    }
+    TRY(selection_from_mask(keep, page->rows, page->arena, &best));
+    return page_narrow(page, best);
+}
+
+// ---- Candidates
+
+static Status set_cutoff(Top *top, TopStage *self, Piece sorted) {
+    const SortLayout *layout = &top->sorter.layout;
+    Arena *arena = &self->cutoff_arena;
+    arena_reset(arena);
+    self->first_key.identity = 0;
+    TRY_ALLOC(self->cutoff = ARENA_ZEROED(arena, const Vector *, layout->width));
+    for (size_t i = 0; i < layout->ordering.count; i++) {
+        uint32_t key = layout->ordering.keys[i].column;
+        const Vector *last;
+        TRY_ALLOC(last = vector_slice(sorted.columns[key], sorted.rows - 1, 1, arena));
+        TRY_ALLOC(self->cutoff[key] = vector_copy(last, arena));
+    }
+    Cell first_key = vector_cell(self->cutoff[layout->ordering.keys[0].column], 0);
+    if (first_key.count == 0) {
+        return STATUS_OK;
+    }
+    pthread_mutex_lock(&top->bound_lock);
+    Status status = tighten_bound(top, first_key);
+    pthread_mutex_unlock(&top->bound_lock);
+    return status;
+}
+
+// There must be at least as many candidates as the count.
+static Status cut_candidates(Stage *stage) {
+    Top *top = stage->op->state;
+    TopStage *self = stage->state;
+    const SortLayout *layout = &top->sorter.layout;
+    Piece sorted;
+    arena_reset(&self->sorted);
+    TRY(pieces_sort(&self->candidates.pieces, layout->width, layout->ordering, layout->limit,
+                    &self->scratch, &self->sorted, &sorted));
+    TRY(set_cutoff(top, self, sorted));
+    RowBuffer old = self->candidates;
+    self->candidates = row_buffer_start(layout->context->budget, layout->width);
+    Status status = row_buffer_append(&self->candidates, sorted);
+    row_buffer_free(&old);
+    return status;
+}
+
+static Status hand_candidates_to_sorter(Stage *stage) {
+    TopStage *self = stage->state;
+    arena_free(&self->scratch);
+    arena_free(&self->sorted);
+    for (size_t i = 0; i < self->candidates.pieces.count; i++) {
+        TRY(sorter_add(stage, self->candidates.pieces.items[i]));
+    }
+    row_buffer_free(&self->candidates);
+    return STATUS_OK;
+}
+
+static Status top_push(Stage *stage, Page *page) {
+    const Sorter *sorter = stage->op->state;
+    TopStage *self = stage->state;
+    uint64_t count = sorter->layout.limit;
+    if (count == 0) {
+        return STATUS_ENOUGH;
+    }
+    if (self->cutoff) {
+        TRY(keep_rows_before_cutoff(stage, page));
+    }
+    if (page->rows == 0) {
+        return STATUS_OK;
+    }
+    if (page->rows / 2 > count) {
+        TRY(keep_best_of_page(stage, page));
+    }
+    Piece rows;
+    TRY(sorter_load_page(stage, page, &rows));
+    if (self->overflowed) {
+        return sorter_add(stage, rows);
+    }
+    TRY(row_buffer_append(&self->candidates, rows));
+    size_t held = self->candidates.rows;
+    if (held >= count + (self->cutoff ? MAX(count, MIN_SPARE_CANDIDATES) : 0)) {
+        return cut_candidates(stage);
+    }
+    self->overflowed = held >= MAX_CANDIDATES ||
+                       row_buffer_size(&self->candidates) > sorter->fair_size / CANDIDATE_SHARE;
+    return self->overflowed ? hand_candidates_to_sorter(stage) : STATUS_OK;
+}
+
+// The scan asks for the bound between splits, so bring it up to date if that is cheap.
+static Status top_end_split(Stage *stage) {
+    uint64_t count = ((const Sorter *)stage->op->state)->layout.limit;
+    const TopStage *self = stage->state;
+    return self->candidates.rows > count + count / 8 ? cut_candidates(stage) : STATUS_OK;
+}
+
+static Status top_drain(Stage *stage) {
+    TRY(hand_candidates_to_sorter(stage));
+    return sorter_drain(stage);
+}
+
+Status top_column(Operator *op, const Column *column, Arena *arena, const Vector **vector) {
+    const Sorter *sorter = op->state;
+    size_t position = 0;
+    while (sorter->columns.items[position] != column) {
+        position++;
+    }
+    RowBuffer kept = row_buffer_start(arena->budget, 1);
+    Arena part_arena = {.budget = arena->budget};
+    Arena scratch = part_arena;
+    Error unused;
+    Status status = STATUS_OK;
+    for (size_t part = 0; part < sorter->merge.part_count && !status; part++) {
+        Piece rows;
+        arena_reset(&part_arena);
+        status = merge_part(&sorter->merge, part, &scratch, &part_arena, &rows, &unused);
+        if (!status && rows.rows) {
+            status = row_buffer_append(&kept, (Piece){rows.columns + position, rows.rows});
+        }
+    }
+    if (!status) {
+        void *none;
+        const Vector *all = kept.rows ? pieces_column(&kept.pieces, 0, &scratch)
+                                      : vector_new(column->type, 0, &scratch, &none);
+        *vector = all ? vector_copy(all, arena) : NULL;
+        status = *vector ? STATUS_OK : STATUS_NO_MEMORY;
+    }
+    row_buffer_free(&kept);
+    arena_free(&part_arena);
+    arena_free(&scratch);
+    return status;
+}
+
+const OperatorClass top_operator = {
+    .shared_size = sizeof(Top),
+    .create = top_create,
+    .finish = sorter_finish,
+    .destroy = top_destroy,
+    .stage_size = sizeof(TopStage),
+    .open = top_open,
+    .push = top_push,
+    .end_split = top_end_split,
+    .drain = top_drain,
+    .close = top_close,
+    .producer_size = sizeof(SorterOutput),
+    .split_count = sorter_split_count,
+    .open_producer = sorter_open_producer,
+    .claim = sorter_claim,
+    .produce = sorter_produce,
+    .close_producer = sorter_close_producer,
+};

@@ -1,0 +1,201 @@
+// Copying rows out of their pages, and sorting the copies.
+#include "exec/row_buffer.h"
+
+enum {
+    SHORT_STRING = 32,
+    MAX_ENTRIES_PER_ROW = 64 // beyond which tracking a dictionary costs more than it saves
+};
+
+// Where the entries of a column's latest dictionary were copied to; NULL for those not met yet.
+struct KeptEntries {
+    uint64_t identity;
+    const char **copies;
+};
+
+static Status keep_strings(const Str *strings, uint32_t count, Arena *text, Str *kept) {
+    size_t total = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        total += strings[i].length;
+    }
+    char *bytes;
+    TRY_ALLOC(bytes = arena_bytes(text, total + SHORT_STRING));
+    for (uint32_t i = 0; i < count; i++) {
+        Str string = strings[i];
+        if (string.length <= SHORT_STRING) {
+            memcpy(bytes, string.data, SHORT_STRING);
+        } else {
+            memcpy(bytes, string.data, string.length);
+        }
+        kept[i] = (Str){bytes, string.length};
+        bytes += string.length;
+    }
+    return STATUS_OK;
+}
+
+static Status keep_entries(RowBuffer *buffer, KeptEntries *entries, const Vector *vector,
+                           Str *kept) {
+    const Vector *dictionary = vector->dictionary;
+    if (!dictionary->identity || entries->identity != dictionary->identity) {
+        memory_free(entries->copies);
+        *entries = (KeptEntries){0};
+        TRY_ALLOC(entries->copies = memory_zeroed(
+                      buffer->text.budget, array_bytes(dictionary->rows, sizeof(const char *))));
+        entries->identity = dictionary->identity;
+    }
+    const Str *strings = dictionary->values;
+    const char **copies = entries->copies;
+    for (uint32_t row = 0; row < vector->rows; row++) {
+        uint32_t code = vector->codes[row];
+        if (UNLIKELY(!copies[code])) {
+            TRY(arena_copy_str(&buffer->text, strings[code], &kept[row]));
+            copies[code] = kept[row].data;
+        }
+        kept[row] = (Str){copies[code], strings[code].length};
+    }
+    return STATUS_OK;
+}
+
+static bool shares_entries(const KeptEntries *entries, const Vector *vector) {
+    if (vector->form != VECTOR_DICTIONARY || vector->dictionary->offsets) {
+        return false;
+    }
+    uint64_t identity = vector->dictionary->identity;
+    return (identity && identity == entries->identity) ||
+           vector->dictionary->rows <= (size_t)vector->rows * (identity ? MAX_ENTRIES_PER_ROW : 1);
+}
+
+static const void *copy_bytes(const void *bytes, size_t size, Arena *arena) {
+    void *copy = arena_alloc(arena, size);
+    return copy ? memcpy(copy, bytes, size) : NULL;
+}
+
+static Status keep_string_vector(RowBuffer *buffer, KeptEntries *entries, const Vector *vector,
+                                 const Vector **kept) {
+    Arena *arena = &buffer->arrays;
+    Vector *copy;
+    Str *strings;
+    if (shares_entries(entries, vector)) {
+        TRY_ALLOC(*kept = copy = vector_new(vector->type, vector->rows, arena, &strings));
+        if (vector->dictionary->nulls) {
+            uint8_t *nulls;
+            TRY_ALLOC(copy->nulls = nulls = arena_alloc(arena, vector->rows));
+            gather(nulls, vector->dictionary->nulls, 1, vector->codes, vector->rows);
+        }
+        return keep_entries(buffer, entries, vector, strings);
+    }
+    TRY_ALLOC(vector = vector_flatten(vector, arena));
+    uint32_t count = vector_value_count(vector);
+    TRY_ALLOC(*kept = copy = vector_new(vector->type, count, arena, &strings));
+    copy->rows = vector->rows;
+    if (vector->nulls) {
+        TRY_ALLOC(copy->nulls = copy_bytes(vector->nulls, vector->rows, arena));
+    }
+    if (vector->offsets) {
+        size_t size = ((size_t)vector->rows + 1) * sizeof(uint32_t);
+        TRY_ALLOC(copy->offsets = copy_bytes(vector->offsets, size, arena));
+    }
+    return keep_strings(vector->values, count, &buffer->text, strings);
+}
+
+Status row_buffer_append(RowBuffer *buffer, Piece piece) {
+    if (!buffer->entries) {
+        TRY_ALLOC(buffer->entries = ARENA_ZEROED(&buffer->text, KeptEntries, buffer->width));
+    }
+    const Vector **kept;
+    TRY_ALLOC(kept = ARENA_ARRAY(&buffer->arrays, const Vector *, buffer->width));
+    for (size_t i = 0; i < buffer->width; i++) {
+        const Vector *vector = piece.columns[i];
+        if (type_storage(vector->type) != STORAGE_STR) {
+            TRY_ALLOC(kept[i] = vector_copy(vector, &buffer->arrays));
+        } else if (vector->form == VECTOR_CONSTANT) {
+            TRY_ALLOC(kept[i] = vector_copy(vector, &buffer->text));
+        } else {
+            TRY(keep_string_vector(buffer, &buffer->entries[i], vector, &kept[i]));
+        }
+    }
+    buffer->rows += piece.rows;
+    return LIST_PUSH(&buffer->arrays, &buffer->pieces, (Piece){kept, piece.rows});
+}
+
+void row_buffer_clear(RowBuffer *buffer) {
+    arena_reset(&buffer->arrays);
+    buffer->pieces = (PieceList){0};
+    buffer->rows = 0;
+}
+
+void row_buffer_free(RowBuffer *buffer) {
+    for (size_t i = 0; buffer->entries && i < buffer->width; i++) {
+        memory_free(buffer->entries[i].copies);
+    }
+    arena_free(&buffer->arrays);
+    arena_free(&buffer->text);
+    *buffer = row_buffer_start(buffer->text.budget, buffer->width);
+}
+
+Status piece_slice(Piece piece, size_t width, uint32_t first, uint32_t count, Arena *arena,
+                   Piece *slice) {
+    const Vector **columns;
+    TRY_ALLOC(columns = ARENA_ARRAY(arena, const Vector *, width));
+    for (size_t i = 0; i < width; i++) {
+        TRY_ALLOC(columns[i] = vector_slice(piece.columns[i], first, count, arena));
+    }
+    *slice = (Piece){columns, count};
+    return STATUS_OK;
+}
+
+const Vector *pieces_column(const PieceList *pieces, size_t column, Arena *arena) {
+    const Vector **parts = ARENA_ARRAY(arena, const Vector *, pieces->count);
+    if (!parts) {
+        return NULL;
+    }
+    for (size_t i = 0; i < pieces->count; i++) {
+        parts[i] = pieces->items[i].columns[column];
+    }
+    return vector_concat(parts, pieces->count, arena);
+}
+
+// As pieces_column, but a column of one single value stays a constant.
+static const Vector *join_column(const PieceList *pieces, size_t column, Arena *arena) {
+    const Vector *first = pieces->items[0].columns[column];
+    uint32_t rows = 0;
+    for (size_t i = 0; i < pieces->count; i++) {
+        const Vector *part = pieces->items[i].columns[column];
+        if (part->form != VECTOR_CONSTANT || part->nulls || part->offsets ||
+            memcmp(part->values, first->values, type_width(first->type)) != 0) {
+            return pieces_column(pieces, column, arena);
+        }
+        rows += part->rows;
+    }
+    return vector_repeat(first, rows, arena);
+}
+
+Status pieces_sort(const PieceList *pieces, size_t width, Ordering ordering, uint64_t limit,
+                   Arena *scratch, Arena *arena, Piece *sorted) {
+    arena_reset(scratch);
+    const Vector **columns;
+    TRY_ALLOC(columns = ARENA_ZEROED(arena, const Vector *, width));
+    uint32_t rows = 0;
+    for (size_t i = 0; i < ordering.count; i++) {
+        uint32_t column = ordering.keys[i].column;
+        TRY_ALLOC(columns[column] = join_column(pieces, column, scratch));
+        rows = columns[column]->rows;
+    }
+    Selection order;
+    TRY(order_rows(ordering, columns, rows, limit, scratch, &order));
+
+    // One column at a time, so that the random reads stay in the cache.
+    Arena passing = {.budget = arena->budget};
+    Status status = STATUS_OK;
+    for (size_t i = 0; i < width && !status; i++) {
+        arena_reset(&passing);
+        const Vector *column = columns[i] ? columns[i] : join_column(pieces, i, &passing);
+        if (column && column->form == VECTOR_CONSTANT) {
+            column = vector_copy(column, arena);
+        }
+        columns[i] = column ? vector_take(column, order, arena) : NULL;
+        status = columns[i] ? STATUS_OK : STATUS_NO_MEMORY;
+    }
+    arena_free(&passing);
+    *sorted = (Piece){columns, order.count};
+    return status;
+}

@@ -1,0 +1,250 @@
+// Making runs, deciding when they go to disk, and producing their merge.
+#include "exec/sorter.h"
+
+enum {
+    RUN_ROWS = 128 * 1024,
+    MAX_RUN_ROWS = 16 * 1024 * 1024,
+    RUN_GROWTH = 64, // a run is at least this fraction of the rows before it, so runs stay few
+    MAX_PART_SIZE = 16 << 20,
+    PARTS_PER_SHARE = 16,
+    DISK_FAN_IN = 64
+};
+
+// One driver's rows.
+struct RunMaker {
+    RowBuffer unsorted; // its text is also that of the runs in memory
+    Arena scratch;
+    RunList in_memory;
+    uint64_t memory_rows;
+    Arena memory_arena;
+    RunList on_disk;
+    Arena disk_arena;
+};
+
+static Status find_or_add(ColumnList *columns, Column *column, Arena *arena, uint32_t *position) {
+    for (*position = 0; *position < columns->count; ++*position) {
+        if (columns->items[*position] == column) {
+            return STATUS_OK;
+        }
+    }
+    return LIST_PUSH(arena, columns, column);
+}
+
+static Status lay_out_rows(Operator *op, Sorter *sorter) {
+    const SortKeyList *sort_keys = &op->step->node->sort.keys;
+    for (size_t i = 0; i < op->step->carried.count; i++) {
+        TRY(LIST_PUSH(&op->arena, &sorter->columns, op->step->carried.items[i]));
+    }
+    OrderKey *keys;
+    TRY_ALLOC(keys = ARENA_ARRAY(&op->arena, OrderKey, sort_keys->count + 1));
+    for (size_t i = 0; i < sort_keys->count; i++) {
+        SortKey key = sort_keys->items[i];
+        keys[i] = (OrderKey){.descending = key.descending, .nulls_first = key.nulls_first};
+        TRY(find_or_add(&sorter->columns, key.column, &op->arena, &keys[i].column));
+    }
+    keys[sort_keys->count] = (OrderKey){.column = (uint32_t)sorter->columns.count};
+    sorter->layout.width = sorter->columns.count + 1;
+    sorter->layout.ordering = (Ordering){keys, sort_keys->count + 1};
+    return STATUS_OK;
+}
+
+Status sorter_create(Operator *op, uint64_t limit) {
+    Sorter *sorter = op->state;
+    Context *context = op->execution->context;
+    sorter->fair_size = budget_limit(context->budget) / context->threads;
+    sorter->layout = (SortLayout){
+        .context = context,
+        .limit = limit,
+        .part_size = MIN(MAX_PART_SIZE, sorter->fair_size / PARTS_PER_SHARE),
+    };
+    TRY(lay_out_rows(op, sorter));
+    TRY_ALLOC(sorter->makers = ARENA_ARRAY(&op->arena, RunMaker, context->threads));
+    Arena empty = {.budget = context->budget};
+    for (unsigned i = 0; i < context->threads; i++) {
+        sorter->makers[i] = (RunMaker){
+            .unsorted = row_buffer_start(context->budget, sorter->layout.width),
+            .scratch = empty,
+            .memory_arena = empty,
+            .disk_arena = empty,
+        };
+    }
+    return spill_create(context, &sorter->layout.file);
+}
+
+static void free_memory_runs(RunMaker *maker) {
+    row_buffer_free(&maker->unsorted);
+    arena_free(&maker->scratch);
+    arena_free(&maker->memory_arena);
+    maker->in_memory = (RunList){0};
+    maker->memory_rows = 0;
+}
+
+void sorter_destroy(Operator *op) {
+    Sorter *sorter = op->state;
+    for (unsigned i = 0; sorter->makers && i < op->execution->context->threads; i++) {
+        free_memory_runs(&sorter->makers[i]);
+        arena_free(&sorter->makers[i].disk_arena);
+    }
+    spill_destroy(sorter->layout.file);
+}
+
+// ---- Taking rows
+
+static RunMaker *maker_of(const Stage *stage) {
+    return &((Sorter *)stage->op->state)->makers[stage->driver->index];
+}
+
+static Status end_run(const SortLayout *layout, RunMaker *maker) {
+    if (maker->unsorted.rows == 0) {
+        return STATUS_OK;
+    }
+    Piece sorted;
+    Run run;
+    TRY(pieces_sort(&maker->unsorted.pieces, layout->width, layout->ordering, layout->limit,
+                    &maker->scratch, &maker->memory_arena, &sorted));
+    row_buffer_clear(&maker->unsorted);
+    TRY(run_from_rows(layout, sorted, &maker->memory_arena, &run));
+    maker->memory_rows += run.rows;
+    return LIST_PUSH(&maker->memory_arena, &maker->in_memory, run);
+}
+
+static Status spill_runs(Sorter *sorter, RunMaker *maker, Error *error) {
+    const SortLayout *layout = &sorter->layout;
+    TRY(end_run(layout, maker));
+    if (maker->in_memory.count == 0) {
+        return STATUS_OK;
+    }
+    atomic_store(&sorter->has_spilled, true);
+    arena_free(&maker->unsorted.arrays);
+    arena_free(&maker->scratch);
+    Run run;
+    RunList *runs = &maker->on_disk;
+    TRY(run_write(layout, maker->in_memory.items, maker->in_memory.count, &maker->disk_arena, &run,
+                  error));
+    free_memory_runs(maker);
+
+    // Reading a part takes a block or two of every run, so their number must stay small.
+    while (runs->count >= DISK_FAN_IN &&
+           runs->items[runs->count - DISK_FAN_IN].level == runs->items[runs->count - 1].level) {
+        Run merged;
+        runs->count -= DISK_FAN_IN;
+        TRY(run_write(layout, runs->items + runs->count, DISK_FAN_IN, &maker->disk_arena, &merged,
+                      error));
+        runs->items[runs->count++] = merged;
+    }
+    return LIST_PUSH(&maker->disk_arena, runs, run);
+}
+
+Status sorter_load_page(Stage *stage, Page *page, Piece *rows) {
+    const ColumnList *list = &((const Sorter *)stage->op->state)->columns;
+    const Vector **columns;
+    TRY_ALLOC(columns = ARENA_ARRAY(page->arena, const Vector *, list->count + 1));
+    for (size_t i = 0; i < list->count; i++) {
+        TRY(page_get(page, list->items[i]->slot, &columns[i], stage->driver->error));
+    }
+    Value rank = {.uint64 = stage->driver->rank};
+    TRY_ALLOC(columns[list->count] =
+                  vector_constant(TYPE_UNSIGNED_LONG, &rank, page->rows, page->arena));
+    *rows = (Piece){columns, page->rows};
+    return STATUS_OK;
+}
+
+Status sorter_add(Stage *stage, Piece rows) {
+    Sorter *sorter = stage->op->state;
+    const SortLayout *layout = &sorter->layout;
+    RunMaker *maker = maker_of(stage);
+    TRY(row_buffer_append(&maker->unsorted, rows));
+    size_t count = maker->unsorted.rows;
+    if (count >= MIN(MAX_RUN_ROWS, MAX(RUN_ROWS, maker->memory_rows / RUN_GROWTH)) ||
+        count * layout->width * sizeof(Value) >= sorter->fair_size / PARTS_PER_SHARE) {
+        TRY(end_run(layout, maker));
+    }
+    size_t size = row_buffer_size(&maker->unsorted) + maker->memory_arena.size;
+    if (size >= 2 * layout->part_size && budget_is_tight(layout->context->budget)) {
+        return spill_runs(sorter, maker, stage->driver->error);
+    }
+    return STATUS_OK;
+}
+
+// A run of one split has a constant rank, which costs nothing to keep or to sort by.
+Status sorter_end_split(Stage *stage) {
+    const Sorter *sorter = stage->op->state;
+    RunMaker *maker = maker_of(stage);
+    return maker->unsorted.rows >= RUN_ROWS / 4 ? end_run(&sorter->layout, maker) : STATUS_OK;
+}
+
+Status sorter_drain(Stage *stage) {
+    Sorter *sorter = stage->op->state;
+    RunMaker *maker = maker_of(stage);
+    if (atomic_load(&sorter->has_spilled)) {
+        return spill_runs(sorter, maker, stage->driver->error);
+    }
+    TRY(end_run(&sorter->layout, maker));
+    arena_free(&maker->unsorted.arrays);
+    arena_free(&maker->scratch);
+    return STATUS_OK;
+}
+
+static Status append_runs(RunList *runs, const RunList *more, Arena *arena) {
+    for (size_t i = 0; i < more->count; i++) {
+        TRY(LIST_PUSH(arena, runs, more->items[i]));
+    }
+    return STATUS_OK;
+}
+
+Status sorter_finish(Operator *op, UNUSED Error *error) {
+    Sorter *sorter = op->state;
+    RunList runs = {0};
+    for (unsigned i = 0; i < op->execution->context->threads; i++) {
+        TRY(append_runs(&runs, &sorter->makers[i].on_disk, &op->arena));
+        TRY(append_runs(&runs, &sorter->makers[i].in_memory, &op->arena));
+    }
+    return merge_plan(&sorter->layout, runs.items, runs.count, &op->arena, &sorter->merge);
+}
+
+// ---- Producing
+
+size_t sorter_split_count(Operator *op) {
+    return ((const Sorter *)op->state)->merge.part_count;
+}
+
+Status sorter_open_producer(Stage *stage) {
+    SorterOutput *output = stage->state;
+    output->arena = output->scratch = (Arena){.budget = stage->op->execution->context->budget};
+    return STATUS_OK;
+}
+
+Status sorter_claim(Stage *stage, bool *claimed) {
+    Sorter *sorter = stage->op->state;
+    *claimed = sorter->claimed_parts < sorter->merge.part_count;
+    ((SorterOutput *)stage->state)->part = sorter->claimed_parts;
+    sorter->claimed_parts += *claimed;
+    return STATUS_OK;
+}
+
+Status sorter_produce(Stage *stage) {
+    const Sorter *sorter = stage->op->state;
+    const ColumnList *carried = &stage->op->step->carried;
+    SorterOutput *output = stage->state;
+    Piece part;
+    arena_reset(&output->arena);
+    TRY(merge_part(&sorter->merge, output->part, &output->scratch, &output->arena, &part,
+                   stage->driver->error));
+    for (uint32_t first = 0; first < part.rows; first += PAGE_ROWS) {
+        Page page;
+        Piece rows;
+        TRY(driver_start_page(stage->driver, MIN(PAGE_ROWS, part.rows - first), &page));
+        TRY(piece_slice(part, carried->count, first, page.rows, page.arena, &rows));
+        for (size_t i = 0; i < carried->count; i++) {
+            page_set(&page, carried->items[i]->slot, rows.columns[i]);
+        }
+        TRY(stage_emit(stage, &page));
+    }
+    return STATUS_OK;
+}
+
+void sorter_close_producer(Stage *stage) {
+    SorterOutput *output = stage->state;
+    arena_free(&output->arena);
+    arena_free(&output->scratch);
+}
