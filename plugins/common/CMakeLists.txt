@@ -1,5 +1,5 @@
 # What formats share. A plugin takes only the objects that it uses.
-sources_in(common_sources .)
+file(GLOB common_sources CONFIGURE_DEPENDS *.c)
 add_library(esqlake_common STATIC ${common_sources})
 target_include_directories(esqlake_common PUBLIC ${PROJECT_SOURCE_DIR}/plugins)
 target_link_libraries(esqlake_common PUBLIC esqlake_sdk ${CMAKE_DL_LIBS})

@@ -1,0 +1,1 @@
+add_plugin(parquet esqlake_common)

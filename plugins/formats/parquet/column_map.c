@@ -1,0 +1,185 @@
+// Maps, put together again from the levels of their leaves and written as JSON objects.
+#include <math.h>
+
+#include "base/json_text.h"
+#include "columns.h"
+#include "data/builder.h"
+#include "data/convert.h"
+
+typedef struct {
+    Shreds shreds;
+    size_t next;
+    uint32_t next_value;
+    uint8_t max_definition;
+} Cursor;
+
+// Leaves that disagree with each other give STATUS_BAD_DATA, with no message.
+typedef struct {
+    Cursor *cursors;
+    uint32_t first_leaf;
+    Buffer json;
+    Buffer scratch;
+} Assembly;
+
+static Status write_node(Assembly *assembly, const Node *node);
+
+static Cursor *first_cursor(const Assembly *assembly, const Node *node) {
+    return &assembly->cursors[node->first_leaf - assembly->first_leaf];
+}
+
+// The levels that say what comes next in a node; NULL at the end.
+static const Levels *peek(const Assembly *assembly, const Node *node) {
+    const Cursor *cursor = first_cursor(assembly, node);
+    return cursor->next < cursor->shreds.count ? &cursor->shreds.levels[cursor->next] : NULL;
+}
+
+// A null or empty node takes one place in each of its leaves.
+static Status pass_over(Assembly *assembly, const Node *node) {
+    Cursor *cursor = first_cursor(assembly, node);
+    for (uint32_t i = 0; i < node->leaf_count; i++, cursor++) {
+        if (cursor->next == cursor->shreds.count ||
+            cursor->shreds.levels[cursor->next++].definition == cursor->max_definition) {
+            return STATUS_BAD_DATA;
+        }
+    }
+    return STATUS_OK;
+}
+
+static Status write_text(Assembly *assembly, const char *text) {
+    return buffer_append_str(&assembly->json, str_from(text));
+}
+
+static Status write_leaf(Assembly *assembly, Cursor *cursor) {
+    cursor->next++;
+    Type type = cursor->shreds.values->type;
+    Value value = cell_value(vector_cell(cursor->shreds.values, cursor->next_value++), 0);
+    if (type == TYPE_NULL) {
+        return write_text(assembly, "null");
+    }
+    if (type == TYPE_KEYWORD) {
+        return json_append_string(&assembly->json, value.str);
+    }
+    if (type == TYPE_DOUBLE ? isfinite(value.real)
+                            : type_in(type, TYPES_NUMERIC | TYPE_BIT(TYPE_BOOLEAN))) {
+        return value_format(type, value, &assembly->json);
+    }
+    TRY(write_text(assembly, "\""));
+    TRY(value_format(type, value, &assembly->json));
+    return write_text(assembly, "\"");
+}
+
+static Status write_struct(Assembly *assembly, const Node *node) {
+    const char *separator = "{";
+    for (size_t i = 0; i < node->child_count; i++, separator = ",") {
+        TRY(write_text(assembly, separator));
+        TRY(json_append_string(&assembly->json, node->children[i].name));
+        TRY(write_text(assembly, ":"));
+        TRY(write_node(assembly, &node->children[i]));
+    }
+    return write_text(assembly, "}");
+}
+
+// A key that is no string becomes the string of its JSON.
+static Status write_pair(Assembly *assembly, const Node *map) {
+    Buffer *json = &assembly->json;
+    size_t start = json->length;
+    TRY(write_node(assembly, &map->children[0]));
+    if (json->data[start] != '"') {
+        assembly->scratch.length = 0;
+        TRY(buffer_append(&assembly->scratch, json->data + start, json->length - start));
+        json->length = start;
+        TRY(json_append_string(json, buffer_str(&assembly->scratch)));
+    }
+    TRY(write_text(assembly, ":"));
+    return map->child_count == 2 ? write_node(assembly, &map->children[1])
+                                 : write_text(assembly, "null");
+}
+
+static Status write_entries(Assembly *assembly, const Node *node) {
+    bool is_map = node->kind == NODE_MAP;
+    const char *separator = is_map ? "{" : "[";
+    const Levels *next;
+    do {
+        TRY(write_text(assembly, separator));
+        TRY(is_map ? write_pair(assembly, node) : write_node(assembly, node->children));
+        separator = ",";
+        next = peek(assembly, node);
+    } while (next && next->repetition > node->repetition);
+    return write_text(assembly, is_map ? "}" : "]");
+}
+
+static Status write_node(Assembly *assembly, const Node *node) {
+    if (node->leaf_count == 0) {
+        return write_text(assembly, "null");
+    }
+    const Levels *levels = peek(assembly, node);
+    if (!levels) {
+        return STATUS_BAD_DATA;
+    }
+    if (levels->definition < node->definition) {
+        TRY(pass_over(assembly, node));
+        return write_text(assembly, "null");
+    }
+    if (node->kind == NODE_LEAF) {
+        return write_leaf(assembly, first_cursor(assembly, node));
+    }
+    if (node->kind == NODE_STRUCT) {
+        return write_struct(assembly, node);
+    }
+    if (levels->definition > node->definition) {
+        return write_entries(assembly, node);
+    }
+    TRY(pass_over(assembly, node));
+    return write_text(assembly, node->kind == NODE_MAP ? "{}" : "[]");
+}
+
+// A row has several maps if they lie in a list.
+static Status assemble_row(Assembly *assembly, const Node *map, VectorBuilder *builder) {
+    const Levels *next = peek(assembly, map);
+    if (!next) {
+        return STATUS_BAD_DATA;
+    }
+    do {
+        if (next->definition < map->definition) {
+            TRY(pass_over(assembly, map));
+        } else {
+            Value text;
+            assembly->json.length = 0;
+            TRY(write_node(assembly, map));
+            TRY(arena_copy_str(builder->arena, buffer_str(&assembly->json), &text.str));
+            TRY(builder_add(builder, text));
+        }
+        next = peek(assembly, map);
+    } while (next && next->repetition > 0);
+    builder_end_row(builder);
+    return STATUS_OK;
+}
+
+Status map_load(const Node *map, ChunkReader *const *readers, int64_t first_row,
+                Selection selection, Arena *arena, const Vector **vector, Error *error) {
+    Assembly assembly = {.first_leaf = map->first_leaf,
+                         .json.budget = arena->budget,
+                         .scratch.budget = arena->budget};
+    TRY_ALLOC(assembly.cursors = ARENA_ZEROED(arena, Cursor, map->leaf_count));
+    for (uint32_t i = 0; i < map->leaf_count; i++) {
+        assembly.cursors[i].max_definition = readers[i]->leaf->max_definition;
+        TRY(shreds_read(readers[i], first_row, selection, arena, &assembly.cursors[i].shreds,
+                        error));
+    }
+    VectorBuilder builder;
+    Status status = builder_start(&builder, TYPE_KEYWORD, selection.count, arena);
+    for (uint32_t row = 0; row < selection.count && !status; row++) {
+        status = assemble_row(&assembly, map, &builder);
+    }
+    buffer_free(&assembly.json);
+    buffer_free(&assembly.scratch);
+    for (uint32_t i = 0; i < map->leaf_count && !status; i++) {
+        const Cursor *cursor = &assembly.cursors[i];
+        status = cursor->next == cursor->shreds.count ? STATUS_OK : STATUS_BAD_DATA;
+    }
+    if (status) {
+        return FAIL(error, status, "the keys and values of a map do not line up");
+    }
+    TRY_ALLOC(*vector = builder_finish(&builder));
+    return STATUS_OK;
+}

@@ -1,0 +1,121 @@
+// The numbers that parquet.thrift assigns.
+#pragma once
+
+#define PARQUET_MAGIC "PAR1"
+#define PARQUET_ENCRYPTED_MAGIC "PARE"
+
+// Lines of `type name` under this key of a file's metadata mark strings as ip, version or text.
+#define PARQUET_TYPES_KEY "esqlake.types"
+
+enum {
+    PARQUET_MAGIC_SIZE = 4
+};
+
+typedef enum {
+    PHYSICAL_BOOLEAN,
+    PHYSICAL_INT32,
+    PHYSICAL_INT64,
+    PHYSICAL_INT96,
+    PHYSICAL_FLOAT,
+    PHYSICAL_DOUBLE,
+    PHYSICAL_BYTE_ARRAY,
+    PHYSICAL_FIXED_LEN_BYTE_ARRAY,
+    PHYSICAL_COUNT,
+} PhysicalType;
+
+typedef enum {
+    REPETITION_REQUIRED,
+    REPETITION_OPTIONAL,
+    REPETITION_REPEATED,
+} Repetition;
+
+// What LogicalType replaced. Writers still set both.
+typedef enum {
+    CONVERTED_UTF8,
+    CONVERTED_MAP,
+    CONVERTED_MAP_KEY_VALUE,
+    CONVERTED_LIST,
+    CONVERTED_ENUM,
+    CONVERTED_DECIMAL,
+    CONVERTED_DATE,
+    CONVERTED_TIME_MILLIS,
+    CONVERTED_TIME_MICROS,
+    CONVERTED_TIMESTAMP_MILLIS,
+    CONVERTED_TIMESTAMP_MICROS,
+    CONVERTED_UINT_8,
+    CONVERTED_UINT_16,
+    CONVERTED_UINT_32,
+    CONVERTED_UINT_64,
+    CONVERTED_INT_8,
+    CONVERTED_INT_16,
+    CONVERTED_INT_32,
+    CONVERTED_INT_64,
+    CONVERTED_JSON,
+    CONVERTED_BSON,
+    CONVERTED_INTERVAL,
+    CONVERTED_COUNT,
+} ConvertedType;
+
+// The field ids of a union, as are the next two.
+typedef enum {
+    LOGICAL_NONE,
+    LOGICAL_STRING,
+    LOGICAL_MAP,
+    LOGICAL_LIST,
+    LOGICAL_ENUM,
+    LOGICAL_DECIMAL,
+    LOGICAL_DATE,
+    LOGICAL_TIME,
+    LOGICAL_TIMESTAMP,
+    LOGICAL_INTERVAL,
+    LOGICAL_INTEGER,
+    LOGICAL_NULL,
+    LOGICAL_JSON,
+    LOGICAL_BSON,
+    LOGICAL_UUID,
+    LOGICAL_FLOAT16,
+} LogicalType;
+
+typedef enum {
+    TIME_UNIT_MILLIS = 1,
+    TIME_UNIT_MICROS,
+    TIME_UNIT_NANOS,
+} TimeUnit;
+
+typedef enum {
+    COLUMN_ORDER_NONE,
+    COLUMN_ORDER_BY_TYPE,
+    COLUMN_ORDER_IEEE_754,
+} ColumnOrder;
+
+typedef enum {
+    ENCODING_PLAIN = 0,
+    ENCODING_PLAIN_DICTIONARY = 2,
+    ENCODING_RLE = 3,
+    ENCODING_BIT_PACKED = 4,
+    ENCODING_DELTA_BINARY_PACKED = 5,
+    ENCODING_DELTA_LENGTH_BYTE_ARRAY = 6,
+    ENCODING_DELTA_BYTE_ARRAY = 7,
+    ENCODING_RLE_DICTIONARY = 8,
+    ENCODING_BYTE_STREAM_SPLIT = 9,
+    ENCODING_ALP = 10,
+} Encoding;
+
+typedef enum {
+    COMPRESSION_NONE,
+    COMPRESSION_SNAPPY,
+    COMPRESSION_GZIP,
+    COMPRESSION_LZO,
+    COMPRESSION_BROTLI,
+    COMPRESSION_LZ4,
+    COMPRESSION_ZSTD,
+    COMPRESSION_LZ4_RAW,
+    COMPRESSION_COUNT,
+} Compression;
+
+typedef enum {
+    PAGE_TYPE_DATA,
+    PAGE_TYPE_INDEX,
+    PAGE_TYPE_DICTIONARY,
+    PAGE_TYPE_DATA_V2,
+} PageType;

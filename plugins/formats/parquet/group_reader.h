@@ -1,0 +1,26 @@
+// Reads some ranges of a row group's rows. A leaf's reader is opened when it is first needed.
+#pragma once
+
+#include "chunk.h"
+
+typedef LIST(RowRange) RowRanges;
+
+typedef struct {
+    Reader base;
+    const RowGroup *group;
+    Arena arena;
+    RowRanges ranges; // ascending; they are used up from the front
+    Batch batch;
+    ChunkReader **chunks; // by leaf; NULL until opened
+    LIST(const ChunkReader *) opened;
+} GroupReader;
+
+// The range must lie within the group.
+MUST_USE Status group_reader_open(const RowGroup *group, RowRange range, GroupReader **reader);
+
+MUST_USE Status group_reader_chunk(GroupReader *reader, const Leaf *leaf, ChunkReader **chunk,
+                                   Error *error);
+
+// Puts the column and row group before the message of a failure.
+MUST_USE Status group_reader_place(const GroupReader *reader, const Leaf *leaf, Status status,
+                                   Error *error);

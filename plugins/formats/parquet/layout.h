@@ -1,0 +1,45 @@
+// How a file's tree of fields becomes columns: one for each leaf, and one for each whole map.
+#pragma once
+
+#include "data/schema.h"
+#include "leaf.h"
+
+typedef enum {
+    NODE_LEAF,
+    NODE_STRUCT,
+    NODE_LIST, // its child is the element
+    NODE_MAP,  // its children are the key and, mostly, the value
+} NodeKind;
+
+// A field, without the wrapper groups that encode lists and maps.
+typedef struct Node Node;
+struct Node {
+    NodeKind kind;
+    Str name;
+    uint8_t definition; // from this level on it is not null; a list or map has entries above it
+    uint8_t repetition; // a further entry of a list or map has the level after this
+    uint32_t first_leaf;
+    uint32_t leaf_count;
+    Node *children;
+    size_t child_count;
+};
+
+typedef struct {
+    Schema schema;
+    LIST(const Node *) columns; // a leaf or a map for each field of the schema
+    Leaf *leaves;               // in the order of a row group's chunks
+    uint32_t leaf_count;
+} Layout;
+
+MUST_USE Status layout_build(Layout *layout, const SchemaElement *elements, size_t count,
+                             bool binary_as_string, Arena *arena, Error *error);
+
+// Applies the lines under PARQUET_TYPES_KEY. One that fits no string column is ignored, since other
+// tools carry metadata over to files that they have changed.
+void layout_mark_types(Layout *layout, Str lines);
+
+// NULL for a map.
+static inline const Leaf *layout_leaf_of(const Layout *layout, uint32_t column) {
+    const Node *node = layout->columns.items[column];
+    return node->kind == NODE_LEAF ? &layout->leaves[node->first_leaf] : NULL;
+}

@@ -1,0 +1,114 @@
+// Hands out row groups, and prunes each as a reader is opened on it.
+#include "scan.h"
+
+#include "prune.h"
+#include "statistics.h"
+
+typedef enum {
+    VERDICT_PENDING,
+    VERDICT_READ,
+    VERDICT_SKIP,
+} Verdict;
+
+typedef struct {
+    Split base;
+    const RowGroup *group;
+    const ScanRequest *request;
+    _Atomic Verdict verdict; // of dictionaries and bloom filters, kept for the group's other ranges
+} GroupSplit;
+
+typedef struct {
+    Scan base;
+    const ParquetFile *file;
+    const ScanRequest *request;
+    size_t next_group;
+} FileScan;
+
+static Status reach_verdict(GroupSplit *split, GroupReader *reader, Error *error) {
+    if (split->verdict != VERDICT_PENDING ||
+        !(split->request->skip_methods & (SKIP_BY_DICTIONARY | SKIP_BY_BLOOM_FILTER))) {
+        return STATUS_OK;
+    }
+    SkipMethod method;
+    TRY(prune_by_values(reader, split->request, &method, error));
+    if (atomic_exchange(&split->verdict, method ? VERDICT_SKIP : VERDICT_READ) == VERDICT_PENDING &&
+        method) {
+        context_count(split->group->file->context,
+                      method == SKIP_BY_DICTIONARY ? COUNTER_ROW_GROUPS_SKIPPED_BY_DICTIONARY
+                                                   : COUNTER_ROW_GROUPS_SKIPPED_BY_BLOOM_FILTER,
+                      1);
+    }
+    return STATUS_OK;
+}
+
+static Status prune(GroupSplit *split, GroupReader *reader, RowRange range, Error *error) {
+    int64_t rows = range.end - range.first;
+    // A few rows from the middle of a group are wanted for their own sake.
+    if (!split->request->filter || (rows < PAGE_ROWS && rows < split->group->rows)) {
+        return STATUS_OK;
+    }
+    TRY(reach_verdict(split, reader, error));
+    if (split->verdict == VERDICT_SKIP || !(split->request->skip_methods & SKIP_BY_PAGE_INDEX)) {
+        return STATUS_OK;
+    }
+    return prune_by_pages(reader, split->request, error);
+}
+
+static Status read_split(Split *self, RowRange range, Reader **opened, Error *error) {
+    GroupSplit *split = (GroupSplit *)self;
+    range.end = MIN(range.end, split->group->rows);
+    GroupReader *reader;
+    TRY(group_reader_open(split->group, range, &reader));
+    *opened = &reader->base;
+    Status status = prune(split, reader, range, error);
+    if (status || split->verdict == VERDICT_SKIP) {
+        reader->base.close(&reader->base);
+        *opened = NULL;
+    }
+    return status;
+}
+
+static void describe_split(const Statistics *self, uint32_t column, ColumnStatistics *known) {
+    row_group_describe(((const GroupSplit *)self)->group, column, known);
+}
+
+static void close_split(Split *self) {
+    memory_free(self);
+}
+
+static Status next_split(Scan *self, Split **next, UNUSED Error *error) {
+    FileScan *scan = (FileScan *)self;
+    const ParquetFile *file = scan->file;
+    while (scan->next_group < file->row_group_count && !file->row_groups[scan->next_group].rows) {
+        scan->next_group++;
+    }
+    *next = NULL;
+    if (scan->next_group == file->row_group_count) {
+        return STATUS_OK;
+    }
+    const RowGroup *group = &file->row_groups[scan->next_group++];
+    GroupSplit *split;
+    TRY_ALLOC(split = memory_alloc(file->context->budget, sizeof *split));
+    *split = (GroupSplit){.base = {.statistics = {.rows = group->rows, .describe = describe_split},
+                                   .read = read_split,
+                                   .close = close_split},
+                          .group = group,
+                          .request = scan->request};
+    *next = &split->base;
+    return STATUS_OK;
+}
+
+static void close_scan(Scan *self) {
+    memory_free(self);
+}
+
+Status scan_open(const ParquetFile *file, const ScanRequest *request, Scan **opened) {
+    FileScan *scan;
+    TRY_ALLOC(scan = memory_alloc(file->context->budget, sizeof *scan));
+    *scan =
+        (FileScan){.base = {.random_access = true, .next_split = next_split, .close = close_scan},
+                   .file = file,
+                   .request = request};
+    *opened = &scan->base;
+    return STATUS_OK;
+}

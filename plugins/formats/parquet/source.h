@@ -1,0 +1,6 @@
+// The Parquet format reader.
+#pragma once
+
+#include "esqlake/plugin.h"
+
+extern const FormatReader parquet_reader;
