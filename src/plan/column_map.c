@@ -45,15 +45,6 @@ Status column_set_add_list(ColumnSet *set, Arena *arena, const ColumnList *colum
     return STATUS_OK;
 }
 
-Status column_set_add_set(ColumnSet *set, Arena *arena, const ColumnSet *columns) {
-    for (size_t i = 0; i < columns->capacity; i++) {
-        if (columns->entries[i].value) {
-            TRY(column_set_add(set, arena, columns->entries[i].column));
-        }
-    }
-    return STATUS_OK;
-}
-
 Status column_set_add_reads(ColumnSet *set, Arena *arena, const Expr *expr) {
     if (expr->kind == EXPR_COLUMN) {
         return column_set_add(set, arena, expr->column);

@@ -31,7 +31,6 @@ MUST_USE static inline Status column_set_add(ColumnSet *set, Arena *arena, const
 }
 
 MUST_USE Status column_set_add_list(ColumnSet *set, Arena *arena, const ColumnList *columns);
-MUST_USE Status column_set_add_set(ColumnSet *set, Arena *arena, const ColumnSet *columns);
 MUST_USE Status column_set_add_reads(ColumnSet *set, Arena *arena, const Expr *expr);
 
 bool expr_reads_any(const Expr *expr, const ColumnSet *set);

@@ -1,14 +1,9 @@
 // From the text of a query to its physical plan.
 #pragma once
 
+#include "lang/parser.h"
 #include "plan/physical.h"
 #include "source/resolver.h"
-
-// A value for `?`, `?1` or `?name`.
-typedef struct {
-    Str name;            // empty when it is only positional
-    const Vector *value; // one row
-} QueryParameter;
 
 typedef struct {
     Context *context; // has the text, and the pragma `disable`, a list of rules or "all"

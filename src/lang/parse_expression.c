@@ -1,0 +1,244 @@
+// Expressions, from the loosest operator to the tightest:
+//
+//     OR;  AND;  NOT;  IN, LIKE, RLIKE, IS NULL, :;  comparisons;  + -;  * / %;  sign;  ::
+#include "lang/parsing.h"
+
+typedef Status (*ParseOperand)(Parser *parser, const Syntax **operand);
+
+// Copies a node to the arena. It reaches from its `place` to the last token read.
+static Status finish(Parser *parser, Syntax node, const Syntax **result) {
+    node.place = parser_span_from(parser, node.place);
+    for (size_t i = 0; i < node.args.count; i++) {
+        node.depth = MAX(node.depth, node.args.items[i]->depth + 1);
+    }
+    if (node.depth > MAX_NESTING) {
+        return FAIL_AT(parser->error, node.place, "this expression is more than %d operations deep",
+                       MAX_NESTING);
+    }
+    Syntax *copy;
+    TRY_ALLOC(copy = ARENA_NEW(parser->arena, Syntax));
+    *copy = node;
+    *result = copy;
+    return STATUS_OK;
+}
+
+static Syntax call_of(const char *name, Span start) {
+    return (Syntax){.kind = SYNTAX_CALL, .place = start, .name = str_from(name)};
+}
+
+static Status add_operand(Parser *parser, Syntax *call, ParseOperand parse_next) {
+    const Syntax *operand;
+    TRY(parse_next(parser, &operand));
+    return LIST_PUSH(parser->arena, &call->args, operand);
+}
+
+// Applies an operator to `*expression`, and to one more operand if there is a way to read it.
+static Status apply(Parser *parser, const char *name, Span start, ParseOperand parse_next,
+                    const Syntax **expression) {
+    Syntax call = call_of(name, start);
+    TRY(LIST_PUSH(parser->arena, &call.args, *expression));
+    if (parse_next) {
+        TRY(add_operand(parser, &call, parse_next));
+    }
+    return finish(parser, call, expression);
+}
+
+static const char *accept_any(Parser *parser, const char *const *operators) {
+    while (*operators && !parser_accept(parser, *operators)) {
+        operators++;
+    }
+    return *operators;
+}
+
+static Status parse_arguments(Parser *parser, Syntax *call) {
+    if (parser_accept(parser, ")")) {
+        return STATUS_OK;
+    }
+    do {
+        if (parser_at(parser, "{")) {
+            TRY(parse_map(parser, &call->options));
+            break;
+        }
+        Syntax star = {.kind = SYNTAX_STAR, .place = parser->token.place};
+        const Syntax *argument;
+        TRY(parser_accept(parser, "*") ? finish(parser, star, &argument)
+                                       : parse_expression(parser, &argument));
+        TRY(LIST_PUSH(parser->arena, &call->args, argument));
+    } while (parser_accept(parser, ","));
+    return parser_accept(parser, ")") ? STATUS_OK : UNEXPECTED(parser, "[,] or [)]");
+}
+
+static Status parse_atom(Parser *parser, const Syntax **atom) {
+    if (parser_at_literal(parser)) {
+        return parse_literal(parser, atom);
+    }
+    if (parser_accept(parser, "(")) {
+        TRY(parse_expression(parser, atom));
+        return parser_expect(parser, ")");
+    }
+    if (!parser_at_name(parser) || parser_at(parser, "and") || parser_at(parser, "or")) {
+        return UNEXPECTED(parser, "an expression");
+    }
+    Syntax node = {.kind = SYNTAX_NAME, .place = parser->token.place};
+    TRY(parse_name(parser, &node.name));
+    if (parser_accept(parser, "(")) {
+        node.kind = SYNTAX_CALL;
+        TRY(parse_arguments(parser, &node));
+    }
+    return finish(parser, node, atom);
+}
+
+static Status parse_type(Parser *parser, Type *type) {
+    Span place = parser->token.place;
+    Str name;
+    TRY(parse_name(parser, &name));
+    if (type_from_name(name, type)) {
+        return STATUS_OK;
+    }
+    Suggestion suggestion = {.typed = name};
+    for (Type known = TYPE_BOOLEAN; known < TYPE_COUNT; known++) {
+        suggestion_offer(&suggestion, str_from(type_name(known)));
+    }
+    if (suggestion.best.data) {
+        return FAIL_AT(parser->error, place, "unknown type [%.*s]; did you mean [%.*s]?",
+                       STR_ARGS(name), STR_ARGS(suggestion.best));
+    }
+    return FAIL_AT(parser->error, place, "type [%.*s] is not supported", STR_ARGS(name));
+}
+
+Status parse_primary(Parser *parser, const Syntax **expression) {
+    Span start = parser->token.place;
+    TRY(parse_atom(parser, expression));
+    while (parser_accept(parser, "::")) {
+        Syntax cast = {.kind = SYNTAX_CAST, .place = start};
+        TRY(LIST_PUSH(parser->arena, &cast.args, *expression));
+        TRY(parse_type(parser, &cast.type));
+        TRY(finish(parser, cast, expression));
+    }
+    return STATUS_OK;
+}
+
+static Status parse_signed(Parser *parser, const Syntax **expression) {
+    Span start = parser->token.place;
+    bool negated = parser_at(parser, "-");
+    if (!(negated || parser_at(parser, "+")) || parser_at_literal(parser)) {
+        return parse_primary(parser, expression);
+    }
+    parser_advance(parser);
+    TRY(parser_descend(parser));
+    TRY(parse_signed(parser, expression));
+    parser->nesting--;
+    return negated ? apply(parser, "negate", start, NULL, expression) : STATUS_OK;
+}
+
+static Status parse_left_to_right(Parser *parser, const char *const *operators,
+                                  ParseOperand parse_next, const Syntax **expression) {
+    Span start = parser->token.place;
+    TRY(parse_next(parser, expression));
+    for (const char *name; (name = accept_any(parser, operators));) {
+        TRY(apply(parser, name, start, parse_next, expression));
+    }
+    return STATUS_OK;
+}
+
+static Status parse_product(Parser *parser, const Syntax **expression) {
+    static const char *const operators[] = {"*", "/", "%", NULL};
+    return parse_left_to_right(parser, operators, parse_signed, expression);
+}
+
+static Status parse_sum(Parser *parser, const Syntax **expression) {
+    static const char *const operators[] = {"+", "-", NULL};
+    return parse_left_to_right(parser, operators, parse_product, expression);
+}
+
+static Status parse_comparison(Parser *parser, const Syntax **expression) {
+    static const char *const operators[] = {"==", "!=", "<", "<=", ">", ">=", "=~", NULL};
+    Span start = parser->token.place;
+    TRY(parse_sum(parser, expression));
+    const char *name =
+        parser->in_condition && parser_accept(parser, "=") ? "==" : accept_any(parser, operators);
+    return name ? apply(parser, name, start, parse_sum, expression) : STATUS_OK;
+}
+
+// IN takes a list; LIKE and RLIKE take a list or one pattern.
+static Status parse_candidates(Parser *parser, const char *name, Span start,
+                               const Syntax **expression) {
+    if (strcmp(name, "in") != 0 && !parser_at(parser, "(")) {
+        return apply(parser, name, start, parse_primary, expression);
+    }
+    Syntax call = call_of(name, start);
+    TRY(LIST_PUSH(parser->arena, &call.args, *expression));
+    TRY(parser_expect(parser, "("));
+    do {
+        TRY(add_operand(parser, &call, parse_comparison));
+    } while (parser_accept(parser, ","));
+    if (!parser_accept(parser, ")")) {
+        return UNEXPECTED(parser, "[,] or [)]");
+    }
+    return finish(parser, call, expression);
+}
+
+static Status parse_predicate(Parser *parser, const Syntax **expression) {
+    static const char *const operators[] = {"in", "like", "rlike", NULL};
+    Span start = parser->token.place;
+    TRY(parse_comparison(parser, expression));
+    if (parser_accept(parser, ":")) {
+        return apply(parser, ":", start, parse_primary, expression);
+    }
+    if (parser_accept(parser, "is")) {
+        const char *name = parser_accept(parser, "not") ? "is not null" : "is null";
+        TRY(parser_expect(parser, "NULL"));
+        return apply(parser, name, start, NULL, expression);
+    }
+    bool negated = parser_accept(parser, "not");
+    const char *name = accept_any(parser, operators);
+    if (!name) {
+        return negated ? UNEXPECTED(parser, "IN, LIKE or RLIKE") : STATUS_OK;
+    }
+    TRY(parse_candidates(parser, name, start, expression));
+    return negated ? apply(parser, "not", start, NULL, expression) : STATUS_OK;
+}
+
+static Status parse_negation(Parser *parser, const Syntax **expression) {
+    Span start = parser->token.place;
+    if (!parser_accept(parser, "not")) {
+        return parse_predicate(parser, expression);
+    }
+    TRY(parser_descend(parser));
+    TRY(parse_negation(parser, expression));
+    parser->nesting--;
+    return apply(parser, "not", start, NULL, expression);
+}
+
+// A chain of any length is one call, and so one level deep.
+static Status parse_chain(Parser *parser, const char *keyword, ParseOperand parse_next,
+                          const Syntax **expression) {
+    Syntax call = call_of(keyword, parser->token.place);
+    TRY(parse_next(parser, expression));
+    if (!parser_at(parser, keyword)) {
+        return STATUS_OK;
+    }
+    TRY(LIST_PUSH(parser->arena, &call.args, *expression));
+    while (parser_accept(parser, keyword)) {
+        TRY(add_operand(parser, &call, parse_next));
+    }
+    return finish(parser, call, expression);
+}
+
+static Status parse_conjunction(Parser *parser, const Syntax **expression) {
+    return parse_chain(parser, "and", parse_negation, expression);
+}
+
+Status parse_expression(Parser *parser, const Syntax **expression) {
+    TRY(parser_descend(parser));
+    TRY(parse_chain(parser, "or", parse_conjunction, expression));
+    parser->nesting--;
+    return STATUS_OK;
+}
+
+Status parse_condition(Parser *parser, const Syntax **condition) {
+    parser->in_condition = true;
+    TRY(parse_expression(parser, condition));
+    parser->in_condition = false;
+    return STATUS_OK;
+}

@@ -1,0 +1,180 @@
+// Resolves the names of columns and functions in an expression. Overloads, implicit casts and
+// folding are expr_call's.
+#include <strings.h>
+
+#include "plan/analyzer/analysis.h"
+
+// Names that end in * stand for all that start so.
+static const struct {
+    const char *names;
+    const char *reason;
+} refused_functions[] = {
+    {"st_* to_geo* to_cartesian*", "there are no spatial types"},
+    {"v_* knn to_dense_vector", "there are no vectors"},
+    {"text_embedding embedding", "there are no inference endpoints"},
+    {"score decay top_snippets", "rows are not scored"},
+    {"qstr multi_match term", "use KQL or MATCH"},
+    {"categorize", "there is no machine learning"},
+    {"rate irate delta idelta increase deriv tbucket trange to_aggregate_metric_double "
+     "to_aggregatemetricdouble to_counter to_gauge to_tdigest to_exponential_histogram",
+     "there are no time series indices"},
+};
+
+static bool is_listed(Str name, const char *names) {
+    Str rest = str_from(names);
+    for (Str item; str_split(&rest, ' ', &item);) {
+        bool is_prefix = str_ends_with(item, STR("*"));
+        size_t length = item.length - is_prefix;
+        if ((is_prefix ? name.length > length : name.length == length) &&
+            strncasecmp(name.data, item.data, length) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static const char *refusal(Str name) {
+    Str suffix = STR("_over_time");
+    if (name.length > suffix.length &&
+        str_is(str_slice(name, name.length - suffix.length, name.length), suffix.data)) {
+        return "there are no time series indices";
+    }
+    for (size_t i = 0; i < COUNT_OF(refused_functions); i++) {
+        if (is_listed(name, refused_functions[i].names)) {
+            return refused_functions[i].reason;
+        }
+    }
+    return NULL;
+}
+
+static Status reject_function(Analyzer *analyzer, const Syntax *call) {
+    analyzer->blames_schema = false;
+    const char *reason = refusal(call->name);
+    if (reason) {
+        return FAIL_AT(analyzer->error, call->place, "function [%.*s] is not supported: %s",
+                       STR_ARGS(call->name), reason);
+    }
+    Suggestion suggestion = {.typed = call->name};
+    for (const FunctionFamily *const *family = function_families; *family; family++) {
+        for (size_t i = 0; i < (*family)->count; i++) {
+            suggestion_offer(&suggestion, str_from((*family)->functions[i].name));
+        }
+    }
+    if (suggestion.best.data) {
+        return FAIL_AT(analyzer->error, call->place,
+                       "unknown function [%.*s]; did you mean [%.*s]?", STR_ARGS(call->name),
+                       STR_ARGS(suggestion.best));
+    }
+    return FAIL_AT(analyzer->error, call->place, "unknown function [%.*s]", STR_ARGS(call->name));
+}
+
+static Status analyze_call(Environment *environment, const Syntax *call, const Expr **expr) {
+    Analyzer *analyzer = environment->analyzer;
+    const Function *function = function_find(call->name);
+    if (!function) {
+        return reject_function(analyzer, call);
+    }
+    if (function_is_aggregate(function)) {
+        analyzer->blames_schema = false;
+        return FAIL_AT(analyzer->error, call->place,
+                       "aggregate [%.*s] can only stand before BY in STATS or INLINE STATS, and "
+                       "not within another aggregate or its WHERE",
+                       STR_ARGS(call->name));
+    }
+    const Expr **args;
+    TRY_ALLOC(args = ARENA_ARRAY(analyzer->arena, const Expr *, call->args.count));
+    bool varies = false;
+    for (size_t i = 0; i < call->args.count; i++) {
+        TRY(analyze_in(environment, call->args.items[i], &args[i]));
+        varies |= !expr_known_value(args[i]);
+    }
+    TRY(expr_call(&analyzer->builder, function, args, call->args.count, &call->options, call->place,
+                  expr));
+    analyzer->rests_on_types |= varies && expr_known_value(*expr);
+    return STATUS_OK;
+}
+
+Status analyze_in(Environment *environment, const Syntax *syntax, const Expr **expr) {
+    Analyzer *analyzer = environment->analyzer;
+    TRY(analyzer_charge_terms(analyzer, 1, syntax->place));
+    *expr = NULL;
+    if (environment->intercept) {
+        TRY(environment->intercept(environment, syntax, expr));
+    }
+    if (*expr) {
+        return STATUS_OK;
+    }
+    switch (syntax->kind) {
+    case SYNTAX_LITERAL:
+        TRY_ALLOC(*expr = expr_constant(analyzer->arena, syntax->literal, syntax->place));
+        return STATUS_OK;
+    case SYNTAX_NAME: {
+        Column *column;
+        TRY(scope_require(environment->scope, syntax->name, syntax->place, &column,
+                          analyzer->error));
+        analyzer->rests_on_types |= column->type == TYPE_NULL && !column->constant;
+        TRY_ALLOC(*expr = expr_column(analyzer->arena, column, syntax->place));
+        return STATUS_OK;
+    }
+    case SYNTAX_CAST: {
+        const Expr *operand;
+        TRY(analyze_in(environment, syntax->args.items[0], &operand));
+        return expr_cast(&analyzer->builder, operand, syntax->type, syntax->place, expr);
+    }
+    case SYNTAX_CALL:
+        return analyze_call(environment, syntax, expr);
+    default:
+        return FAIL_AT(analyzer->error, syntax->place, "only COUNT takes [*]");
+    }
+}
+
+Status analyze_expr(Analyzer *analyzer, const Scope *scope, const Syntax *syntax,
+                    const Expr **expr) {
+    return analyze_in(&(Environment){.analyzer = analyzer, .scope = scope}, syntax, expr);
+}
+
+Status check_condition(Analyzer *analyzer, const Expr *expr, Span place) {
+    if (expr->type != TYPE_BOOLEAN && expr->type != TYPE_NULL) {
+        return FAIL_AT(analyzer->error, place, "a condition must be boolean, but this is %s",
+                       type_name(expr->type));
+    }
+    return STATUS_OK;
+}
+
+Status check_storable(Analyzer *analyzer, const Expr *expr, Span place) {
+    if (!type_in(expr->type, TYPES_ANY)) {
+        return FAIL_AT(analyzer->error, place,
+                       "a column cannot hold a %s; add it to a date, or give it to a function",
+                       type_name(expr->type));
+    }
+    return STATUS_OK;
+}
+
+static bool has_names(const Syntax *syntax) {
+    for (size_t i = 0; i < syntax->args.count; i++) {
+        if (has_names(syntax->args.items[i])) {
+            return true;
+        }
+    }
+    return syntax->kind == SYNTAX_NAME;
+}
+
+Status analyze_constant(Analyzer *analyzer, const Syntax *syntax, Type *type, Value *value) {
+    *type = TYPE_NULL;
+    *value = (Value){0};
+    if (has_names(syntax)) {
+        return STATUS_OK;
+    }
+    const Expr *expr;
+    TRY(analyze_expr(analyzer, &(Scope){0}, syntax, &expr));
+    if (expr->kind == EXPR_CONSTANT && vector_cell(expr->constant, 0).count == 1) {
+        *type = expr->type;
+        *value = cell_value(vector_cell(expr->constant, 0), 0);
+    }
+    return STATUS_OK;
+}
+
+Str analyzer_text(const Analyzer *analyzer, Span place) {
+    return str_slice(analyzer->builder.session->context->query, place.offset,
+                     place.offset + place.length);
+}

@@ -1,0 +1,86 @@
+// Grows and copies relations, within the limits on a plan's size.
+#include "plan/analyzer/analysis.h"
+
+Status analyzer_charge(Analyzer *analyzer, size_t nodes, size_t columns, Span place) {
+    analyzer->node_count += nodes;
+    analyzer->column_count += columns;
+    if (analyzer->node_count <= MAX_PLAN_NODES && analyzer->column_count <= MAX_PLAN_COLUMNS) {
+        return STATUS_OK;
+    }
+    analyzer->blames_schema = false;
+    return FAIL_AT(analyzer->error, place,
+                   "the plan is too large: it has more than %d steps, or %d columns over all its "
+                   "steps; FORK and INLINE STATS repeat the steps before them",
+                   MAX_PLAN_NODES, MAX_PLAN_COLUMNS);
+}
+
+Status analyzer_charge_terms(Analyzer *analyzer, size_t terms, Span place) {
+    analyzer->term_count += terms;
+    if (analyzer->term_count <= MAX_PLAN_TERMS) {
+        return STATUS_OK;
+    }
+    analyzer->blames_schema = false;
+    return FAIL_AT(analyzer->error, place,
+                   "the plan is too large: its expressions have more than %d terms",
+                   MAX_PLAN_TERMS);
+}
+
+Status relation_add(Analyzer *analyzer, Relation *relation, Node node) {
+    TRY(analyzer_charge(analyzer, 1, 0, node.place));
+    node.input = relation->node;
+    TRY_ALLOC(relation->node = node_new(analyzer->arena, node));
+    return STATUS_OK;
+}
+
+Status relation_compute(Analyzer *analyzer, Relation *relation, Str name, const Expr *expr,
+                        Column **column) {
+    if (expr->kind == EXPR_COLUMN) {
+        *column = expr->column;
+        return STATUS_OK;
+    }
+    if (relation->node->kind != NODE_EVAL) {
+        TRY(relation_add(analyzer, relation, (Node){.kind = NODE_EVAL, .place = expr->place}));
+    }
+    TRY_ALLOC(*column = column_for(analyzer->arena, name, expr));
+    return LIST_PUSH(analyzer->arena, &relation->node->eval.assignments,
+                     (Assignment){*column, expr});
+}
+
+static size_t listed_columns(const Node *node) {
+    switch (node->kind) {
+    case NODE_SCAN:
+        return node->scan.columns.count;
+    case NODE_EVAL:
+        return node->eval.assignments.count;
+    case NODE_JOIN:
+        return node->join.added.count;
+    case NODE_AGGREGATE:
+        return node->aggregate.keys.count + node->aggregate.aggregates.count;
+    default:
+        return 0;
+    }
+}
+
+static Status copy_tree(Analyzer *analyzer, Span place, Node **link) {
+    for (; *link; link = &(*link)->input) {
+        TRY(analyzer_charge(analyzer, 1, listed_columns(*link), place));
+        TRY(node_copy(analyzer->arena, *link, link));
+        Node *copy = *link;
+        for (size_t i = 0; copy->kind == NODE_UNION && i < copy->union_all.branches.count; i++) {
+            TRY(copy_tree(analyzer, place, &copy->union_all.branches.items[i]));
+        }
+    }
+    return STATUS_OK;
+}
+
+Status relation_copy(Analyzer *analyzer, const Relation *relation, Span place, Relation *copy) {
+    *copy = (Relation){.node = relation->node};
+    TRY(copy_tree(analyzer, place, &copy->node));
+    return scope_extend(&copy->scope, analyzer->arena, &relation->scope);
+}
+
+Status column_of_field(Analyzer *analyzer, Field field, Column **column) {
+    TRY_ALLOC(*column = ARENA_NEW(analyzer->arena, Column));
+    **column = (Column){.name = field.name, .type = field.type, .multivalued = field.multivalued};
+    return STATUS_OK;
+}

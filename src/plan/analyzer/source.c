@@ -1,0 +1,144 @@
+// The commands that start a query: FROM, ROW and SHOW INFO.
+#include "plan/analyzer/analysis.h"
+#include "source/location.h"
+
+static bool calls_kql(const Syntax *syntax) {
+    for (size_t i = 0; syntax && i < syntax->args.count; i++) {
+        if (calls_kql(syntax->args.items[i])) {
+            return true;
+        }
+    }
+    return syntax && syntax->kind == SYNTAX_CALL && str_is(syntax->name, "kql");
+}
+
+// KQL searches whatever columns there are, and does not fail on one that is missing.
+static bool sees_any_column(const Command *command) {
+    for (size_t i = 0; i < command->definitions.count; i++) {
+        const Definition *definition = &command->definitions.items[i];
+        if (calls_kql(definition->value) || calls_kql(definition->filter)) {
+            return true;
+        }
+    }
+    return calls_kql(command->operand);
+}
+
+static bool closes_columns(const Command *command) {
+    for (size_t i = 0; i < command->names.count; i++) {
+        if (command->names.items[i].pieces.count > 1) {
+            return false;
+        }
+    }
+    return command->kind == COMMAND_KEEP || command->kind == COMMAND_STATS;
+}
+
+// Whether a column that the commands never name could change the result.
+static bool is_open_ended(const CommandList *commands, bool open_after) {
+    bool open = open_after;
+    for (size_t i = commands->count; i-- > 0;) {
+        const Command *command = commands->items[i];
+        bool after = open;
+        open = command->kind != COMMAND_FORK && after && !closes_columns(command);
+        for (size_t j = 0; command->kind == COMMAND_FORK && j < command->branches.count; j++) {
+            open |= is_open_ended(&command->branches.items[j], after);
+        }
+        open |= sees_any_column(command);
+    }
+    return open;
+}
+
+static Status describe_locations(Arena *arena, const LocationList *locations, Str *label) {
+    const char *first;
+    TRY_ALLOC(first = arena_c_string(arena, locations->items[0].text));
+    TRY_ALLOC(first = location_shown(first, arena));
+    if (locations->count > 1) {
+        TRY_ALLOC(first = arena_printf(arena, "%s and %zu more", first, locations->count - 1));
+    }
+    *label = str_from(first);
+    return STATUS_OK;
+}
+
+static Status list_names(Arena *arena, const LocationList *locations, SourceNameList *names) {
+    for (size_t i = 0; i < locations->count; i++) {
+        Location location = locations->items[i];
+        TRY(LIST_PUSH(arena, names, (SourceName){location.text, location.quoted, location.place}));
+    }
+    return STATUS_OK;
+}
+
+Status analyze_scan(Analyzer *analyzer, const Command *command, ListingHint hint,
+                    bool wants_every_column, Relation *relation) {
+    Arena *arena = analyzer->arena;
+    SourceRequest request = {.options = command->options, .hint = hint, .place = command->place};
+    TRY(list_names(arena, &command->locations, &request.names));
+    TRY(list_names(arena, &command->metadata, &request.metadata));
+    ScanNode scan = {.wants_every_column = wants_every_column};
+    Status status = resolver_open(analyzer->resolver, &request, &scan.source, analyzer->error);
+    if (status) {
+        analyzer->blames_schema = false;
+        return status;
+    }
+    TRY(describe_locations(arena, &command->locations, &scan.label));
+
+    *relation = (Relation){0};
+    const Schema *schema = &scan.source->schema;
+    TRY(analyzer_charge(analyzer, 0, schema->count, command->place));
+    for (uint32_t field = 0; field < schema->count; field++) {
+        analyzer->has_guesses |= schema->items[field].provisional;
+        Column *column;
+        TRY(column_of_field(analyzer, schema->items[field], &column));
+        TRY(LIST_PUSH(arena, &scan.columns, (ScanColumn){column, field}));
+        TRY(scope_define(&relation->scope, arena, column->name, column));
+    }
+    return relation_add(analyzer, relation,
+                        (Node){.kind = NODE_SCAN, .place = command->place, .scan = scan});
+}
+
+// The locations make one table, which takes the place of the first among the subqueries.
+Status analyze_from(Analyzer *analyzer, const CommandList *commands, bool open_ended,
+                    Relation *relation) {
+    const Command *from = commands->items[0];
+    bool has_table = from->locations.count > 0;
+    if (!has_table && (from->metadata.count || from->options.count)) {
+        return FAIL_AT(analyzer->error, from->place,
+                       "METADATA and WITH do not reach into a subquery; put them on its own FROM");
+    }
+    open_ended = is_open_ended(commands, open_ended);
+    size_t count = from->branches.count + has_table;
+    Relation *parts;
+    TRY_ALLOC(parts = ARENA_ARRAY(analyzer->arena, Relation, count));
+    const CommandList *subquery = from->branches.items;
+    for (size_t i = 0; i < count; i++) {
+        if (i != from->leading_branches) {
+            TRY(analyze_query(analyzer, subquery++, open_ended, &parts[i]));
+            continue;
+        }
+        // A shorter listing may find fewer columns, and the result's must not depend on a filter.
+        ListingHint hint = {0};
+        if (!open_ended) {
+            TRY(listing_hint(analyzer, commands, &hint));
+        }
+        TRY(analyze_scan(analyzer, from, hint, open_ended, &parts[i]));
+    }
+    return relation_union(analyzer, parts, count, true, from->place, relation);
+}
+
+Status analyze_row(Analyzer *analyzer, const Command *command, Relation *relation) {
+    TRY(relation_add(analyzer, relation,
+                     (Node){.kind = NODE_VALUES, .place = command->place, .values.rows = 1}));
+    return analyze_eval(analyzer, command, relation);
+}
+
+// The build records neither its date nor its commit, so that it can be reproduced.
+Status analyze_show_info(Analyzer *analyzer, const Command *command, Relation *relation) {
+    static const char *const names[] = {"version", "date", "hash"};
+    TRY(analyze_row(analyzer, command, relation));
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const Value *value = i == 0 ? &(Value){.str = STR(ESQLAKE_VERSION)} : NULL;
+        const Expr *expr;
+        TRY(expr_literal(analyzer->arena, TYPE_KEYWORD, value, command->place, &expr));
+        Column *column;
+        TRY(relation_compute(analyzer, relation, str_from(names[i]), expr, &column));
+        TRY(scope_define(&relation->scope, analyzer->arena, column->name, column));
+    }
+    return STATUS_OK;
+}

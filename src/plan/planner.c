@@ -1,0 +1,62 @@
+// Parses, analyzes, optimizes and cuts into pipelines.
+#include "plan/planner.h"
+
+#include "plan/analyzer/analyzer.h"
+#include "plan/explain.h"
+#include "plan/optimizer.h"
+
+static Status analyze(const PlanRequest *request, const Statement *statement, Arena *arena,
+                      LogicalPlan *plan, bool *doubtful, Error *error) {
+    *plan = (LogicalPlan){0};
+    TRY_ALLOC(plan->session = ARENA_NEW(arena, Session));
+    *plan->session = (Session){.context = request->context, .now = request->now};
+    return analyze_statement(statement, request->resolver, arena, plan, doubtful, error);
+}
+
+static Status analyze_until_sure(const PlanRequest *request, const Statement *statement,
+                                 Arena *arena, LogicalPlan *plan, Error *error) {
+    bool doubtful = false;
+    Status status = analyze(request, statement, arena, plan, &doubtful, error);
+    bool changed = false;
+    if (doubtful) {
+        TRY(resolver_settle(request->resolver, &changed, error));
+    }
+    // Settling leaves a plan invalid even when no schema changes.
+    if (changed || (doubtful && !status)) {
+        *error = (Error){0};
+        return analyze(request, statement, arena, plan, &doubtful, error);
+    }
+    return status;
+}
+
+// Goes through the stages as a query would, and then plans the rows that describe them.
+static Status plan_explanation(LogicalPlan *logical, Arena *arena, const PhysicalPlan **plan,
+                               Error *error) {
+    Explanation *explanation;
+    RuleNames fired = {0};
+    TRY(explanation_create(arena, &explanation));
+    TRY(explain_logical(explanation, "Analyzed plan", logical));
+    TRY(optimize_plan(logical, arena, &fired, error));
+    TRY(explain_rules(explanation, &fired));
+    TRY(explain_logical(explanation, "Optimized plan", logical));
+    TRY(physical_plan(logical, arena, plan, error));
+    TRY(explain_physical(explanation, *plan));
+    TRY(explanation_as_plan(explanation, logical));
+    return physical_plan(logical, arena, plan, error);
+}
+
+Status plan_query(const PlanRequest *request, Arena *arena, const PhysicalPlan **plan,
+                  Error *error) {
+    TRY(optimizer_check_switches(request->context, error));
+    Statement statement;
+    TRY(parse_statement(request->context->query, request->parameters, request->parameter_count,
+                        arena, &statement, error));
+    LogicalPlan *logical;
+    TRY_ALLOC(logical = ARENA_NEW(arena, LogicalPlan));
+    TRY(analyze_until_sure(request, &statement, arena, logical, error));
+    if (statement.explain) {
+        return plan_explanation(logical, arena, plan, error);
+    }
+    TRY(optimize_plan(logical, arena, &(RuleNames){0}, error));
+    return physical_plan(logical, arena, plan, error);
+}
