@@ -6,9 +6,6 @@
 #include "base/parallel.h"
 
 // Places in the text are 32-bit, and no query that people write comes near.
-enum {
-    MAX_QUERY_BYTES = 64 << 20
-};
 
 static Status set_up(EsqlakeQuery *query, Str text, Error *error) {
     if (text.length > MAX_QUERY_BYTES) {

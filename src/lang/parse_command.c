@@ -126,12 +126,14 @@ Status parse_query(Parser *parser, CommandList *commands) {
 
 static Status parse_settings(Parser *parser, Statement *statement) {
     while (parser_accept(parser, "set")) {
-        Setting setting = {.place = parser->token.place};
-        TRY(parse_name(parser, &setting.name));
-        TRY(parser_expect(parser, "="));
-        TRY(parse_literal(parser, &setting.value));
+        do {
+            Setting setting = {.place = parser->token.place};
+            TRY(parse_name(parser, &setting.name));
+            TRY(parser_expect(parser, "="));
+            TRY(parse_literal(parser, &setting.value));
+            TRY(LIST_PUSH(parser->arena, &statement->settings, setting));
+        } while (parser_accept(parser, ","));
         TRY(parser_expect(parser, ";"));
-        TRY(LIST_PUSH(parser->arena, &statement->settings, setting));
     }
     return STATUS_OK;
 }

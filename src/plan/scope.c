@@ -81,6 +81,9 @@ Status scope_define(Scope *scope, Arena *arena, Str name, Column *column) {
 }
 
 Status scope_replace(Scope *scope, Arena *arena, Str old_name, Str name, Column *column) {
+    if (!scope_find(scope, old_name)) {
+        return scope_define(scope, arena, name, column);
+    }
     TRY(make_room(scope, arena));
     size_t position = *probe(scope, old_name) - 1;
     scope_drop(scope, name);

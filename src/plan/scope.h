@@ -32,7 +32,7 @@ MUST_USE Status scope_require(const Scope *scope, Str name, Span place, Column *
 // Puts the name last, in place of any earlier use.
 MUST_USE Status scope_define(Scope *scope, Arena *arena, Str name, Column *column);
 
-// Gives the place of `old_name`, which must exist, to a name and a column.
+// Gives the place of `old_name`, or the last if there is no such name, to a name and a column.
 MUST_USE Status scope_replace(Scope *scope, Arena *arena, Str old_name, Str name, Column *column);
 
 void scope_drop(Scope *scope, Str name);

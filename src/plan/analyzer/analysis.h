@@ -16,6 +16,11 @@ typedef struct {
     bool blames_schema;  // a failure might not happen with other columns or types
     bool has_guesses;    // some source has provisional types
     bool rests_on_types; // a result follows from a column's type, with no need to read the column
+
+    // Under unmapped_fields = "nullify", a first pass collects the names that nothing defines, and
+    // a second gives them to the sources as null columns.
+    bool collects_unmapped;
+    Scope unmapped;
 } Analyzer;
 
 // A query up to some command.
@@ -45,6 +50,10 @@ MUST_USE Status relation_add(Analyzer *analyzer, Relation *relation, Node node);
 MUST_USE Status relation_compute(Analyzer *analyzer, Relation *relation, Str name, const Expr *expr,
                                  Column **column);
 
+// Gives a name to one value, or to null.
+MUST_USE Status relation_define_literal(Analyzer *analyzer, Relation *relation, Str name, Type type,
+                                        const Value *value, Span place);
+
 // The copy shares the right sides of joins.
 MUST_USE Status relation_copy(Analyzer *analyzer, const Relation *relation, Span place,
                               Relation *copy);
@@ -52,6 +61,9 @@ MUST_USE Status relation_copy(Analyzer *analyzer, const Relation *relation, Span
 MUST_USE Status column_of_field(Analyzer *analyzer, Field field, Column **column);
 
 // ---- expression.c
+
+MUST_USE Status analyze_name(Analyzer *analyzer, const Scope *scope, Str name, Span place,
+                             Column **column);
 
 // What names mean in an expression.
 typedef struct Environment Environment;

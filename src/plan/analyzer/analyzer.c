@@ -37,24 +37,33 @@ Status analyze_query(Analyzer *analyzer, const CommandList *commands, bool open_
 }
 
 static Status apply_setting(Analyzer *analyzer, const Setting *setting, Session *session) {
-    if (!str_is(setting->name, "time_zone")) {
-        return FAIL_AT(analyzer->error, setting->place,
-                       "setting [%.*s] is not supported; the only setting is [time_zone]",
-                       STR_ARGS(setting->name));
+    bool is_zone = str_is(setting->name, "time_zone");
+    if (!is_zone && !str_is(setting->name, "unmapped_fields")) {
+        return FAIL_AT(
+            analyzer->error, setting->place,
+            "setting [%.*s] is not supported; there are [time_zone] and [unmapped_fields]",
+            STR_ARGS(setting->name));
     }
+    Span place = setting->value->place;
     Type type;
-    Value name;
-    TRY(analyze_constant(analyzer, setting->value, &type, &name));
+    Value value;
+    TRY(analyze_constant(analyzer, setting->value, &type, &value));
     if (!type_in(type, TYPES_STRING)) {
-        return FAIL_AT(analyzer->error, setting->value->place,
-                       "time_zone takes a string, such as \"Europe/Rome\" or \"+05:30\"");
+        return FAIL_AT(analyzer->error, place, "%.*s takes a string", STR_ARGS(setting->name));
     }
-    Status status = time_zone_find(name.str, analyzer->arena, &session->zone, analyzer->error);
-    if (status == STATUS_BAD_QUERY) {
-        analyzer->error->has_place = true;
-        analyzer->error->place = setting->value->place;
+    if (is_zone) {
+        Error cause = {0};
+        Status status = time_zone_find(value.str, analyzer->arena, &session->zone, &cause);
+        return status && status != STATUS_NO_MEMORY
+                   ? FAIL_AT(analyzer->error, place, "%s", cause.message)
+                   : status;
     }
-    return status;
+    analyzer->collects_unmapped = str_is(value.str, "nullify");
+    if (!analyzer->collects_unmapped && !str_is(value.str, "fail") &&
+        !str_is(value.str, "default")) {
+        return FAIL_AT(analyzer->error, place, "unmapped_fields takes \"fail\" or \"nullify\"");
+    }
+    return STATUS_OK;
 }
 
 static Status describe_result(Arena *arena, const Relation *relation, LogicalPlan *plan) {
@@ -82,7 +91,13 @@ Status analyze_statement(const Statement *statement, Resolver *resolver, Arena *
     Relation relation;
     analyzer.blames_schema = true;
     Status status = analyze_query(&analyzer, &statement->commands, true, &relation);
+    bool has_unmapped = analyzer.unmapped.entries.count > 0;
+    if (!status && has_unmapped) {
+        analyzer.collects_unmapped = false;
+        analyzer.node_count = analyzer.column_count = analyzer.term_count = 0;
+        status = analyze_query(&analyzer, &statement->commands, true, &relation);
+    }
     *doubtful = status ? status == STATUS_BAD_QUERY && analyzer.blames_schema
-                       : analyzer.has_guesses && analyzer.rests_on_types;
+                       : has_unmapped || (analyzer.has_guesses && analyzer.rests_on_types);
     return status ? status : describe_result(arena, &relation, plan);
 }

@@ -85,8 +85,7 @@ Status analyze_mv_expand(Analyzer *analyzer, const Command *command, Relation *r
         return FAIL_AT(analyzer->error, operand->place, "MV_EXPAND takes the name of a column");
     }
     ExpandNode expand;
-    TRY(scope_require(&relation->scope, operand->name, operand->place, &expand.from,
-                      analyzer->error));
+    TRY(analyze_name(analyzer, &relation->scope, operand->name, operand->place, &expand.from));
     TRY(column_of_field(analyzer, (Field){.name = operand->name, .type = expand.from->type},
                         &expand.to));
     TRY(scope_replace(&relation->scope, analyzer->arena, operand->name, operand->name, expand.to));

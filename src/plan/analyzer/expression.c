@@ -94,6 +94,18 @@ static Status analyze_call(Environment *environment, const Syntax *call, const E
     return STATUS_OK;
 }
 
+Status analyze_name(Analyzer *analyzer, const Scope *scope, Str name, Span place, Column **column) {
+    if (!analyzer->collects_unmapped || scope_find(scope, name)) {
+        return scope_require(scope, name, place, column, analyzer->error);
+    }
+    *column = scope_find(&analyzer->unmapped, name);
+    if (*column) {
+        return STATUS_OK;
+    }
+    TRY(column_of_field(analyzer, (Field){.name = name, .type = TYPE_NULL}, column));
+    return scope_define(&analyzer->unmapped, analyzer->arena, name, *column);
+}
+
 Status analyze_in(Environment *environment, const Syntax *syntax, const Expr **expr) {
     Analyzer *analyzer = environment->analyzer;
     TRY(analyzer_charge_terms(analyzer, 1, syntax->place));
@@ -110,8 +122,7 @@ Status analyze_in(Environment *environment, const Syntax *syntax, const Expr **e
         return STATUS_OK;
     case SYNTAX_NAME: {
         Column *column;
-        TRY(scope_require(environment->scope, syntax->name, syntax->place, &column,
-                          analyzer->error));
+        TRY(analyze_name(analyzer, environment->scope, syntax->name, syntax->place, &column));
         analyzer->rests_on_types |= column->type == TYPE_NULL && !column->constant;
         TRY_ALLOC(*expr = expr_column(analyzer->arena, column, syntax->place));
         return STATUS_OK;

@@ -39,7 +39,7 @@ static Status select_names(Analyzer *analyzer, const Scope *scope, const NamePat
                            const Scope *placed, Scope *selected) {
     if (specificity(pattern) == MATCHED_BY_NAME) {
         Column *column;
-        TRY(scope_require(scope, pattern->text, pattern->place, &column, analyzer->error));
+        TRY(analyze_name(analyzer, scope, pattern->text, pattern->place, &column));
         return scope_define(selected, analyzer->arena, pattern->text, column);
     }
     TRY(analyzer_charge(analyzer, 0, scope->entries.count, pattern->place));
@@ -94,8 +94,7 @@ Status analyze_rename(Analyzer *analyzer, const Command *command, Relation *rela
         const NamePattern *old_name = &command->renamings.items[i].old_name;
         Str new_name = command->renamings.items[i].new_name.text;
         Column *column;
-        TRY(scope_require(&relation->scope, old_name->text, old_name->place, &column,
-                          analyzer->error));
+        TRY(analyze_name(analyzer, &relation->scope, old_name->text, old_name->place, &column));
         TRY(scope_replace(&relation->scope, analyzer->arena, old_name->text, new_name, column));
     }
     return STATUS_OK;

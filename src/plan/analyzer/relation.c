@@ -46,6 +46,15 @@ Status relation_compute(Analyzer *analyzer, Relation *relation, Str name, const 
                      (Assignment){*column, expr});
 }
 
+Status relation_define_literal(Analyzer *analyzer, Relation *relation, Str name, Type type,
+                               const Value *value, Span place) {
+    const Expr *literal;
+    Column *column;
+    TRY(expr_literal(analyzer->arena, type, value, place, &literal));
+    TRY(relation_compute(analyzer, relation, name, literal, &column));
+    return scope_define(&relation->scope, analyzer->arena, name, column);
+}
+
 static size_t listed_columns(const Node *node) {
     switch (node->kind) {
     case NODE_SCAN:

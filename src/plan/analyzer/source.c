@@ -93,6 +93,16 @@ Status analyze_scan(Analyzer *analyzer, const Command *command, ListingHint hint
                         (Node){.kind = NODE_SCAN, .place = command->place, .scan = scan});
 }
 
+static Status define_unmapped(Analyzer *analyzer, Span place, Relation *relation) {
+    FOR_EACH_NAME (&analyzer->unmapped, entry) {
+        if (!scope_find(&relation->scope, entry->name)) {
+            TRY(analyzer_charge(analyzer, 0, 1, place));
+            TRY(relation_define_literal(analyzer, relation, entry->name, TYPE_NULL, NULL, place));
+        }
+    }
+    return STATUS_OK;
+}
+
 // The locations make one table, which takes the place of the first among the subqueries.
 Status analyze_from(Analyzer *analyzer, const CommandList *commands, bool open_ended,
                     Relation *relation) {
@@ -118,6 +128,7 @@ Status analyze_from(Analyzer *analyzer, const CommandList *commands, bool open_e
             TRY(listing_hint(analyzer, commands, &hint));
         }
         TRY(analyze_scan(analyzer, from, hint, open_ended, &parts[i]));
+        TRY(define_unmapped(analyzer, from->place, &parts[i]));
     }
     return relation_union(analyzer, parts, count, true, from->place, relation);
 }
@@ -125,6 +136,7 @@ Status analyze_from(Analyzer *analyzer, const CommandList *commands, bool open_e
 Status analyze_row(Analyzer *analyzer, const Command *command, Relation *relation) {
     TRY(relation_add(analyzer, relation,
                      (Node){.kind = NODE_VALUES, .place = command->place, .values.rows = 1}));
+    TRY(define_unmapped(analyzer, command->place, relation));
     return analyze_eval(analyzer, command, relation);
 }
 
@@ -134,11 +146,8 @@ Status analyze_show_info(Analyzer *analyzer, const Command *command, Relation *r
     TRY(analyze_row(analyzer, command, relation));
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         const Value *value = i == 0 ? &(Value){.str = STR(ESQLAKE_VERSION)} : NULL;
-        const Expr *expr;
-        TRY(expr_literal(analyzer->arena, TYPE_KEYWORD, value, command->place, &expr));
-        Column *column;
-        TRY(relation_compute(analyzer, relation, str_from(names[i]), expr, &column));
-        TRY(scope_define(&relation->scope, analyzer->arena, column->name, column));
+        TRY(relation_define_literal(analyzer, relation, str_from(names[i]), TYPE_KEYWORD, value,
+                                    command->place));
     }
     return STATUS_OK;
 }

@@ -80,12 +80,8 @@ Status relation_union(Analyzer *analyzer, Relation *parts, size_t count, bool wi
 static Status label_branch(Analyzer *analyzer, size_t number, Span place, Relation *branch) {
     const char *label;
     TRY_ALLOC(label = arena_printf(analyzer->arena, "fork%zu", number));
-    const Expr *expr;
-    TRY(expr_literal(analyzer->arena, TYPE_KEYWORD, &(Value){.str = str_from(label)}, place,
-                     &expr));
-    Column *column;
-    TRY(relation_compute(analyzer, branch, STR("_fork"), expr, &column));
-    return scope_define(&branch->scope, analyzer->arena, column->name, column);
+    return relation_define_literal(analyzer, branch, STR("_fork"), TYPE_KEYWORD,
+                                   &(Value){.str = str_from(label)}, place);
 }
 
 Status analyze_fork(Analyzer *analyzer, const Command *command, Relation *relation) {
