@@ -1,0 +1,274 @@
+// Converts texts to typed values. Each type has a quick parser for its usual spelling, and leaves
+// anything else to read_carefully().
+#include "common/text/cells.h"
+
+#include "base/number.h"
+#include "data/convert.h"
+
+enum {
+    DIGITS_EXACT_IN_DOUBLE = 15,
+    ISO_DAY_LENGTH = 10
+};
+
+typedef struct {
+    Cells *cells;
+    const TextColumn *column;
+    const ValueRules *rules;
+    Arena *arena;
+    void *values;
+    Misfits *misfits;
+} Conversion;
+
+// ---- Any spelling
+
+static bool read_number(Str text, Reading reading, Value *value) {
+    char room[RESPELT_MAX + MEMORY_PADDING];
+    Value number;
+    if (!respell_number(text, reading.notation, room, &text)) {
+        return false;
+    }
+    if (reading.type == TYPE_DOUBLE) {
+        return parse_double(text, &value->real) || parse_special_double(text, &value->real);
+    }
+    if (parse_int64(text, &number.int64)) {
+        return value_convert_exactly(TYPE_LONG, number, reading.type, value);
+    }
+    if (parse_uint64(text, &number.uint64)) {
+        return value_convert_exactly(TYPE_UNSIGNED_LONG, number, reading.type, value);
+    }
+    // Such as 12.0 or 1e3, while a double is sure to be exact.
+    return parse_double(text, &number.real) && number.real > -0x1p53 && number.real < 0x1p53 &&
+           value_convert_exactly(TYPE_DOUBLE, number, reading.type, value);
+}
+
+static bool read_boolean(Str text, Value *value) {
+    value->boolean = str_is(text, "true") || str_is(text, "t") || str_is(text, "1");
+    return value->boolean || str_is(text, "false") || str_is(text, "f") || str_is(text, "0");
+}
+
+static bool read_instant(Str text, bool is_json_number, Reading reading, const ValueRules *rules,
+                         Value *value) {
+    Instant instant;
+    if (!parse_instant(text, reading.date_order, rules, &instant)) {
+        IsoTimestamp year_or_month;
+        int64_t millis;
+        if (!is_json_number && parse_iso_timestamp(text, &year_or_month)) {
+            instant = year_or_month.instant;
+        } else if (parse_int64(text, &millis)) {
+            instant = instant_from_ticks(millis, 1000);
+        } else {
+            return false;
+        }
+    }
+    return instant_to_ticks(instant, type_ticks_per_second(reading.type), &value->int64);
+}
+
+// STATUS_BAD_DATA for a misfit.
+static Status read_value(const Conversion *job, Str text, bool quoted, Value *value) {
+    Reading reading = job->column->reading;
+    bool fits;
+    if (reading.type == TYPE_NULL ||
+        (!job->column->is_declared &&
+         readings_of(text, quoted, reading.needs, job->rules) != reading.needs)) {
+        fits = false;
+    } else if (type_in(reading.type, TYPES_NUMERIC)) {
+        fits = read_number(text, reading, value);
+    } else if (reading.type == TYPE_BOOLEAN) {
+        fits = read_boolean(text, value);
+    } else if (type_in(reading.type, TYPES_INSTANT)) {
+        fits = read_instant(text, !job->rules->is_table && !quoted, reading, job->rules, value);
+    } else {
+        return value_parse(reading.type, text, NULL, job->arena, value);
+    }
+    return fits ? STATUS_OK : STATUS_BAD_DATA;
+}
+
+static Value harmless_value(Type type) {
+    return type_storage(type) == STORAGE_STR ? (Value){.str = STR_EMPTY} : (Value){.uint64 = 0};
+}
+
+static NO_INLINE Status read_carefully(const Conversion *job, uint32_t position) {
+    Cells *cells = job->cells;
+    Type type = job->column->reading.type;
+    Str text = cells->texts[position];
+    text = job->rules->is_table ? str_trim(text) : text;
+    if (text.length || !(job->rules->is_table || job->column->is_declared)) {
+        Value value;
+        Status status = read_value(job, text, cells->quoted && cells->quoted[position], &value);
+        if (!status) {
+            values_set(type, job->values, position, value);
+        }
+        if (status != STATUS_BAD_DATA) {
+            return status;
+        }
+        if (!(job->column->is_declared && type == TYPE_NULL)) {
+            TRY(LIST_PUSH(job->arena, job->misfits, position));
+        }
+    }
+    if (!cells->nulls) {
+        TRY_ALLOC(cells->nulls = ARENA_ZEROED(job->arena, uint8_t, cells->count));
+    }
+    cells->nulls[position] = 1;
+    values_set(type, job->values, position, harmless_value(type));
+    return STATUS_OK;
+}
+
+// ---- The usual spellings
+
+static ALWAYS_INLINE bool read_usual_whole(Str text, int64_t *value) {
+    return text.data[0] != '+' && !has_leading_zero(text) && parse_int64(text, value);
+}
+
+static ALWAYS_INLINE bool read_usual(Type type, Str text, bool quoted, Value *value) {
+    int64_t whole;
+    IsoTimestamp timestamp;
+    switch (type) {
+    case TYPE_BOOLEAN:
+        value->boolean = text.length == 4;
+        return !quoted && (str_equal(text, STR("true")) | str_equal(text, STR("false")));
+    case TYPE_INTEGER:
+        if (quoted || !read_usual_whole(text, &whole)) {
+            return false;
+        }
+        value->int32 = (int32_t)whole;
+        return value->int32 == whole;
+    case TYPE_LONG:
+        return !quoted && read_usual_whole(text, &value->int64);
+    case TYPE_DOUBLE:
+        return !quoted && text.data[0] != '+' && !has_leading_zero(text) &&
+               parse_double(text, &value->real) &&
+               (text.length <= DIGITS_EXACT_IN_DOUBLE || __builtin_fabs(value->real) < 0x1p53);
+    case TYPE_DATE:
+    case TYPE_DATE_MICROS:
+    case TYPE_DATE_NANOS:
+        return text.length >= ISO_DAY_LENGTH && parse_iso_timestamp(text, &timestamp) &&
+               timestamp.has_day && instant_fits(timestamp.instant, type, &value->int64);
+    default:
+        return false;
+    }
+}
+
+// `usual` is the type whose quick parser to try; TYPE_NULL has none.
+static ALWAYS_INLINE Status convert_as(const Conversion *job, Type usual, size_t width) {
+    const Cells cells = *job->cells;
+    Type type = job->column->reading.type;
+    char *values = job->values;
+    for (uint32_t i = 0; i < cells.count; i++) {
+        Value value;
+        if (cells.nulls && cells.nulls[i]) {
+            values_set(type, values, i, harmless_value(type));
+        } else if (LIKELY(read_usual(usual, cells.texts[i], cells.quoted && cells.quoted[i],
+                                     &value))) {
+            memcpy(values + i * width, &value, width);
+        } else {
+            TRY(read_carefully(job, i));
+        }
+    }
+    return STATUS_OK;
+}
+
+static Status convert_texts(const Conversion *job) {
+    Reading reading = job->column->reading;
+    bool usual_differs =
+        (reading.type == TYPE_DOUBLE && reading.notation == NOTATION_DECIMAL_COMMA) ||
+        (type_in(reading.type, TYPES_INSTANT) && job->rules->date_pattern);
+    switch (usual_differs ? TYPE_NULL : reading.type) {
+    case TYPE_BOOLEAN:
+        return convert_as(job, TYPE_BOOLEAN, sizeof(uint8_t));
+    case TYPE_INTEGER:
+        return convert_as(job, TYPE_INTEGER, sizeof(int32_t));
+    case TYPE_LONG:
+        return convert_as(job, TYPE_LONG, sizeof(int64_t));
+    case TYPE_DOUBLE:
+        return convert_as(job, TYPE_DOUBLE, sizeof(double));
+    case TYPE_DATE:
+        return convert_as(job, TYPE_DATE, sizeof(int64_t));
+    case TYPE_DATE_MICROS:
+        return convert_as(job, TYPE_DATE_MICROS, sizeof(int64_t));
+    case TYPE_DATE_NANOS:
+        return convert_as(job, TYPE_DATE_NANOS, sizeof(int64_t));
+    default:
+        return convert_as(job, TYPE_NULL, 0);
+    }
+}
+
+// ---- Vectors
+
+// A column that is left as text for a doubt changes type when a value removes the doubt.
+static Status find_deciding_text(const Conversion *job) {
+    Evidence evidence = job->column->evidence;
+    cells_examine(job->cells, job->rules, &evidence);
+    bool decided = evidence.readings && evidence.readings != job->column->evidence.readings;
+    return decided ? LIST_PUSH(job->arena, job->misfits, 0) : STATUS_OK;
+}
+
+// A multivalue holds no nulls.
+static void drop_nulls(Cells *cells, Type type, void *values) {
+    uint32_t kept = 0;
+    uint32_t position = 0;
+    for (uint32_t row = 1; row <= cells->rows; row++) {
+        for (; position < cells->offsets[row]; position++) {
+            values_set(type, values, kept, values_get(type, values, position));
+            kept += !cells->nulls[position];
+        }
+        cells->offsets[row] = kept;
+    }
+}
+
+Status cells_convert(Cells *cells, const TextColumn *column, const ValueRules *rules, Arena *arena,
+                     const Vector **vector, Misfits *misfits) {
+    Type type = column->reading.type;
+    Conversion job = {cells, column, rules, arena, cells->texts, misfits};
+    if (!type_in(type, TYPES_STRING)) {
+        TRY_ALLOC(job.values = arena_alloc(arena, array_bytes(cells->count, type_width(type))));
+        TRY(convert_texts(&job));
+    } else if (column->reading.doubt && column->may_change) {
+        TRY(find_deciding_text(&job));
+    }
+    Vector *result;
+    TRY_ALLOC(result = ARENA_NEW(arena, Vector));
+    *result = (Vector){.type = type, .rows = cells->rows, .values = job.values};
+    *vector = result;
+    if (!cells->offsets) {
+        result->nulls = cells->nulls;
+        return STATUS_OK;
+    }
+    Cells compact = *cells;
+    if (cells->nulls) {
+        // The caller still needs the rows of the misfits.
+        size_t size = (cells->rows + 1) * sizeof(uint32_t);
+        TRY_ALLOC(compact.offsets = arena_alloc(arena, size));
+        memcpy(compact.offsets, cells->offsets, size);
+        drop_nulls(&compact, type, job.values);
+    }
+    result->offsets = compact.offsets;
+    return STATUS_OK;
+}
+
+uint32_t cells_row(const Cells *cells, uint32_t position) {
+    if (!cells->offsets) {
+        return position;
+    }
+    uint32_t low = 0;
+    for (uint32_t high = cells->rows; high - low > 1;) {
+        uint32_t middle = (low + high) / 2;
+        *(cells->offsets[middle] <= position ? &low : &high) = middle;
+    }
+    return low;
+}
+
+void cells_examine(const Cells *cells, const ValueRules *rules, Evidence *evidence) {
+    for (uint32_t i = 0; i < cells->count && evidence->readings; i++) {
+        if (cells->nulls && cells->nulls[i]) {
+            continue;
+        }
+        Str text = rules->is_table ? str_trim(cells->texts[i]) : cells->texts[i];
+        if (rules->is_table && text.length == 0) {
+            evidence->has_blank = true;
+            continue;
+        }
+        evidence->has_value = true;
+        evidence->readings =
+            readings_of(text, cells->quoted && cells->quoted[i], evidence->readings, rules);
+    }
+}

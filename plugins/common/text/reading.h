@@ -1,0 +1,83 @@
+// Type inference. A reading is one way to take a text as a value, such as "a long with commas
+// between its thousands". A column keeps the readings that all its values allow without loss, so
+// neither the order of the rows nor their division among threads can change its type.
+#pragma once
+
+#include "base/calendar.h"
+#include "base/memory.h"
+#include "common/text/spelling.h"
+#include "data/type.h"
+
+typedef uint32_t Readings;
+
+enum {
+    // For NOTATION_PLAIN; see in_notation().
+    READS_INTEGER = 1 << 0,
+    READS_LONG = 1 << 1,
+    READS_UNSIGNED_LONG = 1 << 2,
+    READS_DOUBLE = 1 << 3,
+    READS_PLAIN_NUMBER = 0xF,
+    READS_NUMBER = 0xFFF,
+    BITS_PER_NOTATION = 4,
+
+    READS_BOOLEAN = 1 << 12,
+
+    // An instant needs a spelling and a unit. For DATES_UNAMBIGUOUS; see in_order().
+    READS_DATE = 1 << 13,
+    READS_DATE_SPELLING = 7 << 13,
+    READS_MILLIS = 1 << 16,
+    READS_MICROS = 1 << 17,
+    READS_NANOS = 1 << 18,
+    READS_DATE_UNIT = READS_MILLIS | READS_MICROS | READS_NANOS,
+};
+
+static inline Readings in_notation(Readings plain, Notation notation) {
+    return plain << (BITS_PER_NOTATION * notation);
+}
+
+static inline Readings in_order(DateOrder order) {
+    return (Readings)READS_DATE << order;
+}
+
+typedef struct DatePattern DatePattern;
+
+// How a file spells its values.
+typedef struct {
+    bool is_table;     // cells may be blank or padded, and spelt in local ways; else JSON
+    char decimal_mark; // '.' or ',' if the user said, else 0
+    bool comma_is_delimiter;
+    const DatePattern *date_pattern; // or NULL
+} ValueRules;
+
+// The readings of a column that has no value yet.
+Readings readings_possible(const ValueRules *rules);
+
+// Which of the `live` readings a text allows. `quoted` is for a JSON string.
+Readings readings_of(Str text, bool quoted, Readings live, const ValueRules *rules);
+
+// The reading that a column takes.
+typedef struct {
+    Type type;
+    Notation notation;
+    DateOrder date_order;
+    Readings needs;    // of each value
+    const char *doubt; // why a column that could be read in two ways is left as text; or NULL
+} Reading;
+
+// '.' or ',' if these are numbers with fractions that only that mark explains; else 0.
+char readings_decimal_mark(Readings readings, const ValueRules *rules);
+
+// `decimal_mark` is what the file's other columns suggest, or 0.
+Reading reading_choose(Readings readings, char decimal_mark, const ValueRules *rules);
+
+// Reads NaN and the infinities.
+bool parse_special_double(Str text, double *value);
+bool parse_instant(Str text, DateOrder order, const ValueRules *rules, Instant *instant);
+// False if the type's unit is too coarse for the instant, or its range too small.
+bool instant_fits(Instant instant, Type type, int64_t *ticks);
+
+// Such as 007: a code, which is not inferred to be a number.
+static inline bool has_leading_zero(Str text) {
+    const char *digits = text.data + (text.data[0] == '-' || text.data[0] == '+');
+    return digits[0] == '0' && digits + 1 < text.data + text.length && is_digit(digits[1]);
+}

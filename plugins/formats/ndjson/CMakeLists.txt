@@ -1,0 +1,1 @@
+add_plugin(ndjson esqlake_text)
