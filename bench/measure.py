@@ -1,0 +1,150 @@
+"""Times one case on the peers and on esqlake, and checks that their answers agree."""
+
+import json
+import math
+import re
+import time
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import pyarrow as pa
+
+from bench import engines
+from bench.answers import difference, normalize
+from bench.floor import decompression_floor
+from bench.layouts import DATA
+from bench.model import Case
+from bench.process import CommandFailed, run_observed, run_quietly
+
+SAVED = DATA / "peers"
+
+# A peer whose first run is this far behind the fastest is not run again, and nothing is run again
+# once it has taken this long.
+CONTENDER_RATIO = 1.6
+PATIENCE_SECONDS = 4.0
+
+
+@dataclass
+class PeerResults:
+    sql: str
+    seconds: dict[str, float] = field(default_factory=dict)  # of those with the right answer
+    problems: dict[str, str] = field(default_factory=dict)
+    duckdb_memory: int | None = None
+    floor: float | None = None
+    export_bytes: int | None = None
+
+
+@dataclass
+class Result:
+    case: Case
+    peers: PeerResults
+    seconds: float | None = None
+    memory: int | None = None
+    export_bytes: int | None = None
+    problem: str | None = None
+
+    @property
+    def speedup(self) -> float | None:
+        if not self.seconds or not self.peers.seconds:
+            return None
+        least = self.case.suite.least_seconds
+        return max(min(self.peers.seconds.values()), least) / max(self.seconds, least)
+
+
+def timed(run: Callable[[], Any]) -> tuple[float, Any]:
+    start = time.perf_counter()
+    outcome = run()
+    return time.perf_counter() - start, outcome
+
+
+def best_of(run: Callable[[], Any], runs: int, first: float) -> float:
+    times = [first]
+    while len(times) < runs and sum(times) < PATIENCE_SECONDS:
+        times.append(timed(run)[0])
+    return min(times)
+
+
+def comparable(case: Case, answer: pa.Table) -> pa.Table:
+    return normalize(answer, ordered=bool(re.search(r"ORDER BY[^)]*$", case.query.sql or "")))
+
+
+def take_export(case: Case) -> int | None:
+    """The size of the exported file, which is then removed."""
+    path = engines.export_path(case)
+    size = path.stat().st_size if path.exists() else None
+    path.unlink(missing_ok=True)
+    return size
+
+
+def brief(error: BaseException) -> str:
+    return " ".join(str(error).split())[:200]
+
+
+def run_peers(case: Case, runs: int) -> tuple[PeerResults, pa.Table | None]:
+    """The first peer that answers decides what is right."""
+    results, expected = PeerResults(case.query.sql or ""), None
+    first_runs = []
+    for peer in case.suite.peers:
+        for attempt in engines.PEERS[peer](case):
+            try:
+                seconds, outcome = timed(attempt.run)
+                answer = comparable(case, attempt.answer(outcome))
+            except Exception as error:  # each engine has its own kinds
+                results.problems[peer] = brief(error)
+                continue
+            expected = answer if expected is None else expected
+            if problem := difference(answer, expected):
+                results.problems[peer] = problem
+            else:
+                first_runs.append((seconds, peer, attempt))
+    fastest = min((seconds for seconds, _, _ in first_runs), default=0)
+    for seconds, peer, attempt in first_runs:
+        if seconds < max(fastest * CONTENDER_RATIO, 0.2):
+            seconds = best_of(attempt.run, runs, seconds)
+        results.seconds[peer] = min(seconds, results.seconds.get(peer, math.inf))
+    if first_runs and (command := engines.duckdb_command(case, "trash")):
+        results.duckdb_memory = run_observed(command)[1]
+    if case.query.floor:
+        files = [file for table in case.inputs.values() for file in table.files]
+        results.floor = decompression_floor(files, case.query.floor, runs)
+    results.export_bytes = take_export(case)
+    return results, expected
+
+
+def save_peers(case: Case, results: PeerResults, expected: pa.Table) -> None:
+    SAVED.mkdir(exist_ok=True)
+    with pa.ipc.new_file(SAVED / f"{case.name}.arrow", expected.schema) as file:
+        file.write_table(expected)
+    (SAVED / f"{case.name}.json").write_text(json.dumps(asdict(results)))
+
+
+def load_peers(case: Case) -> tuple[PeerResults, pa.Table] | None:
+    path = SAVED / f"{case.name}.json"
+    results = PeerResults(**json.loads(path.read_text())) if path.exists() else None
+    if not results or results.sql != case.query.sql:
+        return None
+    return results, pa.ipc.open_file(pa.memory_map(str(SAVED / f"{case.name}.arrow"))).read_all()
+
+
+def measure(case: Case, runs: int, quick: bool, options: list[str]) -> Result:
+    saved = load_peers(case) if quick else None
+    peers, expected = saved or run_peers(case, runs)
+    if not saved and expected is not None:
+        save_peers(case, peers, expected)
+
+    result = Result(case, peers)
+    command = engines.esqlake_command(case, options)
+    try:
+        seconds, (output, result.memory) = timed(lambda: run_observed(command))
+        if expected is not None:
+            answer = comparable(case, engines.esqlake_answer(case, output))
+            result.problem = difference(answer, expected)
+        elif case.query.sql:
+            result.problem = "no peer gave an answer to check against"
+        if not result.problem:
+            result.seconds = best_of(lambda: run_quietly(command), runs, seconds)
+    except CommandFailed as error:
+        result.problem = brief(error)
+    result.export_bytes = take_export(case)
+    return result
