@@ -9,7 +9,7 @@ enum {
     COUNTING_READ = 4 << 20
 };
 
-static size_t find_line(const Splitter *self, Str text, size_t least) {
+size_t find_line(const Splitter *self, Str text, size_t least) {
     if (least > text.length) {
         return NO_BOUNDARY;
     }

@@ -23,6 +23,7 @@ struct Splitter {
 
 // For records that are lines.
 Splitter line_splitter(char newline, size_t longest_record);
+size_t find_line(const Splitter *self, Str text, size_t least);
 
 typedef struct {
     Buffer storage;

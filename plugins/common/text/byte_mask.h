@@ -66,6 +66,10 @@ TARGET_AVX2 static inline bool half_same_avx2(const char *a, const char *b, uint
     return (mask & ~(uint32_t)_mm256_movemask_epi8(same)) == 0;
 }
 
+TARGET_AVX2 static inline unsigned trailing_zeros_avx2(uint64_t mask) {
+    return (unsigned)_tzcnt_u64(mask);
+}
+
 TARGET_AVX2 static inline uint64_t prefix_parity_avx2(uint64_t mask) {
     __m128i product = _mm_clmulepi64_si128(_mm_cvtsi64_si128((int64_t)mask), _mm_set1_epi8(-1), 0);
     return (uint64_t)_mm_cvtsi128_si64(product);
@@ -98,6 +102,16 @@ static ALWAYS_INLINE bool half_same(const char *a, const char *b, uint32_t mask,
     }
 #endif
     return __builtin_memcmp(a, b, first_bit(~(uint64_t)mask)) == 0;
+}
+
+// first_bit(), where it must be one instruction.
+static ALWAYS_INLINE unsigned trailing_zeros(uint64_t mask, UNUSED bool avx2) {
+#if CPU_X86
+    if (avx2) {
+        return trailing_zeros_avx2(mask);
+    }
+#endif
+    return first_bit(mask);
 }
 
 // Bit i is the parity of bits 0 to i. Of a mask of quotes, that is the bytes from each opening

@@ -14,6 +14,12 @@ typedef struct {
     uint32_t *offsets; // as in a vector; NULL when each row has one text
 } Cells;
 
+static inline void cells_forget_unused_nulls(Cells *cells) {
+    if (cells->nulls && !memchr(cells->nulls, 1, cells->count)) {
+        cells->nulls = NULL;
+    }
+}
+
 // The positions of the texts that are not of the column's type.
 typedef LIST(uint32_t) Misfits;
 

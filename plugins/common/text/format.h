@@ -16,6 +16,8 @@
 
 // Ends the message about a surprise in an input that cannot be settled.
 #define PIPE_ADVICE "a pipe is read once, so raise \"schema_sample_size\" or read a file"
+#define ENCODING_ADVICE \
+    "name the character set with the option \"encoding\", such as \"windows-1252\""
 
 typedef enum {
     NEW_COLUMNS_IGNORED,
@@ -62,6 +64,9 @@ struct RowScanner {
 };
 
 void row_scanner_start(RowScanner *scanner, const Block *block);
+
+// Leaves the text before `end` behind, whether it is UTF-8 or not.
+void row_scanner_pass(RowScanner *scanner, size_t end);
 
 // Reports a row as malformed, for the reason in `error`, and goes on at `end` if that is allowed.
 MUST_USE Status row_scanner_reject(RowScanner *scanner, size_t fault, size_t end, Error *error);

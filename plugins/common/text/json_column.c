@@ -74,12 +74,6 @@ static ALWAYS_INLINE Status set_cell(Cells cells, uint32_t position, JsonToken t
     return token.kind == JSON_ESCAPED_STRING ? unescape(&cells.texts[position], arena) : STATUS_OK;
 }
 
-static void forget_unused_nulls(Cells *cells) {
-    if (!memchr(cells->nulls, 1, cells->count)) {
-        cells->nulls = NULL;
-    }
-}
-
 // `positions` picks tokens.
 static Status pick_tokens(const JsonColumn *column, const char *text, Selection positions,
                           Arena *arena, Cells *cells) {
@@ -89,7 +83,7 @@ static Status pick_tokens(const JsonColumn *column, const char *text, Selection 
     for (uint32_t i = 0; i < positions.count; i++) {
         TRY(set_cell(filled, i, tokens[selection_row(positions, i)], text, arena));
     }
-    forget_unused_nulls(cells);
+    cells_forget_unused_nulls(cells);
     return STATUS_OK;
 }
 
@@ -108,7 +102,7 @@ static Status gather_optional(const JsonColumn *column, const char *text, uint32
     for (uint32_t i = 0; i < selection.count; i++) {
         TRY(set_cell(filled, i, *of_row[selection_row(selection, i)], text, arena));
     }
-    forget_unused_nulls(cells);
+    cells_forget_unused_nulls(cells);
     return STATUS_OK;
 }
 

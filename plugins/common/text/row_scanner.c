@@ -15,18 +15,19 @@ void row_scanner_start(RowScanner *scanner, const Block *block) {
     validate_from(scanner, 0);
 }
 
-Status row_scanner_reject(RowScanner *scanner, size_t fault, size_t end, Error *error) {
-    TRY(fault_report(scanner->goal->faults, FAULT_ROW_SKIPPED, scanner->block, fault, error));
+void row_scanner_pass(RowScanner *scanner, size_t end) {
     if (scanner->valid_until < end) {
         validate_from(scanner, end);
     }
-    return STATUS_OK;
+}
+
+Status row_scanner_reject(RowScanner *scanner, size_t fault, size_t end, Error *error) {
+    row_scanner_pass(scanner, end);
+    return fault_report(scanner->goal->faults, FAULT_ROW_SKIPPED, scanner->block, fault, error);
 }
 
 Status row_scanner_reject_encoding(RowScanner *scanner, size_t end, Error *error) {
-    error_set(error,
-              "byte 0x%02X is not UTF-8; name the character set with the option \"encoding\", "
-              "such as \"windows-1252\"",
+    error_set(error, "byte 0x%02X is not UTF-8; " ENCODING_ADVICE,
               (uint8_t)scanner->block->data[scanner->valid_until]);
     return row_scanner_reject(scanner, scanner->valid_until, end, error);
 }

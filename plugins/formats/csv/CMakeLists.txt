@@ -1,0 +1,1 @@
+add_plugin(csv esqlake_text)
