@@ -16,9 +16,7 @@
 #include "data/schema.h"
 #include "data/vector.h"
 
-enum {
-    ESQLAKE_PLUGIN_ABI = 1
-};
+enum { ESQLAKE_PLUGIN_ABI = 1 };
 
 // ---- Reading rows
 
@@ -100,6 +98,7 @@ typedef struct Source Source;
 struct Source {
     Schema schema;
     bool may_gain_columns; // the schema comes from a sample
+    bool random_access;    // every scan of it will have random access
 
     Status (*scan)(Source *self, const ScanRequest *request, Scan **scan, Error *error);
 

@@ -3,11 +3,7 @@
 
 #include "base/str.h"
 
-enum {
-    SECONDS_PER_DAY = 86400,
-    NANOS_PER_SECOND = 1000000000,
-    INSTANT_TEXT_MAX = 48
-};
+enum { SECONDS_PER_DAY = 86400, NANOS_PER_SECOND = 1000000000, INSTANT_TEXT_MAX = 48 };
 
 typedef struct {
     int64_t year;

@@ -28,10 +28,7 @@ typedef enum {
 
 const char *counter_name(Counter counter);
 
-enum {
-    MAX_WARNINGS = 20,
-    MAX_THREADS = 1024
-};
+enum { MAX_WARNINGS = 20, MAX_THREADS = 1024 };
 
 typedef struct {
     char message[512];
@@ -65,6 +62,9 @@ MUST_USE static inline Status context_check(const Context *context) {
 static inline uint64_t context_new_identity(Context *context) {
     return atomic_fetch_add_explicit(&context->last_identity, 1, memory_order_relaxed) + 1;
 }
+
+// The pragma `disable` lists the optimizations to leave out, or says "all".
+bool rule_enabled(const Context *context, const char *name);
 
 // Repeats are dropped. The last place is kept for a note that there were more.
 void context_warn(Context *context, const char *format, ...) PRINTF_LIKE(2);

@@ -7,9 +7,10 @@
 
 // Every block is followed by this many readable and writable bytes of unspecified content, so that
 // vector loops and short copies may run past the end.
-enum {
-    MEMORY_PADDING = 64
-};
+enum { MEMORY_PADDING = 64 };
+
+// A block that is this much short of a power of two wastes nothing.
+enum { MEMORY_OVERHEAD = 128 };
 
 typedef struct Budget Budget;
 

@@ -3,9 +3,7 @@
 
 #include "base/str.h"
 
-enum {
-    NUMBER_TEXT_MAX = 32
-};
+enum { NUMBER_TEXT_MAX = 32 };
 
 // "00" to "99".
 extern const char digit_pairs[201];

@@ -52,4 +52,11 @@ void error_set(Error *error, const char *format, ...) PRINTF_LIKE(2);
 void error_set_at(Error *error, Span place, const char *format, ...) PRINTF_LIKE(3);
 
 // Puts a place, such as a file's name, before the message of a failure. Returns `status`.
-MUST_USE Status error_prefix(Error *error, Status status, const char *format, ...) PRINTF_LIKE(3);
+#define error_prefix(error, status, ...)                       \
+    __extension__({                                            \
+        Status prefixed_status = (status);                     \
+        error_add_prefix(error, prefixed_status, __VA_ARGS__); \
+        prefixed_status;                                       \
+    })
+
+void error_add_prefix(Error *error, Status status, const char *format, ...) PRINTF_LIKE(3);

@@ -32,9 +32,7 @@ struct Predicate {
     size_t child_count;
 };
 
-enum {
-    COUNT_UNKNOWN = -1
-};
+enum { COUNT_UNKNOWN = -1 };
 
 // What is known of one column over some rows.
 typedef struct {

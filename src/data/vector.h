@@ -17,9 +17,7 @@
 
 // The most rows in a page: a few columns of this many stay in a core's cache. A dictionary may
 // have more.
-enum {
-    PAGE_ROWS = 4096
-};
+enum { PAGE_ROWS = 4096 };
 
 typedef enum {
     VECTOR_FLAT,
@@ -62,6 +60,9 @@ static inline uint32_t selection_row(Selection selection, uint32_t index) {
 // The positions of the bytes of `mask` that are 1; the others must be 0.
 MUST_USE Status selection_from_mask(const uint8_t *mask, uint32_t rows, Arena *arena,
                                     Selection *selection);
+
+// The rows that `inner` chooses among those that `outer` chose.
+MUST_USE Status selection_compose(Selection outer, Selection inner, Arena *arena, Selection *both);
 
 // Where one row's values are, in any form: `count` of them from index `first` of `owner->values`.
 typedef struct {
@@ -126,6 +127,9 @@ static inline const Vector *vector_owner(const Vector *vector) {
 static inline uint32_t vector_value_count(const Vector *flat) {
     return flat->offsets ? flat->offsets[flat->rows] : flat->rows;
 }
+
+// A byte for each row of a vector of any form, 1 where it is null. May be NULL if none is.
+MUST_USE Status vector_null_mask(const Vector *vector, Arena *arena, const uint8_t **nulls);
 
 // The functions below return NULL when memory runs out. Their results may share memory with their
 // inputs, unless they say otherwise. `offsets[0]` is always 0.

@@ -6,9 +6,7 @@
 
 typedef struct Grouper Grouper;
 
-enum {
-    NO_GROUP = UINT32_MAX
-};
+enum { NO_GROUP = UINT32_MAX };
 
 // With no key, there is one group from the start.
 MUST_USE Status grouper_create(Budget *budget, const Type *types, size_t key_count,

@@ -12,6 +12,7 @@
 
 #include "data/page.h"
 #include "exec/execute.h"
+#include "expr/evaluator.h"
 
 typedef struct Operator Operator;
 typedef struct Stage Stage;
@@ -37,6 +38,10 @@ typedef struct {
     // The place of the split in hand among all that the query reads. It rises with row order, so
     // (rank, rows seen since the split began) orders any two rows that reach a stage.
     uint64_t rank;
+
+    Stage *stages;
+    Stage *running; // the one that time is charged to
+    uint64_t running_since;
 } Driver;
 
 // Every entry is optional. `state` is zeroed memory of the size given here. A `close` or `destroy`
@@ -97,11 +102,18 @@ bool driver_is_first(Driver *driver);
 // Returns STATUS_ENOUGH or STATUS_CANCELLED if the pipeline stops meanwhile.
 MUST_USE Status driver_wait_until_first(Driver *driver);
 
+// Charges the driver's time to `stage` from now on. Returns the stage that it was charged to.
+Stage *driver_enter(Driver *driver, Stage *stage);
+
+// An evaluator for each assignment's expression, in the driver's arena.
+MUST_USE Status stage_create_evaluators(Stage *stage, const AssignmentList *assignments,
+                                        Evaluator ***evaluators);
+
 // Loads the columns, in order, into an array in the page's arena.
 MUST_USE Status page_get_columns(Page *page, const ColumnList *columns, const Vector ***vectors,
                                  Error *error);
 
-extern const OperatorClass scan_operator, values_operator, filter_operator, eval_operator,
-    extract_operator, expand_operator, sample_operator, join_build_operator, join_probe_operator,
-    limit_operator, limit_by_operator, sort_operator, top_operator, aggregate_operator,
-    result_operator;
+extern const OperatorClass scan_operator, fetch_operator, values_operator, filter_operator,
+    eval_operator, extract_operator, expand_operator, sample_operator, join_build_operator,
+    join_probe_operator, limit_operator, limit_by_operator, sort_operator, top_operator,
+    aggregate_operator, result_operator;

@@ -6,9 +6,7 @@
 #include "data/predicate.h"
 #include "functions/function.h"
 
-enum {
-    MAX_PARTIAL_COLUMNS = 4
-};
+enum { MAX_PARTIAL_COLUMNS = 4 };
 
 // The states of one aggregate in one table. One thread at a time.
 typedef struct {
@@ -17,6 +15,7 @@ typedef struct {
     Arena *scratch;    // reset between pages
     const void *bound; // from the function's `bind`
     Type input;        // the first argument's type
+    Error *error;
 } Accumulator;
 
 // The rows to add or merge. Without `groups`, they all belong to `group`.
@@ -45,7 +44,7 @@ typedef struct Aggregate {
     // How many leading arguments vary by row; the rest are constants for `bind`. 1 if not set.
     size_t input_count;
 
-    // It needs no values, only how many there are in each row: `add` gets its argument in any form.
+    // `add` gets its arguments as they are: of any form, with their nulls and multivalues.
     bool takes_whole_cells;
 
     // It sees each value at most once a group: the engine removes the repeats.

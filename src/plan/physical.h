@@ -9,6 +9,7 @@
 
 typedef enum {
     STEP_SCAN,
+    STEP_FETCH,
     STEP_VALUES,
     STEP_FILTER,
     STEP_EVAL,
@@ -51,11 +52,16 @@ typedef struct {
     const Step *bounded_by;
     uint32_t bound_field;
 
-    // Late fetching is two scans of one node. The first makes `row_id` and feeds a top-N; the
-    // second reads only the rows that this `fetches` step kept.
+    // For late fetching: a column that says where each row lies. The request then covers the
+    // columns of the fetch too.
     Column *row_id;
-    const Step *fetches;
 } ScanStep;
+
+// Reads again, with all their columns, the few rows of a scan that a top-N kept.
+typedef struct {
+    const Step *scan;
+    const Step *top;
+} FetchStep;
 
 struct Step {
     StepKind kind;
@@ -63,6 +69,7 @@ struct Step {
     const Node *node;   // NULL for the result
     ColumnList carried; // the columns of its input that later steps read
     ScanStep scan;
+    FetchStep fetch;
     const Step *build; // of a probe
 };
 

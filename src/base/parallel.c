@@ -1,0 +1,85 @@
+#include "base/parallel.h"
+
+#include <sched.h>
+#include <time.h>
+
+// Whatever the host's default is: expressions recurse to the planner's limit on nesting.
+enum { STACK_SIZE = 8 << 20 };
+
+typedef struct {
+    Context *context;
+    Task task;
+    void *shared;
+    size_t count;
+    atomic_size_t next;
+
+    pthread_mutex_t lock;
+    Status status;
+    size_t failure_rank;
+    Error *error;
+} Team;
+
+static void record_failure(Team *team, size_t index, Status status, const Error *error) {
+    team->next = team->count;
+    size_t rank = status == STATUS_CANCELLED ? SIZE_MAX : index;
+    pthread_mutex_lock(&team->lock);
+    if (!team->status || rank < team->failure_rank) {
+        team->status = status;
+        team->failure_rank = rank;
+        *team->error = *error;
+    }
+    pthread_mutex_unlock(&team->lock);
+}
+
+static void *work(void *argument) {
+    Team *team = argument;
+    Error error = {0};
+    for (size_t index; (index = team->next++) < team->count;) {
+        Status status = context_check(team->context);
+        if (!status) {
+            status = team->task(team->shared, index, &error);
+        }
+        if (status) {
+            record_failure(team, index, status, &error);
+        }
+    }
+    return NULL;
+}
+
+Status parallel_for(Context *context, unsigned threads, size_t count, Task task, void *shared,
+                    Error *error) {
+    Team team = {.context = context,
+                 .task = task,
+                 .shared = shared,
+                 .count = count,
+                 .lock = PTHREAD_MUTEX_INITIALIZER,
+                 .error = error};
+    size_t wanted = MIN(MIN(threads, count), MAX_THREADS);
+    pthread_t helpers[MAX_THREADS];
+    size_t started = 0;
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_SIZE);
+    // Where the system refuses a thread, the others do its share.
+    while (started + 1 < wanted &&
+           pthread_create(&helpers[started], &attributes, work, &team) == 0) {
+        started++;
+    }
+    pthread_attr_destroy(&attributes);
+    work(&team);
+    while (started) {
+        pthread_join(helpers[--started], NULL);
+    }
+    return team.status;
+}
+
+unsigned parallel_core_count(void) {
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (unsigned)CPU_COUNT(&cores) : 1;
+}
+
+uint64_t monotonic_nanos(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}

@@ -1,0 +1,145 @@
+// The end of the last pipeline: every driver encodes its own rows, and the chunks leave in order.
+//
+// The driver with the earliest split delivers. The others park their chunks, up to a bound in
+// bytes, and past it wait for their turn.
+#include "exec/operator.h"
+
+enum { MOST_PARKED = 32 << 20 };
+
+typedef struct Parked Parked;
+struct Parked {
+    Parked *next;
+    uint64_t rank;
+    Chunk *chunk;
+};
+
+typedef struct {
+    pthread_mutex_t lock;
+    Parked *parked; // by rank
+    size_t parked_bytes;
+    atomic_bool refused; // the sink wants no more
+} Result;
+
+typedef struct {
+    Encoder *encoder;
+} ResultStage;
+
+static Status result_create(Operator *op, UNUSED Error *error) {
+    Result *shared = op->state;
+    pthread_mutex_init(&shared->lock, NULL);
+    return STATUS_OK;
+}
+
+// Sets `*full` when the driver should park no more.
+static Status park(Operator *op, uint64_t rank, Chunk *chunk, bool *full) {
+    Result *shared = op->state;
+    Budget *budget = op->execution->context->budget;
+    Parked *entry = memory_alloc(budget, sizeof *entry);
+    if (!entry) {
+        chunk->release(chunk);
+        return STATUS_NO_MEMORY;
+    }
+    pthread_mutex_lock(&shared->lock);
+    Parked **link = &shared->parked;
+    while (*link && (*link)->rank <= rank) {
+        link = &(*link)->next;
+    }
+    *entry = (Parked){*link, rank, chunk};
+    *link = entry;
+    // Counting a small chunk as larger keeps the list short.
+    shared->parked_bytes += MAX(chunk->size, 16 << 10);
+    *full = shared->parked_bytes > MIN(MOST_PARKED, budget_limit(budget) / 8);
+    pthread_mutex_unlock(&shared->lock);
+    return STATUS_OK;
+}
+
+// The earliest chunk, if it is of this rank or before.
+static Chunk *unpark(Result *shared, uint64_t rank) {
+    Chunk *chunk = NULL;
+    pthread_mutex_lock(&shared->lock);
+    Parked *entry = shared->parked;
+    if (entry && entry->rank <= rank) {
+        chunk = entry->chunk;
+        shared->parked = entry->next;
+        shared->parked_bytes -= MAX(chunk->size, 16 << 10);
+        memory_free(entry);
+    }
+    pthread_mutex_unlock(&shared->lock);
+    return chunk;
+}
+
+static Status deliver_through(Operator *op, uint64_t rank, Error *error) {
+    Result *shared = op->state;
+    ResultSink *sink = op->execution->sink;
+    for (Chunk *chunk; !shared->refused && (chunk = unpark(shared, rank));) {
+        Status status = sink->deliver(sink, chunk, error);
+        shared->refused = status != STATUS_OK;
+        TRY(status);
+    }
+    return shared->refused ? STATUS_ENOUGH : STATUS_OK;
+}
+
+// `chunk` may be NULL.
+static Status hand_over(Stage *stage, Chunk *chunk) {
+    Driver *driver = stage->driver;
+    bool full = false;
+    if (chunk) {
+        TRY(park(stage->op, driver->rank, chunk, &full));
+    }
+    if (full) {
+        TRY(driver_wait_until_first(driver));
+    }
+    return driver_is_first(driver) ? deliver_through(stage->op, driver->rank, driver->error)
+                                   : STATUS_OK;
+}
+
+static Status result_push(Stage *stage, Page *page) {
+    ResultStage *local = stage->state;
+    Execution *execution = stage->op->execution;
+    Error *error = stage->driver->error;
+    if (!local->encoder) {
+        TRY(execution->sink->open_encoder(execution->sink, &local->encoder, error));
+    }
+    const Vector **columns;
+    Chunk *chunk = NULL;
+    TRY(page_get_columns(page, &execution->plan->logical->outputs, &columns, error));
+    TRY(local->encoder->add(local->encoder, columns, page->rows, &chunk, error));
+    return hand_over(stage, chunk);
+}
+
+static Status result_end_split(Stage *stage) {
+    ResultStage *local = stage->state;
+    Chunk *chunk = NULL;
+    if (local->encoder) {
+        TRY(local->encoder->flush(local->encoder, &chunk, stage->driver->error));
+    }
+    return hand_over(stage, chunk);
+}
+
+static void result_close(Stage *stage) {
+    ResultStage *local = stage->state;
+    if (local->encoder) {
+        local->encoder->close(local->encoder);
+    }
+}
+
+static Status result_finish(Operator *op, Error *error) {
+    return deliver_through(op, UINT64_MAX, error);
+}
+
+static void result_destroy(Operator *op) {
+    for (Chunk *chunk; (chunk = unpark(op->state, UINT64_MAX));) {
+        chunk->release(chunk);
+    }
+}
+
+const OperatorClass result_operator = {
+    .shared_size = sizeof(Result),
+    .create = result_create,
+    .finish = result_finish,
+    .destroy = result_destroy,
+    .stage_size = sizeof(ResultStage),
+    .push = result_push,
+    .end_split = result_end_split,
+    .close = result_close,
+};

@@ -1,0 +1,181 @@
+#include "functions/apply.h"
+
+#include "base/cpu.h"
+#include "data/builder.h"
+
+const char MULTIVALUE_PROBLEM[] = "single-value function encountered multi-value";
+
+VECTORIZED(void, add_nulls, (uint8_t *restrict nulls, const uint8_t *restrict more, uint32_t rows),
+           (nulls, more, rows)) {
+    for (uint32_t row = 0; row < rows; row++) {
+        nulls[row] |= more[row];
+    }
+}
+
+// Gives the slots of nulls the harmless values that a vector promises.
+static void clear_null_slots(Type type, void *values, const uint8_t *nulls, uint32_t rows) {
+    if (type_storage(type) == STORAGE_BOOL) {
+        uint8_t *booleans = values;
+        for (uint32_t row = 0; row < rows; row++) {
+            booleans[row] &= nulls[row] ^ 1;
+            booleans[row] &= 1;
+        }
+    } else if (type_storage(type) == STORAGE_STR) {
+        for (const uint8_t *at = nulls; (at = memchr(at, 1, (size_t)(nulls + rows - at))); at++) {
+            ((Str *)values)[at - nulls] = STR_EMPTY;
+        }
+    }
+}
+
+// One value a row, with the rows that have none or several marked null in the call.
+static Status single_values(Call *call, const Vector *flat, const Vector **single) {
+    void *values;
+    TRY_ALLOC(*single = vector_new(flat->type, call->rows, call->arena, &values));
+    Value harmless =
+        type_storage(flat->type) == STORAGE_STR ? (Value){.str = STR_EMPTY} : (Value){0};
+    for (uint32_t row = 0; row < call->rows; row++) {
+        Cell cell = vector_cell(flat, row);
+        if (cell.count > 1) {
+            call_fail(call, row, MULTIVALUE_PROBLEM);
+        }
+        call->nulls[row] |= cell.count == 0;
+        values_set(flat->type, values, row, cell.count ? cell_value(cell, 0) : harmless);
+    }
+    return STATUS_OK;
+}
+
+static Status run_kernel(bool whole_cells, Kernel kernel, Call *call) {
+    const Vector **args;
+    Vector *result;
+    TRY_ALLOC(args = ARENA_ARRAY(call->arena, const Vector *, call->arg_count));
+    TRY_ALLOC(call->nulls = ARENA_ZEROED(call->arena, uint8_t, call->rows));
+    TRY_ALLOC(result = vector_new(call->type, call->rows, call->arena, &call->values));
+    call->constant_args = 0;
+    for (size_t i = 0; i < call->arg_count; i++) {
+        if (i < 64 && call->args[i]->form == VECTOR_CONSTANT) {
+            call->constant_args |= (uint64_t)1 << i;
+        }
+        TRY_ALLOC(args[i] = vector_flatten(call->args[i], call->arena));
+        if (!whole_cells && args[i]->offsets) {
+            TRY(single_values(call, args[i], &args[i]));
+        } else if (!whole_cells && args[i]->nulls) {
+            add_nulls(call->nulls, args[i]->nulls, call->rows);
+        }
+    }
+    call->args = args;
+    call->result = NULL;
+    if (!memchr(call->nulls, 0, call->rows)) {
+        TRY_ALLOC(call->result = vector_constant(call->type, NULL, call->rows, call->arena));
+        return STATUS_OK;
+    }
+    TRY(kernel(call));
+    if (!call->result) {
+        if (memchr(call->nulls, 1, call->rows)) {
+            result->nulls = call->nulls;
+            clear_null_slots(call->type, call->values, call->nulls, call->rows);
+        }
+        call->result = result;
+    }
+    return STATUS_OK;
+}
+
+// The same call on other rows: `replaced` stands for argument `index`, and the other arguments are
+// taken from `sources`.
+static Status derive_call(const Call *call, size_t index, const Vector *replaced, Selection sources,
+                          Call *derived) {
+    const Vector **args;
+    TRY_ALLOC(args = ARENA_ARRAY(call->arena, const Vector *, call->arg_count));
+    for (size_t i = 0; i < call->arg_count; i++) {
+        TRY_ALLOC(args[i] =
+                      i == index ? replaced : vector_take(call->args[i], sources, call->arena));
+    }
+    *derived = *call;
+    derived->args = args;
+    derived->rows = sources.count;
+    return STATUS_OK;
+}
+
+static Status run_on_each_value(Kernel kernel, Call *call) {
+    const Vector *flat;
+    const Vector *values;
+    Selection sources;
+    Call inner;
+    TRY_ALLOC(flat = vector_flatten(call->args[0], call->arena));
+    TRY_ALLOC(values = vector_expand(flat, false, call->arena, &sources));
+    TRY(derive_call(call, 0, values, sources, &inner));
+    TRY(run_kernel(false, kernel, &inner));
+    call->problem = inner.problem;
+
+    const Vector *mapped = inner.result;
+    if (mapped->form == VECTOR_FLAT && !mapped->nulls && !mapped->offsets) {
+        Vector *result;
+        TRY_ALLOC(call->result = result = ARENA_NEW(call->arena, Vector));
+        *result = (Vector){.type = call->type,
+                           .rows = call->rows,
+                           .values = mapped->values,
+                           .offsets = flat->offsets};
+        return STATUS_OK;
+    }
+    VectorBuilder builder;
+    TRY(builder_start(&builder, call->type, call->rows, call->arena));
+    for (uint32_t row = 0; row < call->rows; row++) {
+        for (uint32_t i = flat->offsets[row]; i < flat->offsets[row + 1]; i++) {
+            TRY(builder_add_cell(&builder, vector_cell(mapped, i)));
+        }
+        builder_end_row(&builder);
+    }
+    TRY_ALLOC(call->result = builder_finish(&builder));
+    return STATUS_OK;
+}
+
+static Status run_on_rows(InputMode input, Kernel kernel, Call *call) {
+    if (input == TAKES_EACH_VALUE && vector_owner(call->args[0])->offsets) {
+        return run_on_each_value(kernel, call);
+    }
+    return run_kernel(input == TAKES_WHOLE_CELLS, kernel, call);
+}
+
+static Status run_once(InputMode input, Kernel kernel, Call *call) {
+    Call inner;
+    TRY(derive_call(call, SIZE_MAX, NULL, (Selection){NULL, 1}, &inner));
+    TRY(run_on_rows(input, kernel, &inner));
+    call->problem = inner.problem;
+    TRY_ALLOC(call->result = vector_repeat(inner.result, call->rows, call->arena));
+    return STATUS_OK;
+}
+
+// For the small dictionaries that kernels make; the evaluator sees to those of columns.
+static Status run_on_entries(InputMode input, Kernel kernel, size_t index, Call *call) {
+    const Vector *coded = call->args[index];
+    const Vector *entries = coded->dictionary;
+    Call inner;
+    TRY(derive_call(call, index, entries, (Selection){NULL, entries->rows}, &inner));
+    TRY(run_on_rows(input, kernel, &inner));
+    if (inner.problem) {
+        // Only the rows can tell whether the entry that failed is in use.
+        return run_on_rows(input, kernel, call);
+    }
+    TRY_ALLOC(entries = vector_flatten(inner.result, call->arena));
+    TRY_ALLOC(call->result = vector_dictionary(entries, coded->codes, call->rows, call->arena));
+    return STATUS_OK;
+}
+
+Status function_apply(InputMode input, Kernel kernel, Call *call) {
+    size_t varying_count = 0;
+    size_t varying = 0;
+    for (size_t i = 0; i < call->arg_count; i++) {
+        if (call->args[i]->form != VECTOR_CONSTANT) {
+            varying_count++;
+            varying = i;
+        }
+    }
+    if (varying_count == 0) {
+        return run_once(input, kernel, call);
+    }
+    const Vector *arg = call->args[varying];
+    if (varying_count == 1 && arg->form == VECTOR_DICTIONARY &&
+        arg->dictionary->rows <= call->rows / 4) {
+        return run_on_entries(input, kernel, varying, call);
+    }
+    return run_on_rows(input, kernel, call);
+}
