@@ -13,8 +13,6 @@ enum {
     ROWS_PER_RANKED_STRING = 4
 };
 
-#define SIGN_BIT ((uint64_t)1 << 63)
-
 // Rows [first, first + count) of the order, which tie on all before byte `depth` of key `key`.
 typedef struct {
     uint32_t first;
@@ -163,19 +161,8 @@ typedef struct {
 
 static ALWAYS_INLINE uint64_t word_at(Storage storage, const void *values, uint32_t row,
                                       size_t depth) {
-    switch (storage) {
-    case STORAGE_BOOL:
-        return ((const uint8_t *)values)[row];
-    case STORAGE_INT32:
-        return (uint64_t)((const int32_t *)values)[row] ^ SIGN_BIT;
-    case STORAGE_INT64:
-        return ((const uint64_t *)values)[row] ^ SIGN_BIT;
-    case STORAGE_UINT64:
-        return ((const uint64_t *)values)[row];
-    case STORAGE_DOUBLE:
-        return (uint64_t)order_double(((const double *)values)[row]) ^ SIGN_BIT;
-    default:
-        break;
+    if (storage != STORAGE_STR) {
+        return order_word(storage, values, row);
     }
     // Strings are padded with zeros; once all have ended, their lengths break the ties.
     Str text = ((const Str *)values)[row];

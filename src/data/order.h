@@ -37,10 +37,33 @@ static inline int64_t order_double(double value) {
     return bits < 0 ? bits ^ INT64_MAX : bits;
 }
 
+static inline double double_from_order(int64_t ordered) {
+    return (Value){.int64 = ordered < 0 ? ordered ^ INT64_MAX : ordered}.real;
+}
+
 // The 8 bytes of a vector's string from `depth` on, padded with zeros, as an integer that orders as
 // they do.
 static inline uint64_t order_string(Str text, size_t depth) {
     size_t start = MIN(depth, text.length);
     unsigned half = 4 * (unsigned)MIN(text.length - start, 8);
     return __builtin_bswap64(load_u64(text.data + start)) & ~(UINT64_MAX >> half >> half);
+}
+
+// An integer that orders as a value does; for a string, as its first 8 bytes do.
+static ALWAYS_INLINE uint64_t order_word(Storage storage, const void *values, size_t index) {
+    const uint64_t sign_bit = (uint64_t)1 << 63;
+    switch (storage) {
+    case STORAGE_BOOL:
+        return ((const uint8_t *)values)[index];
+    case STORAGE_INT32:
+        return (uint64_t)((const int32_t *)values)[index] ^ sign_bit;
+    case STORAGE_INT64:
+        return ((const uint64_t *)values)[index] ^ sign_bit;
+    case STORAGE_UINT64:
+        return ((const uint64_t *)values)[index];
+    case STORAGE_DOUBLE:
+        return (uint64_t)order_double(((const double *)values)[index]) ^ sign_bit;
+    default:
+        return order_string(((const Str *)values)[index], 0);
+    }
 }
