@@ -22,9 +22,6 @@ static const OperatorClass *const classes[STEP_KIND_COUNT] = {
     [STEP_RESULT] = &result_operator,
 };
 
-// Leaves each pipeline more ranks than it can have splits.
-enum { PIPELINE_RANK_BITS = 40 };
-
 static Status call_operator(Operator *op, Status (*entry)(Operator *, Error *), Error *error) {
     uint64_t start = monotonic_nanos();
     Status status = entry ? entry(op, error) : STATUS_OK;

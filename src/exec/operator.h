@@ -27,6 +27,9 @@ typedef struct {
     StepProfile *profile;
 } Execution;
 
+// The low bits of a rank number the splits of one pipeline.
+enum { PIPELINE_RANK_BITS = 40 };
+
 typedef struct {
     Execution *execution;
     PipelineRun *run;

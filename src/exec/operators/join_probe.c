@@ -3,18 +3,14 @@
 #include "data/builder.h"
 #include "exec/join_table.h"
 #include "exec/operator.h"
-#include "expr/evaluator.h"
-
-enum {
-    MAX_ENTRIES_PER_ROW = 32
-};
+#include "expr/entry_cache.h"
 
 typedef struct {
     const JoinNode *join;
     const JoinTable *table;
     Evaluator *condition;
-    uint64_t identity; // of the dictionary whose entries have these key numbers
-    Buffer entry_numbers;
+    EntryCache cache;
+    uint32_t *entry_numbers;
     Arena arena; // for a page of pairs
 } Probe;
 
@@ -23,8 +19,8 @@ static Status probe_open(Stage *stage) {
     const Execution *execution = stage->op->execution;
     probe->join = &stage->op->step->node->join;
     probe->table = execution->operators[stage->op->step->build->id].state;
-    probe->entry_numbers = (Buffer){.budget = execution->context->budget};
     probe->arena = (Arena){.budget = execution->context->budget};
+    TRY(entry_cache_start(&probe->cache, &stage->driver->arena));
     if (!probe->join->condition) {
         return STATUS_OK;
     }
@@ -33,9 +29,7 @@ static Status probe_open(Stage *stage) {
 }
 
 static void probe_close(Stage *stage) {
-    Probe *probe = stage->state;
-    buffer_free(&probe->entry_numbers);
-    arena_free(&probe->arena);
+    arena_free(&((Probe *)stage->state)->arena);
 }
 
 static void warn_of_multivalue(const Stage *stage) {
@@ -66,20 +60,19 @@ static Status find_keys(const Probe *probe, const Vector *const *keys, uint32_t 
 
 static Status find_keys_by_entry(Probe *probe, const Vector *const *keys, uint32_t rows,
                                  Arena *arena, uint32_t *numbers) {
-    if (probe->join->left_keys.count != 1 || keys[0]->form != VECTOR_DICTIONARY) {
+    EntryChoice choice = probe->join->left_keys.count == 1
+                             ? entry_cache_choose(&probe->cache, keys[0])
+                             : ENTRIES_NOT_WORTH_IT;
+    if (choice == ENTRIES_NOT_WORTH_IT) {
         return find_keys(probe, keys, rows, arena, numbers);
     }
-    const Vector *entries = keys[0]->dictionary;
-    if (!entries->identity || entries->identity != probe->identity) {
-        if (entries->rows > (size_t)rows * (entries->identity ? MAX_ENTRIES_PER_ROW : 1)) {
-            return find_keys(probe, keys, rows, arena, numbers);
-        }
-        TRY(buffer_reserve(&probe->entry_numbers, entries->rows * sizeof *numbers));
-        TRY(find_keys(probe, &entries, entries->rows, arena,
-                      (uint32_t *)probe->entry_numbers.data));
-        probe->identity = entries->identity;
+    if (choice == ENTRIES_TO_COMPUTE) {
+        const Vector *entries = keys[0]->dictionary;
+        TRY_ALLOC(probe->entry_numbers = ARENA_ARRAY(&probe->cache.arena, uint32_t, entries->rows));
+        TRY(find_keys(probe, &entries, entries->rows, arena, probe->entry_numbers));
+        probe->cache.filled = true;
     }
-    gather(numbers, probe->entry_numbers.data, sizeof *numbers, keys[0]->codes, rows);
+    gather(numbers, probe->entry_numbers, sizeof *numbers, keys[0]->codes, rows);
     return STATUS_OK;
 }
 

@@ -4,13 +4,30 @@
 #include "exec/operator.h"
 
 typedef struct {
-    uint64_t rows_seen; // in this split
+    uint64_t rows_seen;
 } Sample;
+
+// A number for the page's first row; those of the others follow on.
+static Status place_page(Stage *stage, uint32_t rows, uint64_t *place) {
+    Driver *driver = stage->driver;
+    Sample *counter = stage->state;
+    uint64_t split = driver->rank % ((uint64_t)1 << PIPELINE_RANK_BITS);
+    if (driver->stages[0].op->step->kind != STEP_SCAN) {
+        // Only a scan's splits are the same in every run. Other rows are counted in turn.
+        TRY(driver_wait_until_first(driver));
+        counter = stage->op->state;
+        split = 0;
+    }
+    *place =
+        hash_combine(hash_word(stage->op->step->node->sample.seed), split) + counter->rows_seen;
+    counter->rows_seen += rows;
+    return STATUS_OK;
+}
 
 static Status sample_push(Stage *stage, Page *page) {
     const SampleNode *node = &stage->op->step->node->sample;
-    Sample *sample = stage->state;
-    uint64_t start = hash_combine(hash_word(node->seed), stage->driver->rank) + sample->rows_seen;
+    uint64_t start;
+    TRY(place_page(stage, page->rows, &start));
     uint64_t threshold = (uint64_t)(node->probability * 0x1p53);
     uint32_t *kept;
     TRY_ALLOC(kept = ARENA_ARRAY(page->arena, uint32_t, page->rows));
@@ -19,7 +36,6 @@ static Status sample_push(Stage *stage, Page *page) {
         kept[count] = row;
         count += hash_word(start + row) >> 11 < threshold;
     }
-    sample->rows_seen += page->rows;
     TRY(page_narrow(page, (Selection){kept, count}));
     return stage_emit(stage, page);
 }
@@ -30,6 +46,7 @@ static Status sample_end_split(Stage *stage) {
 }
 
 const OperatorClass sample_operator = {
+    .shared_size = sizeof(Sample),
     .stage_size = sizeof(Sample),
     .push = sample_push,
     .end_split = sample_end_split,
