@@ -73,9 +73,10 @@ static Status open_source(const SourceConfig *config, InputFile *input, Source *
     Context *context = config->context;
     ParquetSource *source;
     TRY_ALLOC(source = memory_alloc(context->budget, sizeof *source));
-    *source = (ParquetSource){.base = {.scan = scan_source, .close = close_source},
-                              .arena.budget = context->budget,
-                              .file = {.context = context, .input = input}};
+    *source =
+        (ParquetSource){.base = {.random_access = true, .scan = scan_source, .close = close_source},
+                        .arena.budget = context->budget,
+                        .file = {.context = context, .input = input}};
     Status status = footer_read(&source->file, binary_as_string, &source->arena, error);
     if (status) {
         close_source(&source->base);
