@@ -55,6 +55,10 @@ typedef struct {
 MUST_USE const Expr *expr_constant(Arena *arena, const Vector *value, Span place);
 MUST_USE const Expr *expr_column(Arena *arena, Column *column, Span place);
 
+// A constant of one value, which is copied; null if `value` is NULL.
+MUST_USE Status expr_literal(Arena *arena, Type type, const Value *value, Span place,
+                             const Expr **literal);
+
 // Picks the signature, casts the arguments to it and binds. A column with a known value counts as
 // a constant. A scalar call on constants is folded, unless that would warn. `options` may be NULL.
 MUST_USE Status expr_call(const ExprBuilder *builder, const Function *function,
@@ -72,6 +76,12 @@ MUST_USE Status expr_convert(const ExprBuilder *builder, const Expr *expr, Type 
 static inline Role expr_role(const Expr *expr) {
     return expr->kind == EXPR_CALL ? expr->function->role : ROLE_NONE;
 }
+
+// Whether it is a constant of one value, and which.
+bool expr_single_value(const Expr *expr, Value *value);
+
+// Whether it is known to be null in every row.
+bool expr_is_null(const Expr *expr);
 
 // Whether they always give the same values.
 bool expr_equal(const Expr *a, const Expr *b);
