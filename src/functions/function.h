@@ -83,11 +83,7 @@ typedef struct {
     Kernel kernel;
     const struct Aggregate *aggregate;
     const void *bound;
-<<<<<<< HEAD
     size_t input_count; // leading arguments that the kernel gets; `bound` stands for the rest
-=======
-    size_t bound_args; // how many last arguments `bound` stands for; the kernel does not get them
->>>>>>> dc333c8 (Add counted memory, vectors, lazy pages and the pruning evaluator)
 } Binding;
 
 // The value of an argument that is constant. Unless the function takes whole cells or is an
