@@ -10,3 +10,8 @@ target_link_libraries(esqlake_core PUBLIC esqlake_sdk ${CMAKE_DL_LIBS})
 target_link_libraries(esqlake_core PUBLIC jansson)
 
 target_link_libraries(esqlake_core PUBLIC pcre2-8 utf8proc)
+
+# A parameter in a function table is mostly just its types: {TYPES_STRING}.
+file(GLOB_RECURSE function_sources functions/*.c)
+set_source_files_properties(${function_sources} PROPERTIES
+  COMPILE_OPTIONS "-Wno-missing-field-initializers;-fno-trapping-math")
