@@ -11,6 +11,7 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.csv
+import pyarrow.dataset
 
 from bench.layouts import DATA, ROOT, Input, connect_duckdb
 from bench.model import Case
@@ -81,8 +82,6 @@ def duckdb_sql(case: Case) -> str | None:
 
 
 def duckdb_attempts(case: Case) -> list[Attempt]:
-    import pyarrow.dataset
-
     sql = duckdb_sql(case)
 
     def run() -> pa.Table:

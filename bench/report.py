@@ -40,7 +40,8 @@ def progress_line(result: Result) -> str:
     return (
         f"{result.case.name:42} {millis(result.seconds):>7} ms {ratio(result.speedup):>7} "
         f"{fastest:>10} {millis(peers.seconds.get(fastest)):>6} "
-        f"{megabytes(result.memory):>5}/{megabytes(peers.duckdb_memory) or '-':5} MB {remarks(result)}"
+        f"{megabytes(result.memory):>5}/{megabytes(peers.duckdb_memory) or '-':5} MB "
+        + remarks(result)
     )
 
 
@@ -95,11 +96,12 @@ def summary(results: list[Result]) -> list[str]:
 
 def markdown(results: list[Result], quick: bool) -> str:
     processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    cores = len(os.sched_getaffinity(0))
     lines = [
         "# Benchmark",
         "",
-        f"{len(os.sched_getaffinity(0))} cores of {processor[1] if processor else platform.machine()}; "
-        f"{versions()}. Times are in milliseconds. Speed-up is against the fastest peer for each query.",
+        f"{cores} cores of {processor[1] if processor else platform.machine()}; {versions()}.",
+        "Times are in milliseconds. Speed-up is against the fastest peer for each query.",
         *(["The peers' times are from earlier runs."] if quick else []),
         "",
         *summary(results),

@@ -1,13 +1,15 @@
 """The benchmark's tables, generated from fixed seeds."""
 
+from collections.abc import Mapping
 from datetime import date
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-Integers = NDArray[np.int64]
+Integers: TypeAlias = NDArray[np.int64]
 
 LOG_ROWS = 10_000_000
 LOG_START = np.datetime64("2026-03-01", "us")
@@ -54,7 +56,7 @@ class Dice:
     def one_of(self, values: list[str]) -> pa.Array:
         return pa.array(values).take(self.between(0, len(values) - 1))
 
-    def weighted(self, weights: dict[str, float] | dict[int, float]) -> pa.Array:
+    def weighted(self, weights: Mapping[str, float] | Mapping[int, float]) -> pa.Array:
         shares = np.cumsum(list(weights.values()))
         picks = np.searchsorted(shares, self.random.random(self.rows) * shares[-1])
         return pa.array(list(weights)).take(picks)

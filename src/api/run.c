@@ -142,8 +142,7 @@ static Status run_until_schema_holds(Run *run, Error *error) {
     }
     start_over(run->query);
     *error = (Error){0};
-    bool changed;
-    TRY(resolver_settle(run->request.resolver, &changed, error));
+    TRY(resolver_settle_guesses(run->request.resolver, error));
     run->settled = true;
     return run_attempt(run, &rows_left, error);
 }

@@ -122,10 +122,21 @@ void dataset_close(Dataset *dataset) {
 
 // ---- Second thoughts
 
+static size_t count_fields(const Schema *schema, Type type) {
+    size_t count = 0;
+    for (size_t i = 0; i < schema->count; i++) {
+        count += schema->items[i].type == type;
+    }
+    return count;
+}
+
 static Status settle_member(Member *member, Error *error) {
     if (member_can_settle(member)) {
+        const Schema *schema = &member->source->schema;
+        size_t in_nanos = count_fields(schema, TYPE_DATE_NANOS);
         TRY(member->source->settle(member->source, error));
         member->settled = true;
+        member->outgrew_nanos = count_fields(schema, TYPE_DATE_NANOS) < in_nanos;
     }
     return STATUS_OK;
 }

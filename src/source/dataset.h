@@ -27,6 +27,7 @@ typedef struct {
     InputFile *file;
     Source *source;
     bool settled;
+    bool outgrew_nanos;       // settling found dates that only microseconds can hold
     SourceConfig *own_config; // see member_declare(); else NULL
     bool reopens;
 

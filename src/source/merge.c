@@ -162,11 +162,26 @@ static Status apply_mappings(const Columns *columns, Arena *arena, IndexedSchema
     return STATUS_OK;
 }
 
+// Here the coarser unit is the wider type.
+static void make_room_for_far_dates(Columns *columns, const Member *member) {
+    const Schema *stored = &member->source->schema;
+    for (size_t i = 0; member->outgrew_nanos && i < stored->count; i++) {
+        Field *merged = indexed_schema_find(&columns->fields, stored->items[i].name);
+        if (merged && merged->type == TYPE_DATE_NANOS &&
+            stored->items[i].type == TYPE_DATE_MICROS) {
+            merged->type = TYPE_DATE_MICROS;
+        }
+    }
+}
+
 static Status add_dataset(Columns *columns, Arena *arena, IndexedSchema *table, Error *error) {
     Dataset *dataset = columns->dataset;
     TRY(find_runs(dataset, arena, &columns->runs));
     for (size_t i = 0; i < columns->runs.count; i++) {
         TRY(add_run(columns, &columns->runs.items[i], arena, error));
+    }
+    for (size_t i = 0; i < dataset->members.count; i++) {
+        make_room_for_far_dates(columns, &dataset->members.items[i]);
     }
     // Where some files have a column and others a folder of that name, both count.
     for (size_t k = 0; k < dataset->keys.count; k++) {

@@ -49,6 +49,14 @@ Status resolver_open(Resolver *resolver, const SourceRequest *request, Source **
     return LIST_PUSH(&resolver->arena, &resolver->tables, (Resolved){request->place, *source});
 }
 
+Status resolver_settle_guesses(Resolver *resolver, Error *error) {
+    for (size_t i = 0; i < resolver->tables.count; i++) {
+        Source *source = resolver->tables.items[i].source;
+        TRY(source->settle ? source->settle(source, error) : STATUS_OK);
+    }
+    return STATUS_OK;
+}
+
 Status resolver_settle(Resolver *resolver, bool *changed, Error *error) {
     *changed = false;
     for (size_t i = 0; i < resolver->tables.count; i++) {

@@ -56,6 +56,9 @@ void resolver_destroy(Resolver *resolver);
 MUST_USE Status resolver_open(Resolver *resolver, const SourceRequest *request, Source **source,
                               Error *error);
 
+// Makes the schemas final for the files that are listed. Earlier plans become invalid.
+MUST_USE Status resolver_settle_guesses(Resolver *resolver, Error *error);
+
 // Makes the schemas complete and final: lists again without hints and settles every guess.
 // `*changed` says whether planning again could give another outcome. Earlier plans become invalid.
 MUST_USE Status resolver_settle(Resolver *resolver, bool *changed, Error *error);
