@@ -99,6 +99,7 @@ struct Source {
     Schema schema;
     bool may_gain_columns; // the schema comes from a sample
     bool random_access;    // every scan of it will have random access
+    bool reads_once;       // a pipe, so a query on it cannot be run again
 
     Status (*scan)(Source *self, const ScanRequest *request, Scan **scan, Error *error);
 

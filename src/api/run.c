@@ -9,9 +9,7 @@
 #include "api/profile.h"
 #include "exec/execute.h"
 
-enum {
-    MOST_BYTES_HELD = 16 << 20
-};
+enum { MOST_BYTES_HELD = 16 << 20 };
 
 // One plan and its execution.
 typedef struct {
@@ -56,6 +54,22 @@ static bool rows_may_outrun_guess(const PhysicalPlan *plan) {
     return false;
 }
 
+// Beside a pipe there is no second try, so every guess must be settled before the pipe is read.
+static bool pipe_meets_guess(const PhysicalPlan *plan) {
+    bool pipe = false;
+    bool guess = false;
+    for (size_t i = 0; i < plan->steps.count; i++) {
+        const Step *step = plan->steps.items[i];
+        pipe |= step->kind == STEP_SCAN && step->node->scan.source->reads_once;
+        guess |= step->kind == STEP_SCAN && scan_rests_on_guess(&step->node->scan);
+    }
+    return pipe && guess;
+}
+
+static Status give_up_guess(Error *error) {
+    return FAIL(error, STATUS_SCHEMA_CHANGED, "the schema is not settled");
+}
+
 static Status open_encoder(ResultSink *sink, Encoder **encoder, Error *error) {
     Writer *writer = ((Attempt *)sink)->writer;
     return writer->open_encoder(writer, encoder, error);
@@ -68,7 +82,7 @@ static Status deliver(ResultSink *sink, Chunk *chunk, Error *error) {
         return attempt->writer->write(attempt->writer, chunk, error);
     }
     Status status = chunk->size > attempt->hold_room
-                        ? FAIL(error, STATUS_SCHEMA_CHANGED, "the schema is not settled")
+                        ? give_up_guess(error)
                         : LIST_PUSH(&attempt->arena, &attempt->held, chunk);
     if (status) {
         chunk->release(chunk);
@@ -91,6 +105,9 @@ static Status plan_and_execute(Run *run, Attempt *attempt, Error *error) {
     const PhysicalPlan *plan;
     TRY(context_check(&query->context));
     TRY(plan_query(&run->request, &attempt->arena, &plan, error));
+    if (!run->settled && pipe_meets_guess(plan)) {
+        return give_up_guess(error);
+    }
     attempt->holding = !run->settled && rows_may_outrun_guess(plan);
     attempt->hold_room = MIN(MOST_BYTES_HELD, budget_limit(query->context.budget) / 8);
 

@@ -21,8 +21,6 @@ static Status call_back(Output *self, const void *bytes, size_t size, Error *err
     return code ? FAIL(error, STATUS_IO, "cannot write the result: %s", strerror(code)) : STATUS_OK;
 }
 
-Status registry_find_writer(Registry *, const char *, const FormatWriter **, Error *);
-
 static Status find_format(Registry *registry, const char *name, const FormatWriter **format,
                           Error *error) {
     for (const FormatWriter *const *known = built_in_formats; *known; known++) {

@@ -6,6 +6,8 @@
 #include "base/number.h"
 #include "data/convert.h"
 
+enum { SHORT_CELL_MAX = VALUE_TEXT_MAX + 2 };
+
 // ---- Strings
 
 static bool holds_any(Str text, const char *bytes) {
@@ -92,7 +94,7 @@ static ALWAYS_INLINE Status append_string(CellColumn *column, Str text, bool jso
 
 // ---- Values
 
-// `out` has room for a number.
+// `out` has room for SHORT_CELL_MAX bytes.
 static ALWAYS_INLINE Status append_value(CellColumn *column, Type kind, const Vector *flat,
                                          uint32_t index, bool json, Buffer *out) {
     char *to = out->data + out->length;
@@ -126,14 +128,18 @@ static ALWAYS_INLINE Status append_value(CellColumn *column, Type kind, const Ve
         break;
     }
     // What is left is a string in JSON, and holds nothing to escape.
-    TRY(buffer_append(out, "\"", json));
-    TRY(value_format(flat->type, values_get(flat->type, flat->values, index), out));
-    return buffer_append(out, "\"", json);
+    size_t length =
+        value_format_short(flat->type, values_get(flat->type, flat->values, index), to + json);
+    if (json) {
+        to[0] = to[length + 1] = '"';
+    }
+    out->length += length + (json ? 2 : 0);
+    return STATUS_OK;
 }
 
 static NO_INLINE Status append_any_value(CellColumn *column, Cell cell, uint32_t index, bool json,
                                          Buffer *out) {
-    TRY(buffer_reserve(out, NUMBER_TEXT_MAX));
+    TRY(buffer_reserve(out, SHORT_CELL_MAX));
     return append_value(column, cell.owner->type, cell.owner, cell.first + index, json, out);
 }
 
@@ -163,7 +169,7 @@ static ALWAYS_INLINE Status spell_rows(CellColumn *column, const Vector *flat, T
     Buffer *out = &column->text;
     Str prefix = column->prefix;
     for (uint32_t row = 0; row < flat->rows; row++) {
-        TRY(buffer_reserve(out, prefix.length + NUMBER_TEXT_MAX));
+        TRY(buffer_reserve(out, prefix.length + SHORT_CELL_MAX));
         size_t start = out->length;
         copy_padded(out->data + start, prefix.data, prefix.length);
         out->length += prefix.length;

@@ -70,6 +70,7 @@ static Status merge(Table *table, Error *error) {
     }
     table->source.schema = merged->schema;
     table->source.may_gain_columns = may_gain_columns;
+    table->source.reads_once = has_pipe;
     table->source.settle = has_guess && !has_pipe ? table_settle : NULL;
     // Beside a pipe there is no second try.
     return has_guess && has_pipe ? table_settle(&table->source, error) : STATUS_OK;

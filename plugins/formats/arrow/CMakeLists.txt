@@ -1,0 +1,1 @@
+add_plugin(arrow esqlake_common)
