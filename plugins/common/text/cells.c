@@ -2,13 +2,8 @@
 // anything else to read_carefully().
 #include "common/text/cells.h"
 
-#include "base/number.h"
+#include "common/text/usual.h"
 #include "data/convert.h"
-
-enum {
-    DIGITS_EXACT_IN_DOUBLE = 15,
-    ISO_DAY_LENGTH = 10
-};
 
 typedef struct {
     Cells *cells;
@@ -115,51 +110,71 @@ static NO_INLINE Status read_carefully(const Conversion *job, uint32_t position)
 
 // ---- The usual spellings
 
-static ALWAYS_INLINE bool read_usual_whole(Str text, int64_t *value) {
-    return text.data[0] != '+' && !has_leading_zero(text) && parse_int64(text, value);
-}
+typedef struct {
+    char decimal_mark;
+    DayCache day;
+} UsualReader;
 
-static ALWAYS_INLINE bool read_usual(Type type, Str text, bool quoted, Value *value) {
-    int64_t whole;
-    IsoTimestamp timestamp;
+// TYPE_NULL stands for the types that have no shortcut.
+static ALWAYS_INLINE bool read_usual(UsualReader *reader, Type type, const Cells *cells,
+                                     uint32_t position, Value *value) {
+    Str text = cells->texts[position];
+    bool bare = !cells->quoted || !cells->quoted[position];
+    int64_t whole = 0;
+    Instant instant;
     switch (type) {
     case TYPE_BOOLEAN:
-        value->boolean = text.length == 4;
-        return !quoted && (str_equal(text, STR("true")) | str_equal(text, STR("false")));
+        return read_usual_boolean(text, &value->boolean) && bare;
     case TYPE_INTEGER:
-        if (quoted || !read_usual_whole(text, &whole)) {
-            return false;
-        }
+        bare = read_usual_whole(text, &whole) && bare;
         value->int32 = (int32_t)whole;
-        return value->int32 == whole;
+        return bare && value->int32 == whole;
     case TYPE_LONG:
-        return !quoted && read_usual_whole(text, &value->int64);
+        return read_usual_whole(text, &value->int64) && bare;
+    case TYPE_UNSIGNED_LONG:
+        return text.length && text.data[0] > '0' && parse_uint64(text, &value->uint64) && bare;
     case TYPE_DOUBLE:
-        return !quoted && text.data[0] != '+' && !has_leading_zero(text) &&
-               parse_double(text, &value->real) &&
-               (text.length <= DIGITS_EXACT_IN_DOUBLE || __builtin_fabs(value->real) < 0x1p53);
+        return read_usual_double(text, reader->decimal_mark, &value->real) && bare;
     case TYPE_DATE:
     case TYPE_DATE_MICROS:
     case TYPE_DATE_NANOS:
-        return text.length >= ISO_DAY_LENGTH && parse_iso_timestamp(text, &timestamp) &&
-               timestamp.has_day && instant_fits(timestamp.instant, type, &value->int64);
+        return read_usual_instant(text, &reader->day, &instant) &&
+               instant_fits(instant, type, &value->int64);
     default:
         return false;
     }
 }
 
-// `usual` is the type whose quick parser to try; TYPE_NULL has none.
+#define FOR_EACH_USUAL_TYPE(X)         \
+    X(TYPE_BOOLEAN, uint8_t)        \
+    X(TYPE_INTEGER, int32_t)        \
+    X(TYPE_LONG, int64_t)           \
+    X(TYPE_UNSIGNED_LONG, uint64_t) \
+    X(TYPE_DOUBLE, double)          \
+    X(TYPE_DATE, int64_t)           \
+    X(TYPE_DATE_MICROS, int64_t)    \
+    X(TYPE_DATE_NANOS, int64_t)
+
+static Type usual_type(Reading reading, const ValueRules *rules) {
+    return type_in(reading.type, TYPES_INSTANT) && rules->date_pattern ? TYPE_NULL : reading.type;
+}
+
+static UsualReader usual_reader(Reading reading) {
+    return (UsualReader){.decimal_mark = reading.notation == NOTATION_DECIMAL_COMMA ? ',' : '.'};
+}
+
 static ALWAYS_INLINE Status convert_as(const Conversion *job, Type usual, size_t width) {
     const Cells cells = *job->cells;
     Type type = job->column->reading.type;
+    UsualReader reader = usual_reader(job->column->reading);
     char *values = job->values;
     for (uint32_t i = 0; i < cells.count; i++) {
-        Value value;
-        if (cells.nulls && cells.nulls[i]) {
-            values_set(type, values, i, harmless_value(type));
-        } else if (LIKELY(read_usual(usual, cells.texts[i], cells.quoted && cells.quoted[i],
-                                     &value))) {
+        Value value = {.uint64 = 0};
+        bool is_null = cells.nulls && cells.nulls[i];
+        if (usual != TYPE_NULL && (is_null || LIKELY(read_usual(&reader, usual, &cells, i, &value)))) {
             memcpy(values + i * width, &value, width);
+        } else if (is_null) {
+            values_set(type, values, i, harmless_value(type));
         } else {
             TRY(read_carefully(job, i));
         }
@@ -167,28 +182,96 @@ static ALWAYS_INLINE Status convert_as(const Conversion *job, Type usual, size_t
     return STATUS_OK;
 }
 
-static Status convert_texts(const Conversion *job) {
-    Reading reading = job->column->reading;
-    bool usual_differs =
-        (reading.type == TYPE_DOUBLE && reading.notation == NOTATION_DECIMAL_COMMA) ||
-        (type_in(reading.type, TYPES_INSTANT) && job->rules->date_pattern);
-    switch (usual_differs ? TYPE_NULL : reading.type) {
-    case TYPE_BOOLEAN:
-        return convert_as(job, TYPE_BOOLEAN, sizeof(uint8_t));
-    case TYPE_INTEGER:
-        return convert_as(job, TYPE_INTEGER, sizeof(int32_t));
-    case TYPE_LONG:
-        return convert_as(job, TYPE_LONG, sizeof(int64_t));
-    case TYPE_DOUBLE:
-        return convert_as(job, TYPE_DOUBLE, sizeof(double));
-    case TYPE_DATE:
-        return convert_as(job, TYPE_DATE, sizeof(int64_t));
-    case TYPE_DATE_MICROS:
-        return convert_as(job, TYPE_DATE_MICROS, sizeof(int64_t));
-    case TYPE_DATE_NANOS:
-        return convert_as(job, TYPE_DATE_NANOS, sizeof(int64_t));
+VECTORIZED(Status, convert_texts, (const Conversion *job), (job)) {
+    switch (usual_type(job->column->reading, job->rules)) {
+#define CONVERT(type, T) \
+    case type:           \
+        return convert_as(job, type, sizeof(T));
+        FOR_EACH_USUAL_TYPE(CONVERT)
     default:
         return convert_as(job, TYPE_NULL, 0);
+    }
+}
+
+// ---- Evidence
+
+// Whether a value of the type that the readings now give leaves all of them standing.
+static ALWAYS_INLINE bool rules_nothing_out(Type type, Readings live, Str text, Value value) {
+    const int64_t nanos_range = INT64_MAX / NANOS_PER_SECOND;
+    Readings doubles = in_notation(READS_DOUBLE, NOTATION_DECIMAL_COMMA) |
+                       in_notation(READS_DOUBLE, NOTATION_GROUPED) | READS_DOUBLE;
+    bool keeps_unsigned = !(live & doubles >> 1) || text.data[0] != '-';
+    switch (type) {
+    case TYPE_INTEGER:
+        return keeps_unsigned;
+    case TYPE_LONG:
+    case TYPE_UNSIGNED_LONG:
+        return keeps_unsigned && (!(live & doubles) || text.length <= DIGITS_EXACT_IN_DOUBLE);
+    case TYPE_DOUBLE:
+        return !(live & READS_DOUBLE) || !(live & in_notation(READS_DOUBLE, NOTATION_DECIMAL_COMMA));
+    case TYPE_DATE:
+    case TYPE_DATE_MICROS: {
+        int64_t range = nanos_range * (type == TYPE_DATE ? 1000 : 1000000);
+        return !(live & READS_NANOS) || (value.int64 > -range && value.int64 < range);
+    }
+    default:
+        return true;
+    }
+}
+
+static ALWAYS_INLINE uint32_t pass_as(const Cells *source, uint32_t position, Readings live,
+                                      Reading reading, Type usual) {
+    const Cells cells = *source;
+    UsualReader reader = usual_reader(reading);
+    for (; position < cells.count; position++) {
+        Value value = {.uint64 = 0};
+        if (!(cells.nulls && cells.nulls[position]) &&
+            !(read_usual(&reader, usual, &cells, position, &value) &&
+              rules_nothing_out(usual, live, cells.texts[position], value))) {
+            break;
+        }
+    }
+    return position;
+}
+
+// Passes texts that show nothing new.
+VECTORIZED(uint32_t, pass_usual, (const Cells *cells, uint32_t position, Readings live, Reading reading),
+           (cells, position, live, reading)) {
+    switch (reading.type) {
+#define PASS(type, T) \
+    case type:        \
+        return pass_as(cells, position, live, reading, type);
+        FOR_EACH_USUAL_TYPE(PASS)
+    default:
+        return position;
+    }
+}
+
+static void examine_text(const Cells *cells, uint32_t position, const ValueRules *rules,
+                         Evidence *evidence) {
+    Str text = rules->is_table ? str_trim(cells->texts[position]) : cells->texts[position];
+    if (rules->is_table && text.length == 0) {
+        evidence->has_blank = true;
+        return;
+    }
+    bool quoted = cells->quoted && cells->quoted[position];
+    evidence->has_value = true;
+    evidence->readings = readings_of(text, quoted, evidence->readings, rules);
+}
+
+void cells_examine(const Cells *cells, const ValueRules *rules, Evidence *evidence) {
+    Readings chosen_from = 0;
+    Reading reading = {.type = TYPE_NULL};
+    for (uint32_t i = 0; i < cells->count && evidence->readings; i++) {
+        if (evidence->has_value && evidence->readings != chosen_from) {
+            chosen_from = evidence->readings;
+            reading = reading_choose(chosen_from, 0, rules);
+            reading.type = usual_type(reading, rules);
+        }
+        i = pass_usual(cells, i, chosen_from, reading);
+        if (i < cells->count && !(cells->nulls && cells->nulls[i])) {
+            examine_text(cells, i, rules, evidence);
+        }
     }
 }
 
@@ -255,20 +338,4 @@ uint32_t cells_row(const Cells *cells, uint32_t position) {
         *(cells->offsets[middle] <= position ? &low : &high) = middle;
     }
     return low;
-}
-
-void cells_examine(const Cells *cells, const ValueRules *rules, Evidence *evidence) {
-    for (uint32_t i = 0; i < cells->count && evidence->readings; i++) {
-        if (cells->nulls && cells->nulls[i]) {
-            continue;
-        }
-        Str text = rules->is_table ? str_trim(cells->texts[i]) : cells->texts[i];
-        if (rules->is_table && text.length == 0) {
-            evidence->has_blank = true;
-            continue;
-        }
-        evidence->has_value = true;
-        evidence->readings =
-            readings_of(text, cells->quoted && cells->quoted[i], evidence->readings, rules);
-    }
 }

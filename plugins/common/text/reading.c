@@ -7,7 +7,6 @@
 
 enum {
     SHORTEST_DATE = 8,
-    ISO_DAY_LENGTH = 10,
     SHORTEST_PHONE_NUMBER = 8,
     EVERY_NOTATION = 0x111,
 };
@@ -91,7 +90,7 @@ static Readings number_readings(Str text, Readings live) {
 
 // ---- Dates
 
-static bool parse_iso_instant(Str text, Instant *instant) {
+bool parse_iso_instant(Str text, Instant *instant) {
     IsoTimestamp timestamp;
     // A year or a month alone is more often something else.
     if (text.length < ISO_DAY_LENGTH || !parse_iso_timestamp(text, &timestamp)) {
@@ -116,17 +115,6 @@ static bool parse_by_pattern(UNUSED Str text, UNUSED const ValueRules *rules,
 bool parse_instant(Str text, DateOrder order, const ValueRules *rules, Instant *instant) {
     return parse_by_pattern(text, rules, instant) || parse_iso_instant(text, instant) ||
            (rules->is_table && parse_local_instant(text, order, instant));
-}
-
-bool instant_fits(Instant instant, Type type, int64_t *ticks) {
-    switch (type) {
-    case TYPE_DATE:
-        return instant.nanos % 1000000 == 0 && instant_to_ticks(instant, 1000, ticks);
-    case TYPE_DATE_MICROS:
-        return instant.nanos % 1000 == 0 && instant_to_ticks(instant, 1000000, ticks);
-    default:
-        return instant_to_ticks(instant, NANOS_PER_SECOND, ticks);
-    }
 }
 
 static Readings unit_readings(Instant instant) {

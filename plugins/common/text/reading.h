@@ -72,9 +72,25 @@ Reading reading_choose(Readings readings, char decimal_mark, const ValueRules *r
 
 // Reads NaN and the infinities.
 bool parse_special_double(Str text, double *value);
+
+enum {
+    ISO_DAY_LENGTH = 10
+};
+
+bool parse_iso_instant(Str text, Instant *instant);
 bool parse_instant(Str text, DateOrder order, const ValueRules *rules, Instant *instant);
+
 // False if the type's unit is too coarse for the instant, or its range too small.
-bool instant_fits(Instant instant, Type type, int64_t *ticks);
+static ALWAYS_INLINE bool instant_fits(Instant instant, Type type, int64_t *ticks) {
+    switch (type) {
+    case TYPE_DATE:
+        return instant.nanos % 1000000 == 0 && instant_to_ticks(instant, 1000, ticks);
+    case TYPE_DATE_MICROS:
+        return instant.nanos % 1000 == 0 && instant_to_ticks(instant, 1000000, ticks);
+    default:
+        return instant_to_ticks(instant, NANOS_PER_SECOND, ticks);
+    }
+}
 
 // Such as 007: a code, which is not inferred to be a number.
 static inline bool has_leading_zero(Str text) {

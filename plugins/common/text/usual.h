@@ -1,0 +1,148 @@
+// Shortcuts for the spellings that nearly all values have. They read whole words, past the end of
+// the text, and do not branch on its length. False says only that the general parser must decide.
+#pragma once
+
+#include "common/text/byte_mask.h"
+#include "common/text/reading.h"
+
+enum {
+    WORD_DIGITS = 8,
+    DIGITS_EXACT_IN_DOUBLE = 15,
+    ISO_SECOND_LENGTH = 19,
+};
+
+// Each byte of `digits` holds a digit's value, the first in the lowest. Sets bits of `*faults` if
+// one does not.
+static ALWAYS_INLINE uint64_t join_digits(uint64_t digits, uint64_t *faults) {
+    *faults |= ((digits + EVERY_BYTE(0x80 - 10)) | digits) & EVERY_BYTE(0x80);
+    digits = (digits * (1 + (10 << 8)) >> 8) & 0x00FF00FF00FF00FF;
+    digits = (digits * (1 + (100 << 16)) >> 16) & 0x0000FFFF0000FFFF;
+    return digits * (1 + ((uint64_t)10000 << 32)) >> 32;
+}
+
+// From none to eight.
+static ALWAYS_INLINE uint64_t read_digits(const char *text, size_t count, uint64_t *faults) {
+    size_t half_shift = (WORD_DIGITS - count) * 4;
+    return join_digits((load_u64(text) ^ EVERY_BYTE('0')) << half_shift << half_shift, faults);
+}
+
+static ALWAYS_INLINE bool read_usual_whole(Str text, int64_t *value) {
+    size_t negative = text.data[0] == '-';
+    const char *digits = text.data + negative;
+    size_t count = text.length - negative;
+    uint64_t faults = (digits[0] == '0') & (count > 1);
+    uint64_t magnitude;
+    if (count - 1 < WORD_DIGITS) {
+        magnitude = read_digits(digits, count, &faults);
+    } else if (count - 1 < WORD_DIGITS * 2) {
+        magnitude = read_digits(digits, count - WORD_DIGITS, &faults) * 100000000 +
+                    read_digits(digits + count - WORD_DIGITS, WORD_DIGITS, &faults);
+    } else {
+        return count && !faults && digits[0] != '+' && parse_int64(text, value);
+    }
+    *value = (int64_t)((magnitude ^ (0 - negative)) + negative);
+    return !faults;
+}
+
+static ALWAYS_INLINE bool read_short_decimal(Str text, char mark, double *value) {
+    size_t negative = text.data[0] == '-';
+    const char *digits = text.data + negative;
+    size_t count = text.length - negative;
+    size_t before = first_bit(word_bytes_below(load_u64(digits) ^ EVERY_BYTE(mark), 1)) / 8;
+    before = MIN(before, count);
+    size_t after = count - before - (before < count);
+    if (UNLIKELY(before - 1 >= WORD_DIGITS - 1 || after > WORD_DIGITS)) {
+        return false;
+    }
+    uint64_t faults = (digits[0] == '0') & (before > 1);
+    uint64_t scaled = read_digits(digits, before, &faults) * powers_of_ten[after] +
+                      read_digits(digits + before + 1, after, &faults);
+    // Both operands are exact, so the quotient is correctly rounded.
+    int64_t divisor = (int64_t)((powers_of_ten[after] ^ (0 - negative)) + negative);
+    *value = (double)(int64_t)scaled / (double)divisor;
+    return !faults;
+}
+
+static ALWAYS_INLINE bool read_usual_double(Str text, char mark, double *value) {
+    return LIKELY(read_short_decimal(text, mark, value)) ||
+           (mark == '.' && text.length && text.data[0] != '+' && !has_leading_zero(text) &&
+            parse_double(text, value) && __builtin_fabs(*value) < 0x1p53);
+}
+
+static ALWAYS_INLINE bool read_usual_boolean(Str text, uint8_t *value) {
+    uint64_t word = load_u64(text.data);
+    *value = (text.length == 4) & ((uint32_t)word == load_u32("true"));
+    return *value | ((text.length == 5) & (word << 24 == load_u64("\0\0\0false")));
+}
+
+// Neighbouring rows tend to share their day. All zeros is none.
+typedef struct {
+    uint64_t month_text;
+    uint32_t day_text;
+    int64_t seconds;
+} DayCache;
+
+static ALWAYS_INLINE bool read_usual_day(const char *text, DayCache *day) {
+    uint64_t month_text = load_u64(text);
+    uint32_t day_text = load_u32(text + ISO_DAY_LENGTH - 4) | 1;
+    if (month_text == day->month_text && day_text == day->day_text) {
+        return true;
+    }
+    uint64_t digits = month_text ^ load_u64("0000-00-");
+    uint64_t faults = digits & 0xFF0000FF00000000;
+    uint64_t year_and_month = join_digits(digits, &faults); // yyyy0mm0
+    CivilDate date = {.year = (int64_t)(year_and_month / 10000),
+                      .month = (int)(year_and_month % 10000 / 10),
+                      .day = (int)read_digits(text + 8, 2, &faults)};
+    if (faults || date.month < 1 || date.month > 12 || date.day < 1 ||
+        (date.day > 28 && date.day > days_in_month(date.year, date.month))) {
+        return false;
+    }
+    *day = (DayCache){month_text, day_text, days_from_civil(date) * SECONDS_PER_DAY};
+    return true;
+}
+
+// The length of a suffix that says UTC.
+static ALWAYS_INLINE size_t utc_suffix_length(const char *end) {
+    if (end[-1] == 'Z') {
+        return 1;
+    }
+    return memcmp(end - 3, "+00", 3) == 0 ? 3 : memcmp(end - 6, "+00:00", 6) == 0 ? 6 : 0;
+}
+
+// yyyy-MM-dd[(T| )HH:mm:ss[.fraction][Z|+00|+00:00]]
+static ALWAYS_INLINE bool read_utc_instant(Str text, DayCache *day, Instant *instant) {
+    if (text.length < ISO_SECOND_LENGTH) {
+        bool is_day = text.length == ISO_DAY_LENGTH && read_usual_day(text.data, day);
+        *instant = (Instant){.seconds = day->seconds};
+        return is_day;
+    }
+    size_t tail = text.length - ISO_SECOND_LENGTH - utc_suffix_length(text.data + text.length);
+    if (UNLIKELY(tail > 1 + WORD_DIGITS || tail == 1 || !read_usual_day(text.data, day))) {
+        return false;
+    }
+    uint64_t time = load_u64(text.data + ISO_DAY_LENGTH + 1) ^ load_u64("00:00:00");
+    // The largest byte that each place allows, taken from 0x7F.
+    uint64_t faults = ((time + 0x767A7F767A7F767D) | time) & EVERY_BYTE(0x80);
+    uint64_t pairs = time * 10 + (time >> 8);
+    uint64_t hour = pairs & 0xFF;
+    char separator = text.data[ISO_DAY_LENGTH];
+    faults |= (hour > 23) | ((separator != 'T') & (separator != ' ')) |
+              ((tail > 0) & (text.data[ISO_SECOND_LENGTH] != '.'));
+    size_t decimals = tail - (tail > 0);
+    uint64_t fraction = read_digits(text.data + ISO_SECOND_LENGTH + 1, decimals, &faults);
+    instant->seconds =
+        day->seconds + (int64_t)(hour * 3600 + (pairs >> 24 & 0xFF) * 60 + (pairs >> 48 & 0xFF));
+    instant->nanos = (uint32_t)(fraction * powers_of_ten[9 - decimals]);
+    return !faults;
+}
+
+static ALWAYS_INLINE bool read_usual_instant(Str text, DayCache *day, Instant *instant) {
+    Instant unusual = {0};
+    if (LIKELY(read_utc_instant(text, day, instant))) {
+        return true;
+    }
+    bool parsed = parse_iso_instant(text, &unusual);
+    *instant = unusual;
+    return parsed;
+}
