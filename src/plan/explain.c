@@ -189,9 +189,7 @@ Status explain_rules(Explanation *explanation, const RuleNames *fired) {
     return end_line(explanation);
 }
 
-enum {
-    PUSHDOWN_DEPTH = 3
-};
+enum { PUSHDOWN_DEPTH = 3 };
 
 static Status explain_scan_conditions(Explanation *explanation, const ScanStep *scan) {
     for (size_t i = 0; i < scan->conditions.count; i++) {
@@ -256,7 +254,7 @@ static Status explain_scan(Explanation *explanation, const Step *step) {
     }
     TRY(explain_link(explanation, "statistics may answer", scan->answers));
     TRY(explain_link(explanation, "skips what cannot enter", scan->bounded_by));
-    TRY(explain_link(explanation, "fetches only the rows kept by", scan->fetches));
+
     return scan->row_id
                ? add_line(explanation, PUSHDOWN_DEPTH, "leaves other columns to a late fetch")
                : STATUS_OK;
@@ -266,7 +264,8 @@ static Status explain_scan(Explanation *explanation, const Step *step) {
 static Status explain_step(Explanation *explanation, const Step *step, bool is_first) {
     Buffer *line = &explanation->line;
     TRY(start_line(explanation, 2, ""));
-    bool is_source = step->kind == STEP_SCAN || step->kind == STEP_VALUES;
+    bool is_source =
+        step->kind == STEP_SCAN || step->kind == STEP_FETCH || step->kind == STEP_VALUES;
     if (is_first && !is_source) {
         TRY(buffer_printf(line, "rows of step %u", step->id));
         return end_line(explanation);
@@ -281,6 +280,7 @@ static Status explain_step(Explanation *explanation, const Step *step, bool is_f
         TRY(put_details(explanation, step->node));
     }
     TRY(end_line(explanation));
+    TRY(explain_link(explanation, "reads only the rows kept by", step->fetch.top));
     return explain_link(explanation, "probes", step->build);
 }
 

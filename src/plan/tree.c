@@ -125,13 +125,6 @@ Status tree_collect_columns(const Node *node, Arena *arena, ColumnList *columns)
     }
 }
 
-Status expr_literal(Arena *arena, Type type, const Value *value, Span place, const Expr **literal) {
-    const Vector *vector;
-    TRY_ALLOC(vector = vector_constant(type, value, 1, arena));
-    TRY_ALLOC(*literal = expr_constant(arena, vector, place));
-    return STATUS_OK;
-}
-
 Status expr_call_named(const ExprBuilder *builder, const char *name, const Expr *const *args,
                        size_t arg_count, Span place, const Expr **call) {
     return expr_call(builder, function_find(str_from(name)), args, arg_count, NULL, place, call);

@@ -42,10 +42,6 @@ static inline const Vector *expr_known_value(const Expr *expr) {
                                        : NULL;
 }
 
-// One value of a type, or its null.
-MUST_USE Status expr_literal(Arena *arena, Type type, const Value *value, Span place,
-                             const Expr **literal);
-
 // Calls a function that is known to exist.
 MUST_USE Status expr_call_named(const ExprBuilder *builder, const char *name,
                                 const Expr *const *args, size_t arg_count, Span place,

@@ -41,6 +41,8 @@ MUST_USE Status analyze_command(Analyzer *analyzer, const Command *command, Rela
 // These count toward the limits on a plan's size.
 MUST_USE Status analyzer_charge(Analyzer *analyzer, size_t nodes, size_t columns, Span place);
 MUST_USE Status analyzer_charge_terms(Analyzer *analyzer, size_t terms, Span place);
+MUST_USE Status analyzer_charge_repeats(Analyzer *analyzer, const Expr *expr, size_t times,
+                                        Span place);
 
 // Puts a node on top.
 MUST_USE Status relation_add(Analyzer *analyzer, Relation *relation, Node node);
@@ -54,11 +56,12 @@ MUST_USE Status relation_compute(Analyzer *analyzer, Relation *relation, Str nam
 MUST_USE Status relation_define_literal(Analyzer *analyzer, Relation *relation, Str name, Type type,
                                         const Value *value, Span place);
 
-// The copy shares the right sides of joins.
-MUST_USE Status relation_copy(Analyzer *analyzer, const Relation *relation, Span place,
-                              Relation *copy);
-
 MUST_USE Status column_of_field(Analyzer *analyzer, Field field, Column **column);
+
+// ---- repeat.c
+
+// A second relation with the same rows. This may rebuild the first, so that their work is shared.
+MUST_USE Status relation_repeat(Analyzer *analyzer, Relation *relation, Span place, Relation *copy);
 
 // ---- expression.c
 

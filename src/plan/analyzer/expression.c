@@ -91,7 +91,10 @@ static Status analyze_call(Environment *environment, const Syntax *call, const E
     TRY(expr_call(&analyzer->builder, function, args, call->args.count, &call->options, call->place,
                   expr));
     analyzer->rests_on_types |= varies && expr_known_value(*expr);
-    return STATUS_OK;
+    bool repeats_value = function->role == ROLE_IN && expr_role(*expr) == ROLE_OR;
+    return repeats_value
+               ? analyzer_charge_repeats(analyzer, args[0], (*expr)->arg_count - 1, call->place)
+               : STATUS_OK;
 }
 
 Status analyze_name(Analyzer *analyzer, const Scope *scope, Str name, Span place, Column **column) {
@@ -178,10 +181,7 @@ Status analyze_constant(Analyzer *analyzer, const Syntax *syntax, Type *type, Va
     }
     const Expr *expr;
     TRY(analyze_expr(analyzer, &(Scope){0}, syntax, &expr));
-    if (expr->kind == EXPR_CONSTANT && vector_cell(expr->constant, 0).count == 1) {
-        *type = expr->type;
-        *value = cell_value(vector_cell(expr->constant, 0), 0);
-    }
+    *type = expr_single_value(expr, value) ? expr->type : TYPE_NULL;
     return STATUS_OK;
 }
 

@@ -1,4 +1,4 @@
-// Grows and copies relations, within the limits on a plan's size.
+// Grows relations, within the limits on a plan's size.
 #include "plan/analyzer/analysis.h"
 
 Status analyzer_charge(Analyzer *analyzer, size_t nodes, size_t columns, Span place) {
@@ -23,6 +23,19 @@ Status analyzer_charge_terms(Analyzer *analyzer, size_t terms, Span place) {
     return FAIL_AT(analyzer->error, place,
                    "the plan is too large: its expressions have more than %d terms",
                    MAX_PLAN_TERMS);
+}
+
+static size_t count_terms(const Expr *expr) {
+    size_t count = 1;
+    for (size_t i = 0; i < expr->arg_count; i++) {
+        count += count_terms(expr->args[i]);
+    }
+    return count;
+}
+
+// A repeat takes no memory, but every walk over the plan pays for it.
+Status analyzer_charge_repeats(Analyzer *analyzer, const Expr *expr, size_t times, Span place) {
+    return analyzer_charge_terms(analyzer, count_terms(expr) * times, place);
 }
 
 Status relation_add(Analyzer *analyzer, Relation *relation, Node node) {
@@ -53,39 +66,6 @@ Status relation_define_literal(Analyzer *analyzer, Relation *relation, Str name,
     TRY(expr_literal(analyzer->arena, type, value, place, &literal));
     TRY(relation_compute(analyzer, relation, name, literal, &column));
     return scope_define(&relation->scope, analyzer->arena, name, column);
-}
-
-static size_t listed_columns(const Node *node) {
-    switch (node->kind) {
-    case NODE_SCAN:
-        return node->scan.columns.count;
-    case NODE_EVAL:
-        return node->eval.assignments.count;
-    case NODE_JOIN:
-        return node->join.added.count;
-    case NODE_AGGREGATE:
-        return node->aggregate.keys.count + node->aggregate.aggregates.count;
-    default:
-        return 0;
-    }
-}
-
-static Status copy_tree(Analyzer *analyzer, Span place, Node **link) {
-    for (; *link; link = &(*link)->input) {
-        TRY(analyzer_charge(analyzer, 1, listed_columns(*link), place));
-        TRY(node_copy(analyzer->arena, *link, link));
-        Node *copy = *link;
-        for (size_t i = 0; copy->kind == NODE_UNION && i < copy->union_all.branches.count; i++) {
-            TRY(copy_tree(analyzer, place, &copy->union_all.branches.items[i]));
-        }
-    }
-    return STATUS_OK;
-}
-
-Status relation_copy(Analyzer *analyzer, const Relation *relation, Span place, Relation *copy) {
-    *copy = (Relation){.node = relation->node};
-    TRY(copy_tree(analyzer, place, &copy->node));
-    return scope_extend(&copy->scope, analyzer->arena, &relation->scope);
 }
 
 Status column_of_field(Analyzer *analyzer, Field field, Column **column) {

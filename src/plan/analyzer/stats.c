@@ -20,20 +20,11 @@ typedef struct {
     AggregateNode *node;
 } OverGroups;
 
-static size_t count_terms(const Expr *expr) {
-    size_t count = 1;
-    for (size_t i = 0; i < expr->arg_count; i++) {
-        count += count_terms(expr->args[i]);
-    }
-    return count;
-}
-
 static Status intercept_key_name(Environment *self, const Syntax *syntax, const Expr **expr) {
     const OverRows *rows = (const OverRows *)self;
     const Column *key = syntax->kind == SYNTAX_NAME ? scope_find(&rows->keys, syntax->name) : NULL;
     *expr = key ? column_map_get(&rows->key_exprs, key) : NULL;
-    return *expr ? analyzer_charge_terms(self->analyzer, count_terms(*expr), syntax->place)
-                 : STATUS_OK;
+    return *expr ? analyzer_charge_repeats(self->analyzer, *expr, 1, syntax->place) : STATUS_OK;
 }
 
 // `f(x) WHERE c` is f(CASE(c, x)), since an aggregate passes over nulls. Constants after the first
@@ -225,7 +216,7 @@ Status analyze_stats(Analyzer *analyzer, const Command *command, Relation *relat
 Status analyze_inline_stats(Analyzer *analyzer, const Command *command, Relation *relation) {
     Relation groups;
     AssignmentList keys;
-    TRY(relation_copy(analyzer, relation, command->place, &groups));
+    TRY(relation_repeat(analyzer, relation, command->place, &groups));
     TRY(add_aggregation(analyzer, command, &groups, &keys));
 
     JoinNode join = {.right = groups.node, .matches_groups = true};

@@ -92,7 +92,7 @@ Status analyze_fork(Analyzer *analyzer, const Command *command, Relation *relati
         const CommandList *commands = &command->branches.items[i];
         branches[i] = *relation;
         if (i + 1 < count) {
-            TRY(relation_copy(analyzer, relation, command->place, &branches[i]));
+            TRY(relation_repeat(analyzer, relation, command->place, &branches[i]));
         }
         for (size_t j = 0; j < commands->count; j++) {
             TRY(analyze_command(analyzer, commands->items[j], &branches[i]));

@@ -17,8 +17,8 @@ static const Expr *listable_test(const Expr *term, bool negated) {
         return !negated && role == ROLE_IN ? term : NULL;
     }
     const Expr *constant = term->args[1];
-    bool fits = constant->kind == EXPR_CONSTANT && !constant->multivalued &&
-                constant->type == term->args[0]->type;
+    bool fits = term->args[0]->kind != EXPR_CONSTANT && constant->kind == EXPR_CONSTANT &&
+                !constant->multivalued && constant->type == term->args[0]->type;
     return fits ? term : NULL;
 }
 

@@ -68,15 +68,8 @@ Status connect_conditions(Optimizer *optimizer, const char *connective, const Ex
 }
 
 bool expr_is_boolean(const Expr *expr, bool value) {
-    if (expr->kind != EXPR_CONSTANT || expr->type != TYPE_BOOLEAN) {
-        return false;
-    }
-    Cell cell = vector_cell(expr->constant, 0);
-    return cell.count == 1 && cell_value(cell, 0).boolean == value;
-}
-
-bool expr_is_null(const Expr *expr) {
-    return expr->kind == EXPR_CONSTANT && vector_cell(expr->constant, 0).count == 0;
+    Value own;
+    return expr->type == TYPE_BOOLEAN && expr_single_value(expr, &own) && own.boolean == value;
 }
 
 bool expr_is_silent(const Expr *expr) {

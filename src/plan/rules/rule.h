@@ -49,11 +49,6 @@ MUST_USE Status connect_conditions(Optimizer *optimizer, const char *connective,
 
 // Whether it is that constant.
 bool expr_is_boolean(const Expr *expr, bool value);
-bool expr_is_null(const Expr *expr);
-
-static inline bool role_compares(Role role) {
-    return role >= ROLE_EQUAL && role <= ROLE_GREATER_EQUAL;
-}
 
 // Whether it only compares single values, and so cannot warn on any row.
 bool expr_is_silent(const Expr *expr);

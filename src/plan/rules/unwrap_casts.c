@@ -5,6 +5,7 @@
 //
 // Not so long_column::double, which rounds, or date_column::date_nanos, which can fail.
 #include "data/convert.h"
+#include "expr/comparison.h"
 #include "plan/rules/rule.h"
 
 static bool is_lossless_cast(const Expr *expr) {
@@ -19,10 +20,9 @@ static bool is_lossless_cast(const Expr *expr) {
 // Leaves `*narrowed` NULL unless the constant is exactly a value of that type.
 static Status narrow(Optimizer *optimizer, const Expr *expr, Type type, const Expr **narrowed) {
     *narrowed = NULL;
+    Value wide;
     Value value;
-    if (expr->kind != EXPR_CONSTANT || vector_cell(expr->constant, 0).count != 1 ||
-        !value_convert_exactly(expr->type, cell_value(vector_cell(expr->constant, 0), 0), type,
-                               &value)) {
+    if (!expr_single_value(expr, &wide) || !value_convert_exactly(expr->type, wide, type, &value)) {
         return STATUS_OK;
     }
     return expr_literal(optimizer->arena, type, &value, expr->place, narrowed);
@@ -31,7 +31,7 @@ static Status narrow(Optimizer *optimizer, const Expr *expr, Type type, const Ex
 static Status unwrap(Optimizer *optimizer, const Expr **expr, UNUSED const void *state) {
     const Expr *test = *expr;
     Role role = expr_role(test);
-    if (!(role_compares(role) || role == ROLE_IN) || !is_lossless_cast(test->args[0])) {
+    if (!(role_is_comparison(role) || role == ROLE_IN) || !is_lossless_cast(test->args[0])) {
         return STATUS_OK;
     }
     const Expr **args;
