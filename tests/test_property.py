@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
-from harness import BINARY, run
+from harness import BINARY, ROOT, run
 from random_queries import Generator, random_table
 
 FIRST_SEED, LAST_SEED = map(int, os.environ.get("ESQLAKE_SEEDS", "0-23").split("-"))
@@ -91,10 +91,11 @@ SIZES = [30_000, 5000, 70_000, 12_000, 40, 20_000, 1]
 
 @pytest.fixture(scope="module")
 def rules():
-    """The refusal of an unknown rule lists them all."""
-    message = run("--pragma", "disable=?", "ROW a = 1").stderr
-    names = re.findall(r"\b[a-z]+(?:_[a-z]+)+\b", message)
-    assert "skip_by_statistics" in names, message
+    """Every name that the pragma `disable` takes."""
+    code = "".join(path.read_text() for path in sorted((ROOT / "src" / "plan").rglob("*.c")))
+    physical = re.search(r"physical_rule_names\[\] = \{(.*?)\}", code, re.S)[1]
+    names = re.findall(r"const Rule rule_(\w+) =", code) + re.findall(r'"(\w+)"', physical)
+    assert {"push_filters", "skip_by_statistics"} <= set(names)
     return names
 
 

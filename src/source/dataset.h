@@ -76,8 +76,5 @@ MUST_USE Status dataset_reopen_declared(Dataset *dataset, Error *error);
 
 // Puts the member's name on a failure.
 MUST_USE static inline Status member_blame(const Member *member, Status status, Error *error) {
-    if (UNLIKELY(status)) {
-        UNUSED Status same = error_prefix(error, status, "%s", member->shown);
-    }
-    return status;
+    return UNLIKELY(status) ? error_prefix(error, status, "%s", member->shown) : STATUS_OK;
 }

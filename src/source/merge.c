@@ -50,9 +50,7 @@ static Status unite(IndexedSchema *fields, Field field, Arena *arena) {
     if (!merged) {
         return indexed_schema_add(fields, field, arena);
     }
-    merged->type = merged->type == TYPE_NULL ? field.type
-                   : field.type == TYPE_NULL ? merged->type
-                                             : type_widen(merged->type, field.type);
+    merged->type = type_widen(merged->type, field.type);
     merged->multivalued |= field.multivalued;
     merged->provisional |= field.provisional;
     return STATUS_OK;

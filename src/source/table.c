@@ -61,15 +61,17 @@ static Status merge(Table *table, Error *error) {
         TRY(merge_datasets(&table->datasets, table->metadata, &table->arena, merged, error));
     }
 
-    bool has_guess = false, has_pipe = false, may_gain_columns = false;
+    bool has_guess = false, has_pipe = false, may_gain_columns = false, random_access = true;
     for (size_t i = 0; i < merged->parts.count; i++) {
         const Part *part = &merged->parts.items[i];
         has_guess |= member_can_settle(part->member);
+        random_access &= part->member->source->random_access;
         has_pipe |= member_is_pipe(part->member);
         may_gain_columns |= part->shapes_schema && part->member->source->may_gain_columns;
     }
     table->source.schema = merged->schema;
     table->source.may_gain_columns = may_gain_columns;
+    table->source.random_access = random_access;
     table->source.reads_once = has_pipe;
     table->source.settle = has_guess && !has_pipe ? table_settle : NULL;
     // Beside a pipe there is no second try.
@@ -106,7 +108,8 @@ static void recount(Table *table, Counter counter, uint64_t *counted, uint64_t a
     *counted = amount;
 }
 
-static Status table_scan(Source *self, const ScanRequest *request, Scan **scan, Error *error) {
+static Status table_scan(Source *self, const ScanRequest *request, Scan **scan,
+                         UNUSED Error *error) {
     Table *table = (Table *)self;
     uint64_t files_left_out = 0, folders_left_out = 0;
     for (size_t i = 0; i < table->datasets.count; i++) {
@@ -119,7 +122,9 @@ static Status table_scan(Source *self, const ScanRequest *request, Scan **scan, 
             files_left_out);
     recount(table, COUNTER_FOLDERS_SKIPPED_BY_PARTITION, &table->counted_folders_left_out,
             folders_left_out);
-    return table_scan_open(table->context, &table->merged, request, scan, error);
+    TRY(table_scan_open(table->context, &table->merged, request, scan));
+    (*scan)->random_access = self->random_access;
+    return STATUS_OK;
 }
 
 static void table_close(Source *self) {
@@ -207,19 +212,8 @@ static Status add_datasets(Table *table, Registry *registry, const Catalog *cata
     return STATUS_OK;
 }
 
-static bool hints_are_disabled(const Context *context) {
-    const char *disabled = options_get(&context->pragmas, "disable");
-    Str rest = disabled ? str_from(disabled) : STR_EMPTY;
-    for (Str rule; str_split(&rest, ',', &rule);) {
-        if (str_is(str_trim(rule), "skip_by_partition") || str_is(str_trim(rule), "all")) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static Status open_datasets(Table *table, const SourceRequest *request, Error *error) {
-    bool hinted = request->hint.filter && !hints_are_disabled(table->context);
+    bool hinted = request->hint.filter && rule_enabled(table->context, "skip_by_partition");
     for (size_t i = 0; i < table->datasets.count; i++) {
         Status status =
             dataset_open(&table->datasets.items[i], hinted ? &request->hint : NULL, error);

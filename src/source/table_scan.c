@@ -22,8 +22,7 @@ typedef struct {
     const Merged *merged;
     const ScanRequest *request;
     size_t next_part;
-    LIST(PartScan *) opened;
-    size_t current; // in `opened`
+    PartScan *current; // or NULL
     int64_t rows_given;
 
     // Like files share a request's columns.
@@ -186,7 +185,7 @@ static Status map_columns(TableScan *table, const Binding *bindings) {
     return STATUS_OK;
 }
 
-// Adds to the opened scans, unless the file's constant columns rule it out.
+// Makes it the current one, unless its constant columns rule it out.
 static Status open_next_part(TableScan *table, Error *error) {
     TRY(context_check(table->context));
     const ScanRequest *request = table->request;
@@ -212,9 +211,8 @@ static Status open_next_part(TableScan *table, Error *error) {
     scan->request.wants_every_column =
         part->shapes_schema ? request->wants_every_column || table->misses_a_column
                             : table->misses_a_column && !member->dataset->config.only_declared;
-    TRY(LIST_PUSH(&table->arena, &table->opened, scan));
     Status status = member->source->scan(member->source, &scan->request, &scan->scan, error);
-    table->opened.count -= status != STATUS_OK;
+    table->current = status ? NULL : scan;
     return member_blame(member, status, error);
 }
 
@@ -228,14 +226,14 @@ static Status scan_next_split(Scan *self, Split **split, Error *error) {
     TableScan *table = (TableScan *)self;
     *split = NULL;
     while (!has_enough_rows(table)) {
-        if (table->current == table->opened.count) {
+        if (!table->current) {
             if (table->next_part == table->merged->parts.count) {
                 break;
             }
             TRY(open_next_part(table, error));
             continue;
         }
-        PartScan *scan = table->opened.items[table->current];
+        PartScan *scan = table->current;
         Split *inner;
         TRY(member_blame(scan->part->member, scan->scan->next_split(scan->scan, &inner, error),
                          error));
@@ -247,7 +245,7 @@ static Status scan_next_split(Scan *self, Split **split, Error *error) {
             }
             return wrap_split(scan, inner, split);
         }
-        table->current++;
+        table->current = NULL;
         release(scan);
     }
     return STATUS_OK;
@@ -255,34 +253,24 @@ static Status scan_next_split(Scan *self, Split **split, Error *error) {
 
 static void scan_close(Scan *self) {
     TableScan *table = (TableScan *)self;
-    for (size_t i = table->current; i < table->opened.count; i++) {
-        release(table->opened.items[i]);
+    if (table->current) {
+        release(table->current);
     }
     arena_free(&table->arena);
     memory_free(table);
 }
 
 Status table_scan_open(Context *context, const Merged *merged, const ScanRequest *request,
-                       Scan **scan, Error *error) {
+                       Scan **scan) {
     TableScan *table;
     TRY_ALLOC(table = memory_alloc(context->budget, sizeof *table));
     *table = (TableScan){
-        .scan = {.random_access = true, .next_split = scan_next_split, .close = scan_close},
+        .scan = {.next_split = scan_next_split, .close = scan_close},
         .arena.budget = context->budget,
         .context = context,
         .merged = merged,
         .request = request,
     };
-    // Access is random only if it is so in every file; such scans are cheap to hold.
-    while (table->scan.random_access && table->next_part < merged->parts.count) {
-        Status status = open_next_part(table, error);
-        if (status) {
-            scan_close(&table->scan);
-            return status;
-        }
-        size_t count = table->opened.count;
-        table->scan.random_access = !count || table->opened.items[count - 1]->scan->random_access;
-    }
     *scan = &table->scan;
     return STATUS_OK;
 }

@@ -5,4 +5,4 @@
 #include "source/merge.h"
 
 MUST_USE Status table_scan_open(Context *context, const Merged *merged, const ScanRequest *request,
-                                Scan **scan, Error *error);
+                                Scan **scan);
