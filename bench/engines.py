@@ -56,7 +56,7 @@ def read_back(case: Case) -> pa.Table:
 def esqlake_command(case: Case, options: list[str]) -> list[str]:
     text = case.spell(case.query.esql, lambda _, table: f'"{table.glob}"')
     output = ["-o", str(export_path(case))] if case.query.export else ["--format", "arrow"]
-    return [str(ESQLAKE), *output, *options, text]
+    return [str(ESQLAKE), *output, *case.suite.options, *options, text]
 
 
 def esqlake_answer(case: Case, output: bytes) -> pa.Table:

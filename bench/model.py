@@ -55,6 +55,7 @@ class Suite:
     goal: float | None = None  # for the geometric mean against the fastest peer
     runs: int = 3
     least_seconds: float = 0.005  # shorter times count as this
+    options: tuple[str, ...] = ()  # for esqlake
 
     def cases(self) -> list["Case"]:
         every = [

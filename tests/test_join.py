@@ -2,7 +2,6 @@
 
 import pyarrow as pa
 import pytest
-
 from varied_rows import assert_same_rows, duckdb_table, esqlake_table, varied_rows, write_rows
 
 pytestmark = pytest.mark.parametrize("threads", [1, 4])

@@ -3,7 +3,6 @@
 import numpy as np
 import pyarrow as pa
 import pytest
-
 from varied_rows import assert_same_rows, duckdb_table, esqlake_table, varied_rows, write_rows
 
 ROWS = 150_000

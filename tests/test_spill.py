@@ -6,7 +6,6 @@ import resource
 import numpy as np
 import pyarrow as pa
 import pytest
-
 from harness import query_error, run
 from varied_rows import assert_same_rows, duckdb_table, varied_rows, write_rows
 
@@ -25,10 +24,12 @@ QUERIES = {
     ),
     "stats": (
         "STATS COUNT(*), MAX(path), m = MEDIAN(real), TOP(id, 2) BY huge | SORT huge",
-        "SELECT count(*), max(path), median(real), min(id, 2), huge FROM {} GROUP BY huge ORDER BY huge",
+        """SELECT count(*), max(path), median(real), min(id, 2), huge FROM {}
+        GROUP BY huge ORDER BY huge""",
     ),
     "distinct": (
-        "STATS COUNT_DISTINCT(huge), COUNT_DISTINCT(path), COUNT_DISTINCT(real), COUNT_DISTINCT(id)",
+        """STATS COUNT_DISTINCT(huge), COUNT_DISTINCT(path), COUNT_DISTINCT(real),
+        COUNT_DISTINCT(id)""",
         """SELECT count(DISTINCT huge), count(DISTINCT path), count(DISTINCT real),
         count(DISTINCT id) FROM {}""",
     ),
@@ -38,7 +39,8 @@ QUERIES = {
         GROUP BY path ORDER BY path""",
     ),
     "percentile": (
-        "STATS MEDIAN(real), PERCENTILE(wide, 90), MEDIAN_ABSOLUTE_DEVIATION(id) BY flag | SORT flag",
+        """STATS MEDIAN(real), PERCENTILE(wide, 90), MEDIAN_ABSOLUTE_DEVIATION(id) BY flag
+        | SORT flag""",
         """SELECT median(real), quantile_cont(wide::DOUBLE, 0.9), mad(id::DOUBLE), flag FROM {}
         GROUP BY flag ORDER BY flag""",
     ),

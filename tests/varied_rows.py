@@ -1,10 +1,9 @@
-"""Seeded rows whose columns are awkward to sort, join and summarize, and DuckDB's answers on them."""
+"""Seeded rows that are awkward to sort, join and summarize, and DuckDB's answers on them."""
 
 import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-
 from harness import run
 
 # Prefixes of each other, with zero bytes and bytes above 127, around the 8 that are read at a time.

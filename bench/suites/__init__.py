@@ -1,11 +1,13 @@
 """The suites, in the order in which they run."""
 
-from bench.suites import footprint, formats, functions, language, parquet
+from bench.suites import footprint, formats, functions, language, ordering, parquet
 
 SUITES = [
     parquet.SUITE,
     footprint.STARTUP,
     language.SUITE,
+    ordering.ORDERING,
+    ordering.SPILL,
     functions.SUITE,
     formats.CSV,
     formats.NDJSON,
