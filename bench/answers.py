@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-# Sums of doubles depend on their order, and engines round decimal products differently.
-RELATIVE_TOLERANCE = 1e-8
+# Sums of doubles depend on their order, and engines round decimals and percentiles differently.
+RELATIVE_TOLERANCE = 1e-7
 
 
 def plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
