@@ -197,6 +197,7 @@ VECTORIZED(Status, convert_texts, (const Conversion *job), (job)) {
 
 // Whether a value of the type that the readings now give leaves all of them standing.
 static ALWAYS_INLINE bool rules_nothing_out(Type type, Readings live, Str text, Value value) {
+    const int64_t exact = (int64_t)1 << 53;
     const int64_t nanos_range = INT64_MAX / NANOS_PER_SECOND;
     Readings doubles = in_notation(READS_DOUBLE, NOTATION_DECIMAL_COMMA) |
                        in_notation(READS_DOUBLE, NOTATION_GROUPED) | READS_DOUBLE;
@@ -205,8 +206,9 @@ static ALWAYS_INLINE bool rules_nothing_out(Type type, Readings live, Str text, 
     case TYPE_INTEGER:
         return keeps_unsigned;
     case TYPE_LONG:
+        return keeps_unsigned && (!(live & doubles) || (value.int64 > -exact && value.int64 < exact));
     case TYPE_UNSIGNED_LONG:
-        return keeps_unsigned && (!(live & doubles) || text.length <= DIGITS_EXACT_IN_DOUBLE);
+        return !(live & doubles);
     case TYPE_DOUBLE:
         return !(live & READS_DOUBLE) || !(live & in_notation(READS_DOUBLE, NOTATION_DECIMAL_COMMA));
     case TYPE_DATE:
@@ -265,7 +267,7 @@ void cells_examine(const Cells *cells, const ValueRules *rules, Evidence *eviden
     for (uint32_t i = 0; i < cells->count && evidence->readings; i++) {
         if (evidence->has_value && evidence->readings != chosen_from) {
             chosen_from = evidence->readings;
-            reading = reading_choose(chosen_from, 0, rules);
+            reading = reading_choose(chosen_from, rules->decimal_mark, rules);
             reading.type = usual_type(reading, rules);
         }
         i = pass_usual(cells, i, chosen_from, reading);

@@ -7,7 +7,6 @@
 
 enum {
     WORD_DIGITS = 8,
-    DIGITS_EXACT_IN_DOUBLE = 15,
     ISO_SECOND_LENGTH = 19,
 };
 
