@@ -15,3 +15,10 @@ target_link_libraries(esqlake_core PUBLIC pcre2-8 utf8proc)
 file(GLOB_RECURSE function_sources functions/*.c)
 set_source_files_properties(${function_sources} PROPERTIES
   COMPILE_OPTIONS "-Wno-missing-field-initializers;-fno-trapping-math")
+
+add_library(esqlake_shared SHARED EXCLUDE_FROM_ALL)
+target_link_libraries(esqlake_shared PRIVATE esqlake_core)
+target_link_options(esqlake_shared PRIVATE
+  -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map)
+set_target_properties(esqlake_shared PROPERTIES
+  OUTPUT_NAME esqlake LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR} LINKER_LANGUAGE CXX)

@@ -11,9 +11,12 @@ from typing import Any
 ROOT = Path(__file__).resolve().parent.parent
 DATA = ROOT / "tests" / "data"
 BINARY = Path(os.environ.get("ESQLAKE", ROOT / "build" / "esqlake")).resolve()
+SANITIZED = re.search(rb"__[at]san_init", BINARY.read_bytes()) is not None
 TIMEOUT_SECONDS = 120
 
-SANITIZER_REPORT = re.compile(r"^(==\d+==|WARNING: ThreadSanitizer|\S+:\d+:\d+: runtime error:)", re.M)
+SANITIZER_REPORT = re.compile(
+    r"^(==\d+==|WARNING: ThreadSanitizer|\S+:\d+:\d+: runtime error:)", re.M
+)
 
 
 @dataclass
@@ -70,5 +73,7 @@ def query(text: str, *options: object, **how: Any) -> Result:
 def query_error(text: str, *options: object, **how: Any) -> str:
     """The standard error of a query that must fail."""
     done = run_query(text, *options, **how)
-    assert done.returncode == 1, f"{text}\nexit {done.returncode}\n{done.stdout[:2000]}{done.stderr}"
+    assert done.returncode == 1, (
+        f"{text}\nexit {done.returncode}\n{done.stdout[:2000]}{done.stderr}"
+    )
     return str(done.stderr)

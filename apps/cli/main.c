@@ -1,6 +1,5 @@
 // The esqlake command: one query, through the public API.
 #include <errno.h>
-#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -86,25 +85,11 @@ static int write_result(EsqlakeQuery *query, const Arguments *arguments) {
     return EXIT_SUCCESS;
 }
 
-static const char *plugins_beside_command(char path[PATH_MAX]) {
-    static const char folder[] = "/plugins";
-    ssize_t length = readlink("/proc/self/exe", path, PATH_MAX - sizeof folder);
-    char *slash = length > 0 ? memrchr(path, '/', (size_t)length) : NULL;
-    if (slash) {
-        memcpy(slash, folder, sizeof folder);
-    }
-    return slash ? path : NULL;
-}
-
 static int run(const Arguments *arguments, const char *text) {
-    char plugins[PATH_MAX];
-    EsqlakeConfig config = arguments->config;
-    config.plugin_path = plugins_beside_command(plugins);
-
     EsqlakeEngine *engine = NULL;
     EsqlakeQuery *query = NULL;
     EsqlakeError error;
-    int exit_status = report(esqlake_open(&config, &engine, &error), &error);
+    int exit_status = report(esqlake_open(&arguments->config, &engine, &error), &error);
     if (!exit_status) {
         exit_status = report(esqlake_query_create(engine, text, &query, &error), &error);
     }

@@ -1,10 +1,10 @@
 #include "api/engine.h"
 
-#include <dlfcn.h>
 #include <stdlib.h>
 
 #include "api/failure.h"
 #include "api/machine_memory.h"
+#include "base/module.h"
 #include "base/parallel.h"
 
 static const char *const known_pragmas[] = {
@@ -52,22 +52,10 @@ static Status apply_config(EsqlakeEngine *engine, const EsqlakeConfig *config, E
     return error_prefix(error, set_pragmas(engine, config->pragmas, error), "pragmas");
 }
 
-static const char *plugins_beside_library(Arena *arena) {
-    Dl_info library;
-    char *path = dladdr(known_pragmas, &library) ? realpath(library.dli_fname, NULL) : NULL;
-    if (!path) {
-        return "";
-    }
-    const char *folder =
-        arena_printf(arena, "%.*s/plugins", (int)(strrchr(path, '/') - path), path);
-    free(path);
-    return folder;
-}
-
 static Status open_sources(EsqlakeEngine *engine, const EsqlakeConfig *config, Error *error) {
     const char *folders = config->plugin_path;
     if (!folders) {
-        TRY_ALLOC(folders = plugins_beside_library(&engine->arena));
+        TRY(module_folder(&engine->arena, &folders, error));
     }
     const char *first = secure_getenv("ESQLAKE_PLUGIN_PATH");
     if (first && *first) {
