@@ -226,8 +226,7 @@ const Vector *vector_slice(const Vector *vector, uint32_t first, uint32_t count,
     return slice;
 }
 
-// Makes the strings point to copies of their bytes.
-static Status own_strings(Str *strings, size_t count, Arena *arena) {
+Status strings_own(Str *strings, size_t count, Arena *arena) {
     enum { SHORT = 32 };
     size_t total = SHORT;
     for (size_t i = 0; i < count; i++) {
@@ -282,7 +281,7 @@ const Vector *vector_copy(const Vector *vector, Arena *arena) {
     size_t rows = copy->form == VECTOR_CONSTANT ? 1 : copy->rows;
     copy->contiguous = copy->form == VECTOR_FLAT;
     size_t value_count = copy->offsets ? copy->offsets[rows] : rows;
-    return own_strings((Str *)copy->values, value_count, arena) ? NULL : copy;
+    return strings_own((Str *)copy->values, value_count, arena) ? NULL : copy;
 }
 
 static const Vector *concat_multivalues(const Vector *const *parts, size_t count, uint32_t rows,

@@ -166,5 +166,8 @@ MUST_USE const Vector *vector_concat(const Vector *const *parts, size_t count, A
 MUST_USE const Vector *vector_expand(const Vector *flat, bool keep_nulls, Arena *arena,
                                      Selection *sources);
 
+// Makes a vector's strings point to copies of their bytes.
+MUST_USE Status strings_own(Str *strings, size_t count, Arena *arena);
+
 // out[i] = values[rows[i]], for items of 1, 4, 8 or 16 bytes.
 void gather(void *out, const void *values, size_t width, const uint32_t *rows, size_t count);

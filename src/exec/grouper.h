@@ -2,11 +2,10 @@
 // the two zeros are equal. Keys may be of any form, but no row may hold several values.
 #pragma once
 
+#include "exec/grouping/key_table.h"
 #include "functions/aggregate.h"
 
 typedef struct Grouper Grouper;
-
-enum { NO_GROUP = UINT32_MAX };
 
 // With no key, there is one group from the start.
 MUST_USE Status grouper_create(Budget *budget, const Type *types, size_t key_count,
@@ -15,6 +14,9 @@ void grouper_destroy(Grouper *grouper);
 
 uint32_t grouper_count(const Grouper *grouper);
 size_t grouper_size(const Grouper *grouper); // in bytes
+
+// Makes room for this many groups in all.
+MUST_USE Status grouper_reserve(Grouper *grouper, size_t groups);
 
 // Finds or adds each row's group. The ids lie in `scratch`.
 MUST_USE Status grouper_add(Grouper *grouper, const Vector *const *keys, uint32_t rows,

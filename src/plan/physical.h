@@ -92,3 +92,6 @@ const char *step_kind_name(StepKind kind);
 
 MUST_USE Status physical_plan(const LogicalPlan *logical, Arena *arena, const PhysicalPlan **plan,
                               Error *error);
+
+// Whether the scan makes the column, and from which field of its source.
+bool scan_find_field(const ScanNode *scan, const Column *column, uint32_t *field);

@@ -1,0 +1,261 @@
+#include "exec/grouping/group_cache.h"
+
+#include "base/cpu.h"
+
+enum { LARGEST_CACHE = 1 << 22 };
+
+#define UNKNOWN_GROUP UINT32_MAX
+#define PENDING_GROUP (UINT32_MAX - 1)
+
+// ---- Domains
+
+typedef struct {
+    int64_t least;
+    int64_t most;
+} Range;
+
+#define DEFINE_INTEGER_LOOPS(suffix, T)                                                       \
+    VECTORIZED(Range, range_of_##suffix, (const T *values, uint32_t rows), (values, rows)) {  \
+        T least = values[0];                                                                  \
+        T most = values[0];                                                                   \
+        for (uint32_t row = 0; row < rows; row++) {                                           \
+            least = MIN(least, values[row]);                                                  \
+            most = MAX(most, values[row]);                                                    \
+        }                                                                                     \
+        return (Range){least, most};                                                          \
+    }                                                                                         \
+    VECTORIZED(void, offsets_of_##suffix,                                                     \
+               (uint32_t *restrict offsets, const T *values, uint32_t origin, uint32_t rows), \
+               (offsets, values, origin, rows)) {                                             \
+        for (uint32_t row = 0; row < rows; row++) {                                           \
+            offsets[row] = (uint32_t)values[row] - origin;                                    \
+        }                                                                                     \
+    }
+
+DEFINE_INTEGER_LOOPS(bytes, uint8_t)
+DEFINE_INTEGER_LOOPS(int32, int32_t)
+DEFINE_INTEGER_LOOPS(int64, int64_t)
+
+static Range range_of(const Vector *flat, uint32_t rows) {
+    switch (type_width(flat->type)) {
+    case 1:
+        return range_of_bytes(flat->values, rows);
+    case 4:
+        return range_of_int32(flat->values, rows);
+    default:
+        return range_of_int64(flat->values, rows);
+    }
+}
+
+static uint64_t spread_of(Range range) {
+    return (uint64_t)range.most - (uint64_t)range.least;
+}
+
+// The last code of a range stands for null. The present range is kept if it covers the values;
+// a new one leaves room on both sides, so that it will cover later pages too.
+static bool range_domain(const Vector *flat, const KeyDomain *present, KeyDomain *domain) {
+    Storage storage = type_storage(flat->type);
+    if (storage == STORAGE_STR || storage == STORAGE_DOUBLE ||
+        spread_of(range_of(flat, MIN(flat->rows, 16))) >= LARGEST_CACHE) {
+        return false;
+    }
+    Range range = range_of(flat, flat->rows);
+    uint64_t spread = spread_of(range);
+    if (spread >= LARGEST_CACHE) {
+        return false;
+    }
+    uint64_t offset = (uint64_t)range.least - present->origin;
+    if (present->form == VECTOR_FLAT && offset < present->size &&
+        offset + spread + 1 < present->size) {
+        *domain = *present;
+        return true;
+    }
+    uint64_t margin = storage == STORAGE_BOOL ? 0 : spread / 8;
+    domain->origin = (uint64_t)range.least - margin;
+    domain->size = (uint32_t)(spread + 2 * margin + 2);
+    return true;
+}
+
+// False if the vector has no small domain. `*nameless` is set if it cannot be recognized again.
+static bool domain_of(const Vector *vector, const KeyDomain *present, KeyDomain *domain,
+                      bool *nameless) {
+    *domain = (KeyDomain){.form = vector->form, .size = 1};
+    if (vector->form == VECTOR_FLAT) {
+        return range_domain(vector, present, domain);
+    }
+    if (vector->form == VECTOR_DICTIONARY) {
+        domain->size = vector->dictionary->rows;
+        domain->origin = vector->dictionary->identity;
+        *nameless |= domain->origin == 0;
+        return true;
+    }
+    Cell cell = vector_cell(vector, 0);
+    if (cell.count == 0) {
+        domain->origin = UINT64_MAX;
+        return true;
+    }
+    Str bytes = type_storage(vector->type) == STORAGE_STR
+                    ? cell_value(cell, 0).str
+                    : (Str){vector->values, type_width(vector->type)};
+    domain->origin = bytes.length;
+    memcpy(domain->constant, bytes.data, MIN(bytes.length, sizeof domain->constant));
+    *nameless |= bytes.length > sizeof domain->constant;
+    return true;
+}
+
+// The number of indexes that the keys can make, or 0 if the cache is not to be used. Clearing it
+// costs a little for each index, so it must first be clear that enough rows will come.
+static size_t adopt_domains(GroupCache *cache, const Vector *const *keys, uint32_t rows) {
+    size_t size = 1;
+    for (size_t i = 0; i < cache->key_count && size <= LARGEST_CACHE; i++) {
+        KeyDomain domain;
+        bool changed = false;
+        if (!domain_of(keys[i], &cache->domains[i], &domain, &changed)) {
+            return 0;
+        }
+        if (changed || memcmp(&domain, &cache->domains[i], sizeof domain) != 0) {
+            cache->domains[i] = domain;
+            cache->rows_seen = 0;
+            cache->cleared = false;
+        }
+        size *= domain.size;
+    }
+    cache->rows_seen += rows;
+    return size <= MIN(LARGEST_CACHE, 8 * cache->rows_seen) &&
+                   size <= budget_limit(cache->budget) / 1024
+               ? size
+               : 0;
+}
+
+static Status clear_groups(GroupCache *cache, size_t size) {
+    if (size > cache->capacity) {
+        memory_free(cache->groups);
+        cache->capacity = 0;
+        TRY_ALLOC(cache->groups = memory_alloc(cache->budget, size * sizeof *cache->groups));
+        cache->capacity = size;
+    }
+    memset(cache->groups, 0xFF, size * sizeof *cache->groups);
+    cache->cleared = true;
+    return STATUS_OK;
+}
+
+// ---- Indexes
+
+static Status codes_of(const Vector *vector, const KeyDomain *domain, Arena *scratch,
+                       const uint32_t **codes) {
+    if (vector->form == VECTOR_DICTIONARY) {
+        *codes = vector->codes;
+        return STATUS_OK;
+    }
+    uint32_t rows = vector->rows;
+    uint32_t *offsets;
+    TRY_ALLOC(*codes = offsets = ARENA_ARRAY(scratch, uint32_t, rows));
+    if (type_width(vector->type) == 1) {
+        offsets_of_bytes(offsets, vector->values, (uint32_t)domain->origin, rows);
+    } else if (type_width(vector->type) == 4) {
+        offsets_of_int32(offsets, vector->values, (uint32_t)domain->origin, rows);
+    } else {
+        offsets_of_int64(offsets, vector->values, (uint32_t)domain->origin, rows);
+    }
+    const uint8_t *nulls = vector->nulls;
+    uint32_t null_code = domain->size - 1;
+    for (uint32_t row = 0; nulls && row < rows; row++) {
+        uint32_t offset = offsets[row];
+        offsets[row] = nulls[row] ? null_code : offset;
+    }
+    return STATUS_OK;
+}
+
+VECTORIZED(void, append_codes,
+           (uint32_t *restrict out, const uint32_t *indexes, const uint32_t *codes, uint32_t size,
+            uint32_t rows),
+           (out, indexes, codes, size, rows)) {
+    for (uint32_t row = 0; row < rows; row++) {
+        out[row] = indexes[row] * size + codes[row];
+    }
+}
+
+// NULL when every key is constant.
+static Status indexes_of(const GroupCache *cache, const Vector *const *keys, uint32_t rows,
+                         Arena *scratch, const uint32_t **indexes) {
+    *indexes = NULL;
+    for (size_t i = 0; i < cache->key_count; i++) {
+        const uint32_t *codes;
+        if (keys[i]->form == VECTOR_CONSTANT) {
+            continue;
+        }
+        TRY(codes_of(keys[i], &cache->domains[i], scratch, &codes));
+        if (*indexes) {
+            uint32_t *combined;
+            TRY_ALLOC(combined = ARENA_ARRAY(scratch, uint32_t, rows));
+            append_codes(combined, *indexes, codes, cache->domains[i].size, rows);
+            codes = combined;
+        }
+        *indexes = codes;
+    }
+    return STATUS_OK;
+}
+
+VECTORIZED(bool, any_unknown, (const uint32_t *groups, uint32_t rows), (groups, rows)) {
+    uint32_t bits = 0;
+    for (uint32_t row = 0; row < rows; row++) {
+        bits |= groups[row];
+    }
+    return bits >> 31;
+}
+
+// Looks up one row for each index that the cache does not know.
+static Status learn(GroupCache *cache, const Vector *const *keys, const uint32_t *indexes,
+                    uint32_t rows, GroupLookup lookup, void *state, Arena *scratch) {
+    uint32_t *firsts;
+    uint32_t *found;
+    const Vector **new_keys;
+    TRY_ALLOC(firsts = ARENA_ARRAY(scratch, uint32_t, rows));
+    TRY_ALLOC(new_keys = ARENA_ARRAY(scratch, const Vector *, cache->key_count));
+    uint32_t *groups = cache->groups;
+    uint32_t count = 0;
+    for (uint32_t row = 0; row < rows; row++) {
+        uint32_t group = groups[indexes[row]];
+        groups[indexes[row]] = MIN(group, PENDING_GROUP);
+        firsts[count] = row;
+        count += group == UNKNOWN_GROUP;
+    }
+    for (size_t i = 0; i < cache->key_count; i++) {
+        TRY_ALLOC(new_keys[i] = vector_take(keys[i], (Selection){firsts, count}, scratch));
+    }
+    TRY_ALLOC(found = ARENA_ARRAY(scratch, uint32_t, count));
+    TRY(lookup(state, new_keys, count, scratch, found));
+    for (uint32_t i = 0; i < count; i++) {
+        groups[indexes[firsts[i]]] = found[i];
+    }
+    return STATUS_OK;
+}
+
+Status group_cache_resolve(GroupCache *cache, const Vector *const *keys, uint32_t rows,
+                           GroupLookup lookup, void *state, Arena *scratch, GroupIds *ids) {
+    uint32_t *groups;
+    TRY_ALLOC(groups = ARENA_ARRAY(scratch, uint32_t, rows));
+    *ids = (GroupIds){.groups = groups, .rows = rows};
+    size_t size = adopt_domains(cache, keys, rows);
+    if (!size) {
+        return lookup(state, keys, rows, scratch, groups);
+    }
+    if (!cache->cleared) {
+        TRY(clear_groups(cache, size));
+    }
+    const uint32_t *indexes;
+    TRY(indexes_of(cache, keys, rows, scratch, &indexes));
+    if (!indexes) {
+        if (cache->groups[0] == UNKNOWN_GROUP) {
+            TRY(learn(cache, keys, &(uint32_t){0}, 1, lookup, state, scratch));
+        }
+        *ids = (GroupIds){.group = cache->groups[0], .rows = rows};
+        return STATUS_OK;
+    }
+    gather(groups, cache->groups, sizeof *groups, indexes, rows);
+    if (any_unknown(groups, rows)) {
+        TRY(learn(cache, keys, indexes, rows, lookup, state, scratch));
+        gather(groups, cache->groups, sizeof *groups, indexes, rows);
+    }
+    return STATUS_OK;
+}

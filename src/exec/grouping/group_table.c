@@ -1,0 +1,196 @@
+#include "exec/grouping/group_table.h"
+
+struct GroupTable {
+    Context *context;
+    const GroupLayout *layout;
+    Grouper *grouper;
+    Arena heap;
+    size_t capacity; // of the arrays of states
+    size_t started;  // states that have been zeroed
+    size_t state_size;
+    Accumulator accumulators[];
+};
+
+static Status reserve_states(GroupTable *table, size_t groups) {
+    if (groups <= table->capacity) {
+        return STATUS_OK;
+    }
+    size_t capacity = MAX(groups, table->capacity * 2);
+    for (size_t i = 0; i < table->layout->use_count; i++) {
+        void *states;
+        size_t size = capacity * table->layout->uses[i].aggregate->state_size;
+        TRY_ALLOC(states = memory_resize(table->heap.budget, table->accumulators[i].states, size));
+        table->accumulators[i].states = states;
+    }
+    table->capacity = capacity;
+    return STATUS_OK;
+}
+
+static Status start_new_groups(GroupTable *table) {
+    size_t groups = grouper_count(table->grouper);
+    if (groups == table->started) {
+        return STATUS_OK;
+    }
+    TRY(reserve_states(table, groups));
+    for (size_t i = 0; i < table->layout->use_count; i++) {
+        size_t size = table->layout->uses[i].aggregate->state_size;
+        memset((char *)table->accumulators[i].states + table->started * size, 0,
+               (groups - table->started) * size);
+    }
+    table->started = groups;
+    return STATUS_OK;
+}
+
+Status group_table_create(Context *context, const GroupLayout *layout, GroupTable **created) {
+    GroupTable *table;
+    size_t size = sizeof *table + layout->use_count * sizeof(Accumulator);
+    TRY_ALLOC(table = memory_zeroed(context->budget, size));
+    table->context = context;
+    table->layout = layout;
+    table->heap.budget = context->budget;
+    for (size_t i = 0; i < layout->use_count; i++) {
+        const AggregateUse *use = &layout->uses[i];
+        table->accumulators[i] =
+            (Accumulator){.heap = &table->heap, .bound = use->bound, .input = use->input_type};
+        table->state_size += use->aggregate->state_size;
+    }
+    Status status =
+        grouper_create(context->budget, layout->key_types, layout->key_count, &table->grouper);
+    if (!status) {
+        status = start_new_groups(table);
+    }
+    if (status) {
+        group_table_destroy(table);
+        return status;
+    }
+    *created = table;
+    return STATUS_OK;
+}
+
+void group_table_destroy(GroupTable *table) {
+    if (!table) {
+        return;
+    }
+    arena_free(&table->heap);
+    for (size_t i = 0; i < table->layout->use_count; i++) {
+        memory_free(table->accumulators[i].states);
+    }
+    grouper_destroy(table->grouper);
+    memory_free(table);
+}
+
+uint32_t group_table_count(const GroupTable *table) {
+    return grouper_count(table->grouper);
+}
+
+size_t group_table_size(const GroupTable *table) {
+    return grouper_size(table->grouper) + table->capacity * table->state_size + table->heap.size;
+}
+
+Status group_table_reserve(GroupTable *table, size_t groups) {
+    TRY(grouper_reserve(table->grouper, groups));
+    return reserve_states(table, groups);
+}
+
+static Accumulator *accumulator_for(GroupTable *table, size_t index, Arena *scratch, Error *error) {
+    Accumulator *accumulator = &table->accumulators[index];
+    accumulator->scratch = scratch;
+    accumulator->error = error;
+    return accumulator;
+}
+
+// Leaves one row for each value of the first argument.
+static Status expand_arguments(const Vector **args, size_t count, Arena *scratch, GroupIds *ids) {
+    Selection sources;
+    TRY_ALLOC(args[0] = vector_expand(args[0], false, scratch, &sources));
+    for (size_t i = 1; i < count; i++) {
+        TRY_ALLOC(args[i] = vector_take(args[i], sources, scratch));
+    }
+    if (ids->groups && sources.rows) {
+        uint32_t *groups;
+        TRY_ALLOC(groups = ARENA_ARRAY(scratch, uint32_t, sources.count));
+        gather(groups, ids->groups, sizeof *groups, sources.rows, sources.count);
+        ids->groups = groups;
+    }
+    ids->rows = sources.count;
+    return STATUS_OK;
+}
+
+static Status add_inputs(const AggregateUse *use, Accumulator *accumulator, FeedRows rows,
+                         GroupIds ids) {
+    const Aggregate *aggregate = use->aggregate;
+    Arena *scratch = accumulator->scratch;
+    const Vector *args[MAX_PARAMETERS];
+    size_t count = aggregate_input_count(aggregate);
+    for (size_t i = 0; i < count; i++) {
+        AggregateInput input = use->inputs[i];
+        const Vector **arg = input.constant ? &args[i] : &rows.columns[input.column];
+        if (input.constant) {
+            TRY_ALLOC(*arg = vector_repeat(input.constant, rows.count, scratch));
+        }
+        if (!aggregate->takes_whole_cells) {
+            TRY_ALLOC(*arg = vector_flatten(*arg, scratch));
+        }
+        args[i] = *arg;
+    }
+    if (!aggregate->takes_whole_cells) {
+        TRY(expand_arguments(args, count, scratch, &ids));
+    }
+    return ids.rows ? aggregate->add(accumulator, ids, args) : STATUS_OK;
+}
+
+Status group_table_add(GroupTable *table, FeedRows rows, Arena *scratch, Error *error) {
+    const GroupLayout *layout = table->layout;
+    GroupIds ids;
+    TRY(grouper_add(table->grouper, rows.columns, rows.count, scratch, &ids));
+    TRY(start_new_groups(table));
+    const Vector **partials = rows.columns + layout->key_count;
+    for (size_t i = 0; i < layout->use_count; i++) {
+        const AggregateUse *use = &layout->uses[i];
+        Accumulator *accumulator = accumulator_for(table, i, scratch, error);
+        if (rows.feed == use->feed) {
+            TRY(add_inputs(use, accumulator, rows, ids));
+        } else if (rows.feed == SAVED_STATES) {
+            for (size_t k = 0; k < use->aggregate->partial_count; k++) {
+                TRY_ALLOC(partials[k] = vector_flatten(partials[k], scratch));
+            }
+            TRY(use->aggregate->merge(accumulator, ids, partials));
+            partials += use->aggregate->partial_count;
+        }
+    }
+    return STATUS_OK;
+}
+
+static Status read_groups(GroupTable *table, uint32_t first, bool final, Arena *arena,
+                          FeedRows *rows, Error *error) {
+    const GroupLayout *layout = table->layout;
+    *rows = (FeedRows){.feed = SAVED_STATES,
+                       .count = MIN(group_table_count(table) - first, PAGE_ROWS),
+                       .width = layout->key_count};
+    size_t most = layout->key_count + layout->use_count * MAX_PARTIAL_COLUMNS;
+    TRY_ALLOC(rows->columns = ARENA_ARRAY(arena, const Vector *, most));
+    TRY(grouper_keys(table->grouper, first, rows->count, arena, rows->columns));
+    for (size_t i = 0; i < layout->use_count; i++) {
+        const AggregateUse *use = &layout->uses[i];
+        Accumulator *accumulator = accumulator_for(table, i, arena, error);
+        Readout readout = {
+            .first = first, .count = rows->count, .type = use->result_type, .arena = arena};
+        TRY((final ? use->aggregate->finish : use->aggregate->save)(accumulator, &readout,
+                                                                    rows->columns + rows->width));
+        rows->width += final ? 1 : use->aggregate->partial_count;
+        if (readout.problem) {
+            context_warn_at(table->context, use->place, readout.problem);
+        }
+    }
+    return STATUS_OK;
+}
+
+Status group_table_save(GroupTable *table, uint32_t first, Arena *arena, FeedRows *rows,
+                        Error *error) {
+    return read_groups(table, first, false, arena, rows, error);
+}
+
+Status group_table_finish(GroupTable *table, uint32_t first, Arena *arena, FeedRows *rows,
+                          Error *error) {
+    return read_groups(table, first, true, arena, rows, error);
+}

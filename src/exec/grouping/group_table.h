@@ -1,0 +1,67 @@
+// Groups with the states of their aggregates. One thread at a time.
+#pragma once
+
+#include "exec/grouper.h"
+
+// Rows come from feeds. A feed's rows have the keys, then the inputs of that feed's aggregates.
+// Saved states are a feed too, with every aggregate's partial columns after the keys.
+typedef uint32_t Feed;
+#define SAVED_STATES ((Feed)UINT32_MAX)
+
+typedef struct {
+    const Vector *constant; // or else:
+    uint32_t column;        // of its feed's rows
+} AggregateInput;
+
+typedef struct {
+    const Aggregate *aggregate;
+    const void *bound;
+    Type input_type;
+    Type result_type;
+    Span place;
+    Feed feed;
+    AggregateInput inputs[MAX_PARAMETERS];
+} AggregateUse;
+
+typedef struct {
+    const Type *key_types;
+    size_t key_count;
+    const AggregateUse *uses;
+    size_t use_count;
+} GroupLayout;
+
+static inline size_t aggregate_input_count(const Aggregate *aggregate) {
+    return MAX(aggregate->input_count, 1);
+}
+
+static inline Type aggregate_partial_type(const AggregateUse *use, size_t index) {
+    Type type = use->aggregate->partial_types[index];
+    return type == TYPE_NULL ? use->input_type : type;
+}
+
+// No row of a key column holds several values.
+typedef struct {
+    Feed feed;
+    uint32_t count;
+    size_t width;
+    const Vector **columns;
+} FeedRows;
+
+typedef struct GroupTable GroupTable;
+
+MUST_USE Status group_table_create(Context *context, const GroupLayout *layout, GroupTable **table);
+void group_table_destroy(GroupTable *table);
+
+uint32_t group_table_count(const GroupTable *table);
+size_t group_table_size(const GroupTable *table); // in bytes
+MUST_USE Status group_table_reserve(GroupTable *table, size_t groups);
+
+// May replace the columns with flat ones.
+MUST_USE Status group_table_add(GroupTable *table, FeedRows rows, Arena *scratch, Error *error);
+
+// Read up to PAGE_ROWS groups from `first` on: the keys, then the saved states or the results. The
+// vectors may point into the table.
+MUST_USE Status group_table_save(GroupTable *table, uint32_t first, Arena *arena, FeedRows *rows,
+                                 Error *error);
+MUST_USE Status group_table_finish(GroupTable *table, uint32_t first, Arena *arena, FeedRows *rows,
+                                   Error *error);

@@ -1,0 +1,11 @@
+// Keys as bits that are equal exactly when the keys are.
+#pragma once
+
+#include "data/vector.h"
+
+// A word for each row of a flat vector of any storage but strings. Those of nulls are unspecified.
+MUST_USE Status key_words(const Vector *flat, Arena *arena, const uint64_t **words);
+
+// A hash of each row's keys, which depends on their values alone and not on their form.
+MUST_USE Status key_hashes(const Vector *const *keys, size_t key_count, uint32_t rows, Arena *arena,
+                           uint64_t **hashes);

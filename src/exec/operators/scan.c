@@ -1,0 +1,287 @@
+// Reads a source and applies the filter that follows it.
+//
+// A split is first judged by its statistics. It may be skipped; some conditions may hold for all
+// its rows and need no evaluation; and if all do, the aggregate that follows may be answered
+// without reading it.
+#include "exec/scan.h"
+
+#include "exec/aggregate.h"
+#include "exec/scan_schedule.h"
+#include "exec/top.h"
+
+typedef struct {
+    Scan *scan;
+    LIST(ListedSplit) listed; // under random access
+    ScanPieceList pieces;
+    size_t next_piece;
+    bool exhausted;
+} ScanState;
+
+typedef struct {
+    Evaluator **conditions;
+    bool *holds; // for each condition: in every row of the split in hand
+    const ScanPiece *piece;
+    Split *streamed; // without random access, the split in hand
+} ScanStage;
+
+ListedSplit *scan_listed_splits(Operator *scan) {
+    return ((ScanState *)scan->state)->listed.items;
+}
+
+// ---- Lazy pages
+
+static Status load_column(void *state, uint32_t column, Selection selection, Arena *arena,
+                          const Vector **vector, Error *error) {
+    PageSource *source = state;
+    Driver *driver = source->stage->driver;
+    Stage *asker = driver_enter(driver, source->stage);
+    Status status = source->reader->load(source->reader, column, selection, arena, vector, error);
+    driver_enter(driver, asker);
+    return status;
+}
+
+Status page_source_start(PageSource *source, Batch batch, Page *page) {
+    TRY(driver_start_page(source->stage->driver, batch.rows, page));
+    page->load = load_column;
+    page->source = source;
+    for (size_t i = 0; i < source->node->columns.count; i++) {
+        const ScanColumn *column = &source->node->columns.items[i];
+        page_set_lazy(page, column->column->slot, column->field);
+    }
+    return STATUS_OK;
+}
+
+// ---- Finding splits
+
+// The next split that statistics do not rule out, or NULL.
+static Status next_useful_split(Operator *op, Split **split, Error *error) {
+    ScanState *shared = op->state;
+    Context *context = op->execution->context;
+    const ScanRequest *request = &op->step->scan.request;
+    *split = NULL;
+    while (!shared->exhausted && !*split) {
+        Split *next;
+        TRY(context_check(context));
+        TRY(shared->scan->next_split(shared->scan, &next, error));
+        if (!next) {
+            shared->exhausted = true;
+            break;
+        }
+        context_count(context, COUNTER_ROW_GROUPS_TOTAL, 1);
+        Match match = MATCH_SOME;
+        Status status = STATUS_OK;
+        if (request->filter && request->skip_methods & SKIP_BY_STATISTICS) {
+            status = predicate_judge(request->filter, &next->statistics, &match, error);
+        }
+        if (status || match == MATCH_NONE) {
+            next->close(next);
+            TRY(status);
+            context_count(context, COUNTER_ROW_GROUPS_SKIPPED_BY_STATISTICS, 1);
+        } else {
+            *split = next;
+        }
+    }
+    return STATUS_OK;
+}
+
+static Status scan_create(Operator *op, Error *error) {
+    ScanState *shared = op->state;
+    Source *source = op->step->node->scan.source;
+    TRY(source->scan(source, &op->step->scan.request, &shared->scan, error));
+    if (!shared->scan->random_access) {
+        return STATUS_OK;
+    }
+    for (;;) {
+        Split *split;
+        TRY(next_useful_split(op, &split, error));
+        if (!split) {
+            return scan_schedule(op, shared->listed.items, shared->listed.count, &shared->pieces);
+        }
+        if (LIST_PUSH(&op->arena, &shared->listed, (ListedSplit){.split = split})) {
+            split->close(split);
+            return STATUS_NO_MEMORY;
+        }
+    }
+}
+
+static void scan_destroy(Operator *op) {
+    ScanState *shared = op->state;
+    for (size_t i = shared->listed.count; i-- > 0;) {
+        shared->listed.items[i].split->close(shared->listed.items[i].split);
+    }
+    if (shared->scan) {
+        shared->scan->close(shared->scan);
+    }
+}
+
+static size_t scan_split_count(Operator *op) {
+    ScanState *shared = op->state;
+    return shared->scan->random_access ? shared->pieces.count : SIZE_MAX;
+}
+
+static Status scan_claim(Stage *stage, bool *claimed) {
+    ScanState *shared = stage->op->state;
+    ScanStage *local = stage->state;
+    if (shared->scan->random_access) {
+        *claimed = shared->next_piece < shared->pieces.count;
+        local->piece = *claimed ? &shared->pieces.items[shared->next_piece++] : NULL;
+        return STATUS_OK;
+    }
+    TRY(next_useful_split(stage->op, &local->streamed, stage->driver->error));
+    *claimed = local->streamed != NULL;
+    return STATUS_OK;
+}
+
+// ---- Reading a split
+
+static Status scan_open(Stage *stage) {
+    ScanStage *local = stage->state;
+    Driver *driver = stage->driver;
+    const ScanStep *step = &stage->op->step->scan;
+    TRY_ALLOC(local->conditions = ARENA_ARRAY(&driver->arena, Evaluator *, step->conditions.count));
+    TRY_ALLOC(local->holds = ARENA_ZEROED(&driver->arena, bool, step->conditions.count));
+    for (size_t i = 0; i < step->conditions.count; i++) {
+        TRY(evaluator_create(step->conditions.items[i].expr, driver->execution->session,
+                             &driver->arena, &local->conditions[i]));
+    }
+    return STATUS_OK;
+}
+
+static Status judge_conditions(Stage *stage, const Statistics *statistics, bool *all_hold) {
+    ScanStage *local = stage->state;
+    const ScanStep *step = &stage->op->step->scan;
+    *all_hold = true;
+    for (size_t i = 0; i < step->conditions.count; i++) {
+        const ScanCondition *condition = &step->conditions.items[i];
+        Match match = MATCH_SOME;
+        if (step->trusts_full_matches && condition->equivalent) {
+            TRY(predicate_judge(&condition->predicate, statistics, &match, stage->driver->error));
+        }
+        local->holds[i] = match == MATCH_ALL;
+        *all_hold &= local->holds[i];
+    }
+    return STATUS_OK;
+}
+
+static Status add_row_ids(Stage *stage, int64_t first_row, Page *page) {
+    ScanStage *local = stage->state;
+    int64_t first = (int64_t)local->piece->split << ROW_ID_BITS | first_row;
+    int64_t *ids;
+    const Vector *vector;
+    TRY_ALLOC(vector = vector_new(TYPE_LONG, page->rows, page->arena, &ids));
+    for (int64_t row = 0, rows = page->rows; row < rows; row++) {
+        ids[row] = first + row;
+    }
+    page_set(page, stage->op->step->scan.row_id->slot, vector);
+    return STATUS_OK;
+}
+
+static Status read_batches(Stage *stage, Reader *reader, uint64_t *rows_read) {
+    ScanStage *local = stage->state;
+    const ScanStep *step = &stage->op->step->scan;
+    Error *error = stage->driver->error;
+    PageSource source = {stage, &stage->op->step->node->scan, reader};
+    for (;;) {
+        Batch batch;
+        Page page;
+        TRY(reader->next(reader, &batch, error));
+        if (batch.rows == 0) {
+            return STATUS_OK;
+        }
+        *rows_read += batch.rows;
+        TRY(page_source_start(&source, batch, &page));
+        if (step->row_id) {
+            TRY(add_row_ids(stage, batch.first_row, &page));
+        }
+        for (size_t i = 0; i < step->conditions.count && page.rows; i++) {
+            if (!local->holds[i]) {
+                TRY(evaluator_filter(local->conditions[i], &page, error));
+            }
+        }
+        TRY(stage_emit(stage, &page));
+    }
+}
+
+static Status read_split(Stage *stage, ListedSplit *listed, RowRange range) {
+    Split *split = listed->split;
+    Context *context = stage->op->execution->context;
+    bool all_hold;
+    TRY(judge_conditions(stage, &split->statistics, &all_hold));
+    if (all_hold && stage->op->step->scan.answers &&
+        aggregate_can_answer(stage->next, &stage->op->step->node->scan, &split->statistics)) {
+        if (atomic_exchange(&listed->counted, true)) {
+            return STATUS_OK; // another piece has answered for the whole split
+        }
+        context_count(context, COUNTER_ROW_GROUPS_ANSWERED_BY_STATISTICS, 1);
+        return aggregate_answer(stage->next, &stage->op->step->node->scan, &split->statistics);
+    }
+
+    Reader *reader;
+    TRY(split->read(split, range, &reader, stage->driver->error));
+    if (!reader) {
+        return STATUS_OK;
+    }
+    uint64_t rows_read = 0;
+    Status status = read_batches(stage, reader, &rows_read);
+    reader->close(reader);
+    stage->profile.rows_in += rows_read;
+    context_count(context, COUNTER_ROWS_READ, rows_read);
+    context_count(context, COUNTER_ROW_GROUPS_READ,
+                  rows_read && !atomic_exchange(&listed->counted, true));
+    return status;
+}
+
+static Status cannot_reach_top(Stage *stage, const ScanPiece *piece, bool *hopeless) {
+    const Step *top = stage->op->step->scan.bounded_by;
+    const SortKey *key = &top->node->sort.keys.items[0];
+    Value bound;
+    bool known;
+    TRY(top_bound(&stage->op->execution->operators[top->id], &stage->driver->page_arena, &bound,
+                  &known));
+    int order = known ? value_compare(key->column->type, piece->best, bound) : 0;
+    *hopeless = key->descending ? order < 0 : order > 0;
+    return STATUS_OK;
+}
+
+static void release_streamed(Stage *stage) {
+    ScanStage *local = stage->state;
+    if (local->streamed) {
+        local->streamed->close(local->streamed);
+        local->streamed = NULL;
+    }
+}
+
+static Status scan_produce(Stage *stage) {
+    ScanState *shared = stage->op->state;
+    ScanStage *local = stage->state;
+    if (local->streamed) {
+        Status status = read_split(stage, &(ListedSplit){.split = local->streamed}, ALL_ROWS);
+        release_streamed(stage);
+        return status;
+    }
+    const ScanPiece *piece = local->piece;
+    bool hopeless = false;
+    if (piece->has_best) {
+        TRY(cannot_reach_top(stage, piece, &hopeless));
+    }
+    if (hopeless) {
+        context_count(stage->op->execution->context, COUNTER_ROW_GROUPS_SKIPPED_BY_STATISTICS,
+                      piece->range.first == 0);
+        return STATUS_OK;
+    }
+    // Pieces may be claimed out of row order.
+    stage->driver->rank += piece->rank - (uint64_t)(piece - shared->pieces.items);
+    return read_split(stage, &shared->listed.items[piece->split], piece->range);
+}
+
+const OperatorClass scan_operator = {
+    .shared_size = sizeof(ScanState),
+    .create = scan_create,
+    .destroy = scan_destroy,
+    .producer_size = sizeof(ScanStage),
+    .split_count = scan_split_count,
+    .open_producer = scan_open,
+    .claim = scan_claim,
+    .produce = scan_produce,
+    .close_producer = release_streamed,
+};

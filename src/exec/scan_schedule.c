@@ -1,0 +1,90 @@
+#include "exec/scan_schedule.h"
+
+#include <stdlib.h>
+
+// Each piece decodes its split's dictionaries again, so pieces are not small. Rows that must leave
+// in order wait in memory, so there they are not large.
+enum { SMALLEST_PIECE = 128 << 10, LARGEST_ORDERED_PIECE = 256 << 10 };
+
+static const Pipeline *pipeline_of(const Operator *scan) {
+    const Pipeline *pipeline = scan->execution->plan->pipelines.items;
+    while (pipeline->steps.items[0] != scan->step) {
+        pipeline++;
+    }
+    return pipeline;
+}
+
+static bool has_sample(const Pipeline *pipeline) {
+    for (size_t i = 0; i < pipeline->steps.count; i++) {
+        if (pipeline->steps.items[i]->kind == STEP_SAMPLE) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static const SortKey *first_key(const ScanStep *step) {
+    return &step->bounded_by->node->sort.keys.items[0];
+}
+
+static void find_best(const ScanStep *step, const Statistics *statistics, ScanPiece *piece) {
+    const SortKey *key = first_key(step);
+    ColumnStatistics known = statistics_describe(statistics, step->bound_field);
+    bool nan_may_win = key->descending && key->column->type == TYPE_DOUBLE && known.nan_count != 0;
+    bool null_may_win = key->nulls_first && known.null_count != 0;
+    piece->has_best = known.has_bounds && !nan_may_win && !null_may_win;
+    piece->best = key->descending ? known.max : known.min;
+}
+
+// Pieces of which nothing is known come first, as they must be read in any case.
+static int compare_promise(const void *left, const void *right, void *sort_key) {
+    const ScanPiece *a = left;
+    const ScanPiece *b = right;
+    const SortKey *key = sort_key;
+    if (!a->has_best || !b->has_best) {
+        return a->has_best != b->has_best ? a->has_best - b->has_best : COMPARE(a->rank, b->rank);
+    }
+    int order = value_compare(key->column->type, a->best, b->best);
+    order = order ? order : COMPARE(a->rank, b->rank);
+    return key->descending ? -order : order;
+}
+
+Status scan_schedule(Operator *scan, const ListedSplit *splits, size_t count,
+                     ScanPieceList *pieces) {
+    const ScanStep *step = &scan->step->scan;
+    const Pipeline *pipeline = pipeline_of(scan);
+    unsigned threads = scan->execution->context->threads;
+    // A sample must not depend on how many threads there are.
+    bool may_cut = threads > 1 && !has_sample(pipeline);
+
+    int64_t rows_left = 0;
+    for (size_t i = 0; i < count; i++) {
+        rows_left += MIN(splits[i].split->statistics.rows, INT64_MAX / 2 - rows_left);
+    }
+    if (step->request.limit != COUNT_UNKNOWN) {
+        rows_left = MIN(rows_left, step->request.limit);
+    }
+    for (size_t i = 0; i < count && rows_left > 0; i++) {
+        // Pieces shrink toward the end, so that all threads finish together.
+        int64_t rows = MIN(splits[i].split->statistics.rows, rows_left);
+        int64_t most =
+            pipeline->ordered ? LARGEST_ORDERED_PIECE : MAX(rows_left / threads, SMALLEST_PIECE);
+        int64_t cuts = may_cut ? MIN((rows + most * 7 / 8) / most, MAX_THREADS) : 1;
+        int64_t size = (int64_t)round_up((size_t)(rows / MAX(cuts, 1) + 1), PAGE_ROWS);
+        ScanPiece piece = {.split = (uint32_t)i};
+        if (step->bounded_by) {
+            find_best(step, &splits[i].split->statistics, &piece);
+        }
+        for (int64_t first = 0; first < rows; first += size) {
+            piece.range = (RowRange){first, MIN(first + size, rows)};
+            piece.rank = pieces->count;
+            TRY(LIST_PUSH(&scan->arena, pieces, piece));
+        }
+        rows_left -= rows;
+    }
+    if (step->bounded_by && pieces->count) {
+        qsort_r(pieces->items, pieces->count, sizeof *pieces->items, compare_promise,
+                (void *)first_key(step));
+    }
+    return STATUS_OK;
+}

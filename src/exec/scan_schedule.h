@@ -1,0 +1,17 @@
+// Decides in what pieces, and in what order, the drivers read a list of splits.
+#pragma once
+
+#include "exec/scan.h"
+
+typedef struct {
+    uint32_t split; // a position in the list
+    RowRange range;
+    uint64_t rank; // the piece's position in row order
+    bool has_best;
+    Value best; // under a top-N: no first key of its rows is better
+} ScanPiece;
+
+typedef LIST(ScanPiece) ScanPieceList;
+
+MUST_USE Status scan_schedule(Operator *scan, const ListedSplit *splits, size_t count,
+                              ScanPieceList *pieces);
