@@ -1,17 +1,12 @@
 // Sorting by refinement. A stretch of rows that tie so far is turned into 64-bit words that order
-// as its next key does, or as the next 8 bytes of it. The most significant bits in which the words
-// differ are radix-sorted, and each stretch that still ties goes round again. So bits and keys that
+// as its next key does, or as the next 8 bytes of it. Those are sorted by their leading bits, and
+// each stretch that still ties goes round again. So bits and keys that
 // do not decide anything are never sorted, and most are never read.
 #include "data/order.h"
 
-enum {
-    MAX_DIGIT_BITS = 11,
-    MAX_PASSES = 3,
-    INSERTION_ROWS = 24,
-    SIEVE_BITS = 8,
-    MIN_ROWS_TO_RANK = 2048,
-    ROWS_PER_RANKED_STRING = 4
-};
+#include "data/word_sort.h"
+
+enum { MIN_ROWS_TO_RANK = 2048, MIN_TIES_TO_RANK = 256, ROWS_PER_RANKED_STRING = 4 };
 
 // Rows [first, first + count) of the order, which tie on all before byte `depth` of key `key`.
 typedef struct {
@@ -86,78 +81,7 @@ int order_compare(Ordering ordering, const Vector *const *a, uint32_t a_row, con
     return 0;
 }
 
-// ---- Entries: up to 32 bits of a key, above a row number
-
-static void insertion_sort(uint64_t *entries, uint32_t count) {
-    for (uint32_t i = 1; i < count; i++) {
-        uint64_t entry = entries[i];
-        uint32_t place = i;
-        for (; place > 0 && entries[place - 1] > entry; place--) {
-            entries[place] = entries[place - 1];
-        }
-        entries[place] = entry;
-    }
-}
-
-// Clearing and summing the counts of a digit should not cost more than moving the rows.
-static unsigned digit_bits_for(uint32_t count) {
-    return MIN(MAX_DIGIT_BITS, 32 - (unsigned)__builtin_clz(count));
-}
-
-// Sorts by the low `bits` of the key. Returns whichever of the two arrays holds the result.
-static uint64_t *radix_sort(uint64_t *entries, uint64_t *spare, uint32_t count, unsigned bits) {
-    unsigned widest = digit_bits_for(count);
-    unsigned passes = (bits + widest - 1) / widest;
-    unsigned digit_bits = (bits + passes - 1) / passes;
-    uint32_t mask = (1U << digit_bits) - 1;
-    for (unsigned shift = 32; shift < 32 + bits; shift += digit_bits) {
-        uint32_t places[1 << MAX_DIGIT_BITS];
-        memset(places, 0, (mask + 1) * sizeof *places);
-        for (uint32_t i = 0; i < count; i++) {
-            places[entries[i] >> shift & mask]++;
-        }
-        for (uint32_t digit = 0, total = 0; digit <= mask; digit++) {
-            uint32_t size = places[digit];
-            places[digit] = total;
-            total += size;
-        }
-        for (uint32_t i = 0; i < count; i++) {
-            uint64_t entry = entries[i];
-            spare[places[entry >> shift & mask]++] = entry;
-        }
-        uint64_t *sorted = spare;
-        spare = entries;
-        entries = sorted;
-    }
-    return entries;
-}
-
-// Drops most of the entries that are not among the first `wanted`, and returns how many are left.
-static uint32_t sieve(uint64_t *entries, uint32_t count, unsigned bits, uint32_t wanted) {
-    unsigned shift = 32 + (bits > SIEVE_BITS ? bits - SIEVE_BITS : 0);
-    uint32_t sizes[1 << SIEVE_BITS] = {0};
-    for (uint32_t i = 0; i < count; i++) {
-        sizes[entries[i] >> shift]++;
-    }
-    uint64_t end = 0;
-    for (uint32_t total = 0; total < wanted; end++) {
-        total += sizes[end];
-    }
-    uint32_t kept = 0;
-    for (uint32_t i = 0; i < count; i++) {
-        entries[kept] = entries[i];
-        kept += entries[i] >> shift < end;
-    }
-    return kept;
-}
-
 // ---- Words
-
-typedef struct {
-    uint64_t least;
-    uint64_t greatest;
-    bool descends; // somewhere, so the words are not in order yet
-} WordRange;
 
 static ALWAYS_INLINE uint64_t word_at(Storage storage, const void *values, uint32_t row,
                                       size_t depth) {
@@ -169,33 +93,44 @@ static ALWAYS_INLINE uint64_t word_at(Storage storage, const void *values, uint3
     return depth == SIZE_MAX ? text.length : order_string(text, depth);
 }
 
-static ALWAYS_INLINE WordRange load_words_of(Storage storage, const void *values,
-                                             const uint32_t *rows, Stretch stretch, uint64_t flip,
-                                             uint64_t *words) {
-    WordRange range = {.least = UINT64_MAX};
-    for (uint32_t i = 0; i < stretch.count; i++) {
-        uint64_t word = word_at(storage, values, rows[i], stretch.depth) ^ flip;
-        words[i] = word;
-        range.descends |= word < range.greatest;
-        range.least = MIN(range.least, word);
-        range.greatest = MAX(range.greatest, word);
+static ALWAYS_INLINE void load_words_of(Storage storage, const void *values, size_t depth,
+                                        uint64_t flip, Words *words) {
+    uint64_t *restrict loaded = words->words;
+    uint64_t least = UINT64_MAX;
+    uint64_t greatest = 0;
+    bool descends = false;
+    for (uint32_t i = 0, count = words->count; i < count; i++) {
+        uint64_t word = word_at(storage, values, words->rows[i], depth) ^ flip;
+        loaded[i] = word;
+        descends |= word < greatest;
+        least = MIN(least, word);
+        greatest = MAX(greatest, word);
     }
-    return range;
+    words->least = least;
+    words->greatest = greatest;
+    words->descends = descends;
 }
 
-static WordRange load_words(const Refiner *refiner, Stretch stretch) {
+static Words load_words(const Refiner *refiner, Stretch stretch) {
     const Vector *key = refiner->values[stretch.key];
-    const uint32_t *rows = refiner->order + stretch.first;
     uint64_t flip = refiner->ordering.keys[stretch.key].descending ? UINT64_MAX : 0;
+    Words words = {.words = refiner->words,
+                   .spare = refiner->spare,
+                   .rows = refiner->order + stretch.first,
+                   .count = stretch.count,
+                   .wanted = refiner->limit - stretch.first};
     switch (type_storage(key->type)) {
-#define LOAD(storage, suffix, T) \
-    case storage:                \
-        return load_words_of(storage, key->values, rows, stretch, flip, refiner->words);
+#define LOAD(storage, suffix, T)                              \
+    case storage:                                             \
+        load_words_of(storage, key->values, 0, flip, &words); \
+        break;
         FOR_EACH_SCALAR_STORAGE(LOAD)
 #undef LOAD
     default:
-        return load_words_of(STORAGE_STR, key->values, rows, stretch, flip, refiner->words);
+        load_words_of(STORAGE_STR, key->values, stretch.depth, flip, &words);
+        words.are_bytes = stretch.depth != SIZE_MAX;
     }
+    return words;
 }
 
 // ---- Refining
@@ -240,14 +175,19 @@ static Status set_nulls_apart(Refiner *refiner, Stretch stretch) {
 static Stretch past_shared_bytes(const Refiner *refiner, Stretch stretch) {
     const Str *strings = refiner->values[stretch.key]->values;
     const uint32_t *rows = refiner->order + stretch.first;
+    Str first = strings[rows[0]];
     stretch.depth += 8;
+    size_t longest = 0;
+    bool one_length = true;
     for (uint32_t i = 0; i < stretch.count; i++) {
-        if (strings[rows[i]].length > stretch.depth) {
-            return stretch;
-        }
+        longest = MAX(longest, strings[rows[i]].length);
+        one_length &= strings[rows[i]].length == first.length;
+    }
+    if (longest > stretch.depth) {
+        return stretch;
     }
     stretch.depth = SIZE_MAX;
-    return stretch;
+    return one_length ? on_next_key(stretch) : stretch;
 }
 
 // Stores the rows of sorted entries, and queues each stretch of ties to go on as `next` says.
@@ -260,10 +200,10 @@ static Status store_entries(Refiner *refiner, const uint64_t *entries, Stretch n
         return STATUS_OK;
     }
     for (uint32_t i = 1; i < next.count; i++) {
-        if ((entries[i] ^ entries[i - 1]) >> 32 == 0) {
+        if (entries_tie(entries[i], entries[i - 1])) {
             Stretch ties = next;
             uint32_t first = i - 1;
-            while (i < next.count && (entries[i] ^ entries[first]) >> 32 == 0) {
+            while (i < next.count && entries_tie(entries[i], entries[first])) {
                 i++;
             }
             ties.first += first;
@@ -274,35 +214,15 @@ static Status store_entries(Refiner *refiner, const uint64_t *entries, Stretch n
     return STATUS_OK;
 }
 
-static Status sort_words(Refiner *refiner, Stretch stretch, WordRange range, bool are_bytes) {
-    uint64_t spread = are_bytes ? range.greatest ^ range.least : range.greatest - range.least;
-    unsigned differing = 64 - (unsigned)__builtin_clzll(spread);
-    unsigned most =
-        stretch.count <= INSERTION_ROWS ? 32 : MIN(32, MAX_PASSES * digit_bits_for(stretch.count));
-    unsigned bits = MIN(differing, most);
-    unsigned shift = differing - bits;
-    uint64_t base = are_bytes ? range.least >> shift << shift : range.least;
-
-    uint64_t *entries = refiner->words;
-    const uint32_t *rows = refiner->order + stretch.first;
-    for (uint32_t i = 0; i < stretch.count; i++) {
-        entries[i] = (entries[i] - base) >> shift << 32 | rows[i];
-    }
-    uint64_t wanted = refiner->limit - stretch.first;
-    if (wanted < stretch.count / 2 && stretch.count > INSERTION_ROWS) {
-        stretch.count = sieve(entries, stretch.count, bits, (uint32_t)wanted);
-    }
-    if (range.descends && stretch.count <= INSERTION_ROWS) {
-        insertion_sort(entries, stretch.count);
-    } else if (range.descends) {
-        entries = radix_sort(entries, refiner->spare, stretch.count, bits);
-    }
-    if (are_bytes) {
-        stretch.depth += (64 - shift) / 8;
-    } else if (shift == 0) {
+static Status sort_words(Refiner *refiner, Stretch stretch, const Words *words) {
+    SortedWords sorted = word_sort(words);
+    stretch.count = sorted.count;
+    if (words->are_bytes) {
+        stretch.depth += (64 - sorted.unsorted_bits) / 8;
+    } else if (sorted.unsorted_bits == 0) {
         stretch = on_next_key(stretch);
     }
-    return store_entries(refiner, entries, stretch);
+    return store_entries(refiner, sorted.entries, stretch);
 }
 
 // Strings that came from a dictionary share their bytes. Where few addresses occur, this sorts one
@@ -339,7 +259,7 @@ static Status rank_shared_strings(const Vector **key, Arena *arena) {
     entries->rows = count;
     const Vector *column = entries;
     Selection order;
-    TRY(order_rows((Ordering){&(OrderKey){0}, 1}, &column, count, count, arena, &order));
+    TRY(order_rows(ASCENDING, &column, count, count, arena, &order));
     uint32_t *rank_of_entry = slots;
     for (uint32_t i = 0, rank = 0; i < count; i++) {
         rank += i > 0 && !str_equal(distinct[order.rows[i]], distinct[order.rows[i - 1]]);
@@ -358,7 +278,7 @@ static Status prepare_key(Refiner *refiner, Stretch stretch) {
     const Vector **values = &refiner->values[stretch.key];
     TRY_ALLOC(*values = order_values(refiner->columns[key.column], key.descending, refiner->arena));
     bool worth_ranking = type_storage((*values)->type) == STORAGE_STR &&
-                         (*values)->rows >= MIN_ROWS_TO_RANK && stretch.count > INSERTION_ROWS;
+                         (*values)->rows >= MIN_ROWS_TO_RANK && stretch.count >= MIN_TIES_TO_RANK;
     return worth_ranking ? rank_shared_strings(values, refiner->arena) : STATUS_OK;
 }
 
@@ -373,13 +293,12 @@ static Status refine(Refiner *refiner, Stretch stretch) {
     if (key->nulls && !stretch.nulls_apart) {
         return set_nulls_apart(refiner, stretch);
     }
-    bool are_bytes = type_storage(key->type) == STORAGE_STR && stretch.depth != SIZE_MAX;
-    WordRange range = load_words(refiner, stretch);
-    if (range.least != range.greatest) {
-        return sort_words(refiner, stretch, range, are_bytes);
+    Words words = load_words(refiner, stretch);
+    if (words.least != words.greatest) {
+        return sort_words(refiner, stretch, &words);
     }
-    return add_stretch(refiner,
-                       are_bytes ? past_shared_bytes(refiner, stretch) : on_next_key(stretch));
+    return add_stretch(refiner, words.are_bytes ? past_shared_bytes(refiner, stretch)
+                                                : on_next_key(stretch));
 }
 
 Status order_rows(Ordering ordering, const Vector *const *columns, uint32_t rows, uint64_t limit,

@@ -15,6 +15,9 @@ typedef struct {
     size_t count;
 } Ordering;
 
+// By the first column alone.
+#define ASCENDING ((Ordering){&(const OrderKey){.column = 0}, 1})
+
 // The first `limit` rows in order, of columns of any form. Ties keep their order. Takes linear
 // time, and is fastest while 24 bytes a row fit in a core's cache.
 MUST_USE Status order_rows(Ordering ordering, const Vector *const *columns, uint32_t rows,

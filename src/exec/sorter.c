@@ -5,6 +5,9 @@ enum {
     RUN_ROWS = 128 * 1024,
     MAX_RUN_ROWS = 16 * 1024 * 1024,
     RUN_GROWTH = 64, // a run is at least this fraction of the rows before it, so runs stay few
+    FREE_RUNS = 16,
+    LEAST_MEAN_RUN_ROWS = 8 * 1024,
+    MAX_SPLIT_RUNS = 512,
     MAX_PART_SIZE = 16 << 20,
     PARTS_PER_SHARE = 16,
     DISK_FAN_IN = 64
@@ -166,11 +169,15 @@ Status sorter_add(Stage *stage, Piece rows) {
     return STATUS_OK;
 }
 
-// A run of one split has a constant rank, which costs nothing to keep or to sort by.
+// A run of one split has a constant rank, which costs nothing to keep or to sort by. So a split
+// ends its run, unless that makes too many small ones.
 Status sorter_end_split(Stage *stage) {
     const Sorter *sorter = stage->op->state;
     RunMaker *maker = maker_of(stage);
-    return maker->unsorted.rows >= RUN_ROWS / 4 ? end_run(&sorter->layout, maker) : STATUS_OK;
+    uint64_t rows = maker->memory_rows + maker->unsorted.rows;
+    bool affordable = maker->in_memory.count < FREE_RUNS + rows / LEAST_MEAN_RUN_ROWS &&
+                      maker->in_memory.count < MAX_SPLIT_RUNS;
+    return affordable ? end_run(&sorter->layout, maker) : STATUS_OK;
 }
 
 Status sorter_drain(Stage *stage) {
@@ -192,6 +199,30 @@ static Status append_runs(RunList *runs, const RunList *more, Arena *arena) {
     return STATUS_OK;
 }
 
+// Where each run is of one split, putting the runs in order does the work of the rank.
+static Status drop_rank_if_constant(SortLayout *layout, RunList *runs, Arena *arena) {
+    size_t column = layout->width - 1;
+    uint64_t *ranks;
+    const Vector *vector;
+    TRY_ALLOC(vector = vector_new(TYPE_UNSIGNED_LONG, (uint32_t)runs->count, arena, &ranks));
+    for (size_t i = 0; i < runs->count; i++) {
+        if (!runs->items[i].columns || runs->items[i].columns[column]->form != VECTOR_CONSTANT) {
+            return STATUS_OK;
+        }
+        ranks[i] = load_u64(runs->items[i].columns[column]->values);
+    }
+    Selection order;
+    RunList ranked = {0};
+    TRY(order_rows(ASCENDING, &vector, vector->rows, UINT64_MAX, arena, &order));
+    for (uint32_t i = 0; i < order.count; i++) {
+        TRY(LIST_PUSH(arena, &ranked, runs->items[order.rows[i]]));
+    }
+    *runs = ranked;
+    layout->width--;
+    layout->ordering.count--;
+    return STATUS_OK;
+}
+
 Status sorter_finish(Operator *op, UNUSED Error *error) {
     Sorter *sorter = op->state;
     RunList runs = {0};
@@ -199,6 +230,7 @@ Status sorter_finish(Operator *op, UNUSED Error *error) {
         TRY(append_runs(&runs, &sorter->makers[i].on_disk, &op->arena));
         TRY(append_runs(&runs, &sorter->makers[i].in_memory, &op->arena));
     }
+    TRY(drop_rank_if_constant(&sorter->layout, &runs, &op->arena));
     return merge_plan(&sorter->layout, runs.items, runs.count, &op->arena, &sorter->merge);
 }
 
