@@ -48,8 +48,10 @@ static inline double double_from_order(int64_t ordered) {
 // they do.
 static inline uint64_t order_string(Str text, size_t depth) {
     size_t start = MIN(depth, text.length);
-    unsigned half = 4 * (unsigned)MIN(text.length - start, 8);
-    return __builtin_bswap64(load_u64(text.data + start)) & ~(UINT64_MAX >> half >> half);
+    // Arithmetic, because a compiler would turn MIN(left, 8) into a branch that mispredicts.
+    size_t left = text.length - start;
+    uint64_t past_end = UINT64_MAX >> left * 8 % 64 & -(uint64_t)(left < 8);
+    return __builtin_bswap64(load_u64(text.data + start)) & ~past_end;
 }
 
 // An integer that orders as a value does; for a string, as its first 8 bytes do.
