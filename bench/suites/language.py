@@ -100,10 +100,10 @@ QUERIES = [
     ),
     Query(
         "values",
-        """FROM $logs | STATS hosts = VALUES(host) BY url
+        """FROM $logs_2m | STATS hosts = VALUES(host) BY url
         | STATS COUNT(*) BY size = MV_COUNT(hosts)""",
         """SELECT count(*), array_length(hosts) AS size
-        FROM (SELECT array_agg(DISTINCT host) AS hosts FROM $logs GROUP BY url) AS t
+        FROM (SELECT array_agg(DISTINCT host) AS hosts FROM $logs_2m GROUP BY url) AS t
         GROUP BY size""",
         clickhouse={"array_length": "length", "array_agg(DISTINCT host)": "groupUniqArray(host)"},
     ),
