@@ -60,6 +60,15 @@ TARGET_AVX2 static inline uint32_t half_mask_avx2(const char *bytes, char first,
     return (uint32_t)_mm256_movemask_epi8(found);
 }
 
+TARGET_AVX2 static inline uint32_t half_string_stops_avx2(const char *bytes) {
+    __m256i chunk = _mm256_loadu_si256((const __m256i *)bytes);
+    // Flipping one bit puts the quote right after the control characters.
+    __m256i flipped = _mm256_xor_si256(chunk, _mm256_set1_epi8((char)(0x80 | ('"' ^ ' '))));
+    __m256i low = _mm256_cmpgt_epi8(_mm256_set1_epi8((char)(0x80 + ' ' + 1)), flipped);
+    __m256i backslashes = _mm256_cmpeq_epi8(chunk, _mm256_set1_epi8('\\'));
+    return (uint32_t)_mm256_movemask_epi8(_mm256_or_si256(low, backslashes));
+}
+
 TARGET_AVX2 static inline bool half_same_avx2(const char *a, const char *b, uint32_t mask) {
     __m256i same = _mm256_cmpeq_epi8(_mm256_loadu_si256((const __m256i *)a),
                                      _mm256_loadu_si256((const __m256i *)b));
@@ -88,10 +97,26 @@ static ALWAYS_INLINE uint32_t half_mask(const char *bytes, char first, uint8_t c
     return half_mask_portable(bytes, first, count);
 }
 
-// Which of 64 bytes are `byte`.
+// The same for 64 bytes.
+static ALWAYS_INLINE uint64_t chunk_range_mask(const char *bytes, char first, uint8_t count, bool avx2) {
+    return half_mask(bytes, first, count, avx2) |
+           (uint64_t)half_mask(bytes + HALF_CHUNK_BYTES, first, count, avx2) << HALF_CHUNK_BYTES;
+}
+
 static ALWAYS_INLINE uint64_t chunk_mask(const char *bytes, char byte, bool avx2) {
-    return half_mask(bytes, byte, 1, avx2) |
-           (uint64_t)half_mask(bytes + HALF_CHUNK_BYTES, byte, 1, avx2) << HALF_CHUNK_BYTES;
+    return chunk_range_mask(bytes, byte, 1, avx2);
+}
+
+// Quotes, backslashes and control characters.
+static ALWAYS_INLINE uint64_t chunk_string_stops(const char *bytes, UNUSED bool avx2) {
+#if CPU_X86
+    if (avx2) {
+        return half_string_stops_avx2(bytes) |
+               (uint64_t)half_string_stops_avx2(bytes + HALF_CHUNK_BYTES) << HALF_CHUNK_BYTES;
+    }
+#endif
+    return chunk_mask(bytes, '"', false) | chunk_mask(bytes, '\\', false) |
+           chunk_range_mask(bytes, 0, ' ', false);
 }
 
 // Whether two texts agree in the first of 32 bytes: those of `mask`.

@@ -78,11 +78,11 @@ MUST_USE Status row_scanner_reject_encoding(RowScanner *scanner, size_t end, Err
 typedef struct {
     Str text;
     bool is_whole;
-    const TextInput *input;
     ColumnSet *columns; // a format with a header adds them
 
     bool needs_more; // to be called again with a longer text
     size_t header_size;
+    const char *doubt; // a warning for each scan, in the arena of the columns; or NULL
 } Head;
 
 typedef struct TextFormat TextFormat;

@@ -22,13 +22,15 @@ typedef struct {
     JsonKeys keys;
 
     Str text;
+    Buffer bitmaps; // of the bytes that end or escape a string, and then of:
+    const char *non_digits;
     uint32_t row;
     unsigned depth;
     Error *error;
 
     // After a failure. STATUS_OK stands for bad syntax.
     Status status;
-    const char *fault;
+    size_t fault;
     const char *reason;
 } JsonScanner;
 
@@ -36,9 +38,9 @@ MUST_USE Status json_scanner_init(JsonScanner *scanner, Budget *budget, JsonReso
                                   void *owner);
 void json_scanner_free(JsonScanner *scanner);
 
-// Starts a batch. The text is under 4 GB, and is followed by a NUL and MEMORY_PADDING.
-MUST_USE Status json_scanner_start(JsonScanner *scanner, Str text, Error *error);
+// The text is under 4 GB, and is followed by a NUL and MEMORY_PADDING.
+MUST_USE Status json_scanner_start(JsonScanner *scanner, Str text);
 
-// Scans the object whose `{` is at `at` as a row of the batch, and returns its end. After a
-// failure, which returns NULL, the columns may hold a part of the row.
-const char *json_scan_object(JsonScanner *scanner, const char *at, uint32_t row);
+// Scans the object whose `{` is at `*position` as a row of a batch, and moves to its end. On
+// failure it moves to the fault instead, and the columns may hold a part of the row.
+bool json_scan_object(JsonScanner *scanner, size_t *position, uint32_t row, Error *error);

@@ -22,7 +22,6 @@ typedef struct {
     RowScanner *idle;     // kept for what they have learnt and allocated
     size_t unfinished;    // splits, and one for the feed
     int64_t rows;
-    bool abandoned;
 } TextScan;
 
 // A split is read once, so it is its own reader.
@@ -44,13 +43,6 @@ static TextSplit *split_of(Reader *reader) {
 
 // ---- Misfits
 
-static Status schema_changed(TextScan *scan) {
-    pthread_mutex_lock(&scan->lock);
-    scan->abandoned = true;
-    pthread_mutex_unlock(&scan->lock);
-    return STATUS_SCHEMA_CHANGED;
-}
-
 static Status report(TextSplit *self, FaultKind kind, uint32_t row, Error *error) {
     size_t position = self->scanner->locate(self->scanner, row);
     return fault_report(&self->scan->faults, kind, &self->block, position, error);
@@ -67,7 +59,7 @@ static void describe_misfit(const TextColumn *column, Str text, Error *error) {
 static Status reject_multivalue(TextSplit *self, const TextColumn *column, const Cells *cells,
                                 Selection selection, Error *error) {
     if (self->scan->source->source.settle) {
-        return schema_changed(self->scan);
+        return STATUS_SCHEMA_CHANGED;
     }
     uint32_t row = 0;
     while (row + 1 < cells->rows && cells->offsets[row + 1] - cells->offsets[row] < 2) {
@@ -131,7 +123,7 @@ static Status next_batch(Reader *reader, Batch *batch, Error *error) {
             TRY(fault_report(&self->scan->faults, FAULT_FATAL, &self->block, scanner->position,
                              error));
         }
-        TRY(status == STATUS_SCHEMA_CHANGED ? schema_changed(self->scan) : status);
+        TRY(status);
         if (batch->rows && self->scan->checked.count) {
             TRY(drop_misfit_rows(self, &batch->rows, error));
         }
@@ -166,7 +158,7 @@ static Status load_column(Reader *reader, uint32_t field, Selection selection, A
     Misfits misfits = {0};
     TRY(cells_convert(&cells, column, &source->format->rules, arena, vector, &misfits));
     if (misfits.count && column->may_change) {
-        return schema_changed(self->scan);
+        return STATUS_SCHEMA_CHANGED;
     }
     for (size_t i = 0; i < misfits.count; i++) {
         uint32_t row = selection_row(selection, cells_row(&cells, misfits.items[i]));
@@ -249,6 +241,9 @@ static Status next_split(Scan *base, Split **split, Error *error) {
 }
 
 static void warn_of_doubts(const TextScan *scan) {
+    if (scan->source->doubt) {
+        text_warn(&scan->source->input, "%s", scan->source->doubt);
+    }
     for (size_t i = 0; i < scan->goal.wanted_count; i++) {
         const TextColumn *column = &scan->source->columns.list.items[scan->goal.wanted[i]];
         if (column->reading.doubt) {
@@ -260,10 +255,8 @@ static void warn_of_doubts(const TextScan *scan) {
 
 static void close_scan(Scan *base) {
     TextScan *scan = (TextScan *)base;
-    if (!scan->abandoned) {
-        fault_log_warn(&scan->faults);
-        warn_of_doubts(scan);
-    }
+    warn_of_doubts(scan);
+    fault_log_warn(&scan->faults);
     while (scan->idle) {
         RowScanner *scanner = scan->idle;
         scan->idle = scanner->next_idle;

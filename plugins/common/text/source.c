@@ -150,7 +150,7 @@ static Status read_header(TextSource *self, Inflow *inflow, Error *error) {
     Head head = {.needs_more = true};
     for (size_t size = HEAD_BYTES; head.needs_more; size *= 4) {
         TRY(inflow_fill(inflow, size, error));
-        head = (Head){.text = inflow_available(inflow), .input = input, .columns = &self->columns};
+        head = (Head){.text = inflow_available(inflow), .columns = &self->columns};
         head.is_whole = inflow->ended && head.text.length <= size;
         head.text.length = MIN(head.text.length, size);
         TRY(self->format->read_head(self->format, &head, error));
@@ -159,6 +159,7 @@ static Status read_header(TextSource *self, Inflow *inflow, Error *error) {
             return fail_overlong_record(input->splitter, 1, error);
         }
     }
+    self->doubt = head.doubt;
     input->header_size = head.header_size;
     input->first_line =
         1 + count_newlines(str_slice(head.text, 0, head.header_size), input->splitter->newline);

@@ -9,6 +9,7 @@ typedef struct {
     const SourceConfig *config;
     TextFormat *format;
     TextInput input;
+    const char *doubt; // about the header
     ErrorPolicy policy;
     ColumnSet columns;
     uint32_t *field_columns; // the column of each field of the schema

@@ -122,19 +122,12 @@ static bool names_declared_column(const CsvFormat *self, FieldCursor cursor) {
     return false;
 }
 
-static bool has_header(const CsvFormat *self, const Head *head, const Outline *outline) {
+static bool has_header(const CsvFormat *self, const Outline *outline) {
     if (self->header != HEADER_UNKNOWN) {
         return self->header == HEADER_PRESENT;
     }
-    if (!csv_begins_with_values(self, outline) ||
-        names_declared_column(self, outline_fields(outline, &self->dialect, outline->first))) {
-        return true;
-    }
-    text_warn(head->input,
-              "the first row looks like values, so the columns are named %s0 and so "
-              "on; \"header_row\" says whether it is a header",
-              self->column_prefix);
-    return false;
+    return !csv_begins_with_values(self, outline) ||
+           names_declared_column(self, outline_fields(outline, &self->dialect, outline->first));
 }
 
 Status csv_read_head(TextFormat *format, Head *head, Error *error) {
@@ -149,16 +142,18 @@ Status csv_read_head(TextFormat *format, Head *head, Error *error) {
     }
     const Probe *first = &outline.records[outline.first];
     if (outline.first) {
-        text_warn(head->input,
-                  "the table is taken to begin at line %" PRId64
-                  ", below a title; \"skip_rows\" says where it begins",
-                  line_of(self, head, first->start));
+        TRY_ALLOC(head->doubt = arena_printf(head->columns->arena, "the table is taken to begin at line %" PRId64
+                  ", below a title; \"skip_rows\" says where it begins", line_of(self, head, first->start)));
     }
     FieldCursor cursor = outline_fields(&outline, &self->dialect, outline.first);
     uint32_t fields = count_fields(cursor);
-    if (has_header(self, head, &outline)) {
+    if (has_header(self, &outline)) {
         head->header_size = (size_t)(first->end - head->text.data);
         return name_columns(self, head, cursor, named_width(&outline, fields), error);
+    }
+    if (self->header == HEADER_UNKNOWN) {
+        head->doubt = "the first row looks like values, so the columns are named by number; "
+                      "\"header_row\" says whether it is a header";
     }
     for (uint32_t i = 0; i < fields; i++) {
         TRY(add_column(self, head->columns, STR_EMPTY, error));

@@ -124,9 +124,9 @@ static size_t line_end(const Block *block, size_t position) {
     return newline ? (size_t)(newline - block->data) + 1 : block->length;
 }
 
-static Status reject_syntax(JsonRows *self, const char *at, const char *reason, Error *error) {
+static Status reject_syntax(JsonRows *self, size_t at, const char *reason, Error *error) {
     const Block *block = self->base.block;
-    size_t fault = MIN((size_t)(at - block->data), block->length - 1);
+    size_t fault = MIN(at, block->length - 1);
     const char *newline = memrchr(block->data, '\n', fault);
     const char *line = newline ? newline + 1 : block->data;
     size_t column = utf8_count((Str){line, fault - (size_t)(line - block->data)}) + 1;
@@ -146,19 +146,16 @@ static Status reject_syntax(JsonRows *self, const char *at, const char *reason, 
 
 static Status scan_record(JsonRows *self, Error *error) {
     RowScanner *base = &self->base;
-    const char *text = base->block->data;
-    const char *end = json_scan_object(&self->json, text + base->position, self->rows);
-    if (UNLIKELY(!end)) {
-        TRY(self->json.status);
-        return reject_syntax(self, self->json.fault, self->json.reason, error);
-    }
     self->row_starts[self->rows] = (uint32_t)base->position;
-    base->position = (size_t)(end - text);
+    if (UNLIKELY(!json_scan_object(&self->json, &base->position, self->rows, error))) {
+        TRY(self->json.status);
+        return reject_syntax(self, base->position, self->json.reason, error);
+    }
     if (UNLIKELY(base->position > base->valid_until)) {
         forget_row(self);
         return row_scanner_reject_encoding(base, base->position, error);
     }
-    base->position += *end == '\n';
+    base->position += base->block->data[base->position] == '\n';
     self->rows++;
     if (self->layout == LAYOUT_ARRAY) {
         self->expectation = EXPECT_COMMA_OR_CLOSE;
@@ -183,7 +180,7 @@ static Status scan_between_records(JsonRows *self, Error *error) {
     } else if (*at == ']' && (now == EXPECT_COMMA_OR_CLOSE || now == EXPECT_RECORD_OR_CLOSE)) {
         self->expectation = EXPECT_NOTHING;
     } else if (*at != '\n' && *at != ' ' && *at != '\r' && *at != '\t') {
-        return reject_syntax(self, at, complaints[now], error);
+        return reject_syntax(self, self->base.position, complaints[now], error);
     }
     self->base.position++;
     return STATUS_OK;
@@ -202,7 +199,7 @@ static Status check_block_end(JsonRows *self, Error *error) {
     }
     const char *reason = block->is_last ? "the array of records is cut short"
                                         : "expected a comma before the next record";
-    return reject_syntax(self, block->data + block->length, reason, error);
+    return reject_syntax(self, block->length, reason, error);
 }
 
 static Status next_rows(RowScanner *base, uint32_t *rows, Error *error) {
@@ -211,11 +208,11 @@ static Status next_rows(RowScanner *base, uint32_t *rows, Error *error) {
     if (base->position == 0) {
         bool opens = self->layout == LAYOUT_ARRAY && block->offset == 0;
         self->expectation = opens ? EXPECT_OPEN_BRACKET : EXPECT_RECORD;
+        TRY(json_scanner_start(&self->json, (Str){block->data, block->length}));
     }
     for (size_t i = 0; i < self->active.count; i++) {
         json_column_clear(self->active.items[i]);
     }
-    TRY(json_scanner_start(&self->json, (Str){block->data, block->length}, error));
     self->rows = 0;
     while (self->rows < PAGE_ROWS && base->position < block->length) {
         bool at_record = block->data[base->position] == '{' && expects_record(self);
