@@ -7,6 +7,7 @@
 
 enum {
     WORD_DIGITS = 8,
+    LONGEST_LONG = 19,
     ISO_SECOND_LENGTH = 19,
 };
 
@@ -19,10 +20,13 @@ static ALWAYS_INLINE uint64_t join_digits(uint64_t digits, uint64_t *faults) {
     return digits * (1 + ((uint64_t)10000 << 32)) >> 32;
 }
 
-// From none to eight.
+// The first `count` bytes of a word, from one to eight.
+static ALWAYS_INLINE uint64_t read_word_digits(uint64_t word, size_t count, uint64_t *faults) {
+    return join_digits((word ^ EVERY_BYTE('0')) << (WORD_DIGITS - count) * 8, faults);
+}
+
 static ALWAYS_INLINE uint64_t read_digits(const char *text, size_t count, uint64_t *faults) {
-    size_t half_shift = (WORD_DIGITS - count) * 4;
-    return join_digits((load_u64(text) ^ EVERY_BYTE('0')) << half_shift << half_shift, faults);
+    return read_word_digits(load_u64(text), count, faults);
 }
 
 static ALWAYS_INLINE bool read_usual_whole(Str text, int64_t *value) {
@@ -36,8 +40,14 @@ static ALWAYS_INLINE bool read_usual_whole(Str text, int64_t *value) {
     } else if (count - 1 < WORD_DIGITS * 2) {
         magnitude = read_digits(digits, count - WORD_DIGITS, &faults) * 100000000 +
                     read_digits(digits + count - WORD_DIGITS, WORD_DIGITS, &faults);
+    } else if (count - 1 < LONGEST_LONG) {
+        const char *last_words = digits + count - WORD_DIGITS * 2;
+        magnitude = read_digits(digits, count - WORD_DIGITS * 2, &faults) * 10000000000000000 +
+                    read_digits(last_words, WORD_DIGITS, &faults) * 100000000 +
+                    read_digits(last_words + WORD_DIGITS, WORD_DIGITS, &faults);
+        faults |= magnitude > INT64_MAX;
     } else {
-        return count && !faults && digits[0] != '+' && parse_int64(text, value);
+        return false;
     }
     *value = (int64_t)((magnitude ^ (0 - negative)) + negative);
     return !faults;
@@ -54,8 +64,15 @@ static ALWAYS_INLINE bool read_short_decimal(Str text, char mark, double *value)
         return false;
     }
     uint64_t faults = (digits[0] == '0') & (before > 1);
-    uint64_t scaled = read_digits(digits, before, &faults) * powers_of_ten[after] +
-                      read_digits(digits + before + 1, after, &faults);
+    uint64_t scaled;
+    if (before + after <= WORD_DIGITS) {
+        uint64_t whole = ((uint64_t)1 << before * 8) - 1;
+        uint64_t word = (load_u64(digits) & whole) | (load_u64(digits + 1) & ~whole);
+        scaled = read_word_digits(word, before + after, &faults);
+    } else {
+        scaled = read_digits(digits, before, &faults) * powers_of_ten[after] +
+                 read_digits(digits + before + 1, after, &faults);
+    }
     // Both operands are exact, so the quotient is correctly rounded.
     int64_t divisor = (int64_t)((powers_of_ten[after] ^ (0 - negative)) + negative);
     *value = (double)(int64_t)scaled / (double)divisor;
@@ -63,9 +80,14 @@ static ALWAYS_INLINE bool read_short_decimal(Str text, char mark, double *value)
 }
 
 static ALWAYS_INLINE bool read_usual_double(Str text, char mark, double *value) {
-    return LIKELY(read_short_decimal(text, mark, value)) ||
-           (mark == '.' && text.length && text.data[0] != '+' && !has_leading_zero(text) &&
-            parse_double(text, value) && __builtin_fabs(*value) < 0x1p53);
+    if (LIKELY(read_short_decimal(text, mark, value))) {
+        return true;
+    }
+    double unusual = 0; // so that `*value` can stay in a register
+    bool parsed = mark == '.' && text.length && text.data[0] != '+' && !has_leading_zero(text) &&
+                  parse_double(text, &unusual);
+    *value = unusual;
+    return parsed && __builtin_fabs(unusual) < 0x1p53;
 }
 
 static ALWAYS_INLINE bool read_usual_boolean(Str text, uint8_t *value) {
@@ -129,7 +151,7 @@ static ALWAYS_INLINE bool read_utc_instant(Str text, DayCache *day, Instant *ins
     faults |= (hour > 23) | ((separator != 'T') & (separator != ' ')) |
               ((tail > 0) & (text.data[ISO_SECOND_LENGTH] != '.'));
     size_t decimals = tail - (tail > 0);
-    uint64_t fraction = read_digits(text.data + ISO_SECOND_LENGTH + 1, decimals, &faults);
+    uint64_t fraction = tail ? read_digits(text.data + ISO_SECOND_LENGTH + 1, decimals, &faults) : 0;
     instant->seconds =
         day->seconds + (int64_t)(hour * 3600 + (pairs >> 24 & 0xFF) * 60 + (pairs >> 48 & 0xFF));
     instant->nanos = (uint32_t)(fraction * powers_of_ten[9 - decimals]);
