@@ -73,7 +73,7 @@ CASES = [
     (pa.array([1], pa.timestamp("us")), "date", ["1970-01-01T00:00:00.000001Z"]),
     (pa.array([1], pa.timestamp("ns")), "date_nanos", ["1970-01-01T00:00:00.000000001Z"]),
     *[
-        (pa.array([datetime.time(1, 2, 3)], kind), "time", ["01:02:03"])
+        (pa.array([datetime.time(1, 2, 3)], kind), "time", ["01:02:03.000"])
         for kind in (pa.time32("s"), pa.time32("ms"), pa.time64("us"), pa.time64("ns"))
     ],
     *[
