@@ -1,5 +1,6 @@
 #include "exec/grouping/aggregation.h"
 
+#include "base/buffer.h"
 #include "base/parallel.h"
 #include "exec/grouping/scatter.h"
 #include "exec/spill.h"
