@@ -68,3 +68,10 @@ typedef struct Aggregate {
     bool (*from_statistics)(const ColumnStatistics *known, int64_t rows, Value *partial,
                             bool *is_null);
 } Aggregate;
+
+// Leaves flat arguments, and their groups, one row for each value of the first.
+MUST_USE Status aggregate_expand(const Vector **args, size_t count, Arena *scratch, GroupIds *ids);
+
+// A result of one value or null for each group. The caller fills in both arrays.
+MUST_USE Status readout_start(const Readout *readout, Type type, void *values, uint8_t **nulls,
+                              const Vector **result);

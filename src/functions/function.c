@@ -9,6 +9,7 @@
     X(conversion_functions)  \
     X(grouping_functions)    \
     X(date_functions)        \
+    X(total_functions)       \
     X(summary_functions)     \
     /* end */
 

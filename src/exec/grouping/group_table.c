@@ -99,23 +99,6 @@ static Accumulator *accumulator_for(GroupTable *table, size_t index, Arena *scra
     return accumulator;
 }
 
-// Leaves one row for each value of the first argument.
-static Status expand_arguments(const Vector **args, size_t count, Arena *scratch, GroupIds *ids) {
-    Selection sources;
-    TRY_ALLOC(args[0] = vector_expand(args[0], false, scratch, &sources));
-    for (size_t i = 1; i < count; i++) {
-        TRY_ALLOC(args[i] = vector_take(args[i], sources, scratch));
-    }
-    if (ids->groups && sources.rows) {
-        uint32_t *groups;
-        TRY_ALLOC(groups = ARENA_ARRAY(scratch, uint32_t, sources.count));
-        gather(groups, ids->groups, sizeof *groups, sources.rows, sources.count);
-        ids->groups = groups;
-    }
-    ids->rows = sources.count;
-    return STATUS_OK;
-}
-
 static Status add_inputs(const AggregateUse *use, Accumulator *accumulator, FeedRows rows,
                          GroupIds ids) {
     const Aggregate *aggregate = use->aggregate;
@@ -134,7 +117,7 @@ static Status add_inputs(const AggregateUse *use, Accumulator *accumulator, Feed
         args[i] = *arg;
     }
     if (!aggregate->takes_whole_cells) {
-        TRY(expand_arguments(args, count, scratch, &ids));
+        TRY(aggregate_expand(args, count, scratch, &ids));
     }
     return ids.rows ? aggregate->add(accumulator, ids, args) : STATUS_OK;
 }
