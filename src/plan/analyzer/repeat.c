@@ -1,6 +1,6 @@
 // FORK and INLINE STATS need their input more than once. Most inputs simply run again, which takes
-// no memory. Some are run once and kept instead: STATS, whose order and sums of doubles may differ
-// from run to run, and the few rows that a LIMIT leaves.
+// no memory. Some are run once and kept instead: a pipe; STATS, whose order and sums of doubles may
+// differ from run to run; and the few rows that a LIMIT leaves.
 #include "plan/analyzer/analysis.h"
 #include "plan/column_map.h"
 
@@ -17,7 +17,7 @@ static bool is_unrepeatable(const Node *node) {
             return true;
         }
     }
-    return false;
+    return node->kind == NODE_SCAN && node->scan.source->reads_once;
 }
 
 static bool is_short_read(const Node *node) {
