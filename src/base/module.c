@@ -21,3 +21,14 @@ Status module_folder(Arena *arena, const char **folder, Error *error) {
     TRY_ALLOC(*folder = arena_printf(arena, "%.*s%s", STR_ARGS(own), in_plugin ? "" : "/plugins"));
     return STATUS_OK;
 }
+
+Status module_load(const char *name, const char *symbol, Arena *arena, void **address,
+                   Error *error) {
+    const char *folder;
+    const char *path;
+    TRY(module_folder(arena, &folder, error));
+    TRY_ALLOC(path = arena_printf(arena, "%s/%s.so", folder, name));
+    void *module = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+    *address = module ? dlsym(module, symbol) : NULL;
+    return *address ? STATUS_OK : FAIL(error, STATUS_IO, "cannot load %s: %s", name, dlerror());
+}

@@ -2,7 +2,6 @@
 #include "base/time_zone.h"
 
 #include <ctype.h>
-#include <dlfcn.h>
 
 #include "base/calendar.h"
 #include "base/module.h"
@@ -14,10 +13,7 @@ struct TimeZone {
     size_t count;
 };
 
-enum {
-    MAX_ZONE_NAME = 64,
-    MAX_ZONE_CHANGES = 2048
-};
+enum { MAX_ZONE_NAME = 64, MAX_ZONE_CHANGES = 2048 };
 
 static const int64_t SECONDS_PER_ERA = (int64_t)DAYS_PER_ERA * SECONDS_PER_DAY;
 
@@ -51,21 +47,16 @@ static bool is_zone_name(Str name) {
 }
 
 static Status read_changes(TimeZone *zone, Arena *arena, Error *error) {
-    const char *folder;
-    const char *path;
-    TRY(module_folder(arena, &folder, error));
-    TRY_ALLOC(path = arena_printf(arena, "%s/" ZONE_MODULE, folder));
-    void *module = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
-    ZoneReader read_zone = module ? (ZoneReader)dlsym(module, ZONE_READER) : NULL;
-    if (!read_zone) {
-        return FAIL(error, STATUS_IO, "cannot load the time zones: %s", dlerror());
-    }
-    TRY_ALLOC(zone->changes = ARENA_ARRAY(arena, ZoneChange, MAX_ZONE_CHANGES));
-    zone->count = read_zone(zone->name, zone->changes, MAX_ZONE_CHANGES);
+    void *read_zone;
+    TRY(module_load("time_zones", "esqlake_read_zone", arena, &read_zone, error));
+    ZoneChange changes[MAX_ZONE_CHANGES];
+    zone->count = ((ZoneReader)read_zone)(zone->name, changes, MAX_ZONE_CHANGES);
     if (zone->count > MAX_ZONE_CHANGES) {
         return FAIL(error, STATUS_BAD_DATA, "time zone [%s] has over %d changes of offset",
                     zone->name, MAX_ZONE_CHANGES);
     }
+    TRY_ALLOC(zone->changes = ARENA_ARRAY(arena, ZoneChange, zone->count));
+    memcpy(zone->changes, changes, zone->count * sizeof *changes);
     return STATUS_OK;
 }
 

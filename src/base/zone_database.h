@@ -15,6 +15,3 @@ typedef struct {
 // Returns how many changes the zone has, or 0 if it is unknown, and stores the first `capacity`.
 // The first starts at INT64_MIN. A rule without end is followed for 400 years.
 typedef size_t (*ZoneReader)(const char *name, ZoneChange *changes, size_t capacity);
-
-#define ZONE_MODULE "time_zones.so"
-#define ZONE_READER "esqlake_read_zone"

@@ -7,6 +7,8 @@
     X(logical_operators)     \
     X(conditional_functions) \
     X(conversion_functions)  \
+    X(rounding_functions)    \
+    X(math_functions)        \
     X(grouping_functions)    \
     X(date_functions)        \
     X(total_functions)       \

@@ -29,6 +29,33 @@ const char *time_grid_of(Type span_type, Value span, Type date_type, const TimeZ
     return too_long || time_span_is_endless(span_type, span) ? "is too long" : NULL;
 }
 
+const UnitLength unit_lengths[UNIT_COUNT] = {
+    [UNIT_NANOSECOND] = {.nanos = 1},
+    [UNIT_MICROSECOND] = {.nanos = 1000},
+    [UNIT_MILLISECOND] = {.nanos = 1000000},
+    [UNIT_SECOND] = {.nanos = NANOS_PER_SECOND},
+    [UNIT_MINUTE] = {.nanos = (int64_t)NANOS_PER_SECOND * 60},
+    [UNIT_HOUR] = {.nanos = (int64_t)NANOS_PER_SECOND * 3600},
+    [UNIT_DAY] = {.nanos = (int64_t)NANOS_PER_SECOND * SECONDS_PER_DAY},
+    [UNIT_WEEK] = {.nanos = (int64_t)NANOS_PER_SECOND * SECONDS_PER_DAY * 7},
+    [UNIT_MONTH] = {.months = 1},
+    [UNIT_QUARTER] = {.months = 3},
+    [UNIT_YEAR] = {.months = 12},
+};
+
+TimeGrid time_grid_of_unit(DateUnit unit, Type date_type, const TimeZone *zone) {
+    int64_t second = type_ticks_per_second(date_type);
+    UnitLength length = unit_lengths[unit];
+    return (TimeGrid){
+        .ticks_per_second = second,
+        .zone = zone,
+        .months = length.months,
+        .ticks = length.months ? 0 : MAX(length.nanos / (NANOS_PER_SECOND / second), 1),
+        .origin = unit == UNIT_WEEK ? second * SECONDS_PER_DAY * FIRST_MONDAY : 0,
+        .by_calendar = unit >= UNIT_DAY,
+    };
+}
+
 double time_grid_width(const TimeGrid *grid) {
     const double seconds_per_month = (double)DAYS_PER_ERA * SECONDS_PER_DAY / (400 * 12);
     return grid->months ? (double)grid->months * seconds_per_month * (double)grid->ticks_per_second

@@ -2,7 +2,7 @@
 // and years count from the year 1, and other spans from 1970.
 #pragma once
 
-#include "base/time_zone.h"
+#include "base/date_field.h"
 #include "data/type.h"
 
 typedef struct {
@@ -17,6 +17,17 @@ typedef struct {
 // For dates of the given type. Returns NULL, or why the span makes no grid.
 const char *time_grid_of(Type span_type, Value span, Type date_type, const TimeZone *zone,
                          TimeGrid *grid);
+
+// Buckets of one unit, or of one tick if that is longer.
+TimeGrid time_grid_of_unit(DateUnit unit, Type date_type, const TimeZone *zone);
+
+// A unit is so many months, or else so many nanoseconds by the clock.
+typedef struct {
+    int32_t months;
+    int64_t nanos;
+} UnitLength;
+
+extern const UnitLength unit_lengths[UNIT_COUNT];
 
 // The mean length of a bucket, in ticks.
 double time_grid_width(const TimeGrid *grid);
