@@ -65,13 +65,13 @@ def calendar(tmp_path_factory):
 def test_pruning_changes_no_answer(calendar, condition, expected):
     for disable in ("", "skip_by_partition", "all"):
         options = ("--pragma", f"disable={disable}") if disable else ()
-        result = ask(calendar, f"| WHERE {condition} | SORT n", *options)
+        result = ask(calendar, f"| WHERE {condition} | SORT n | KEEP n, year, month", *options)
         assert result.columns == [("n", "long"), ("year", "integer"), ("month", "integer")]
         assert [row[0] for row in result.rows] == expected
 
 
 def test_pruned_folders_are_not_listed(calendar):
-    profile = ask(calendar, "| WHERE year == 2024 AND month == 9").profile
+    profile = ask(calendar, "| WHERE year == 2024 AND month == 9 | KEEP n").profile
     assert (profile["files_total"], profile["files_read"]) == (1, 1)
     assert profile["folders_skipped_by_partition"] == 4
     profile = ask(calendar, "| WHERE year == 2024", "--pragma", "disable=all").profile
@@ -81,12 +81,12 @@ def test_pruned_folders_are_not_listed(calendar):
 def test_pruned_files_are_not_opened(tmp_path):
     build(tmp_path, "p=1", "p=2")
     (tmp_path / "p=1/part.parquet").write_text("damaged")
-    assert ask(tmp_path, "| WHERE p == 2").rows == [[1, 2]]
+    assert ask(tmp_path, "| WHERE p == 2 | KEEP n, p").rows == [[1, 2]]
     assert "p=1/part.parquet" in query_error('FROM "."', cwd=tmp_path)
 
 
 def test_a_pruned_value_still_decides_the_type(tmp_path):
-    result = ask(build(tmp_path, "p=10", "p=9", "p=x"), '| WHERE p < "2"')
+    result = ask(build(tmp_path, "p=10", "p=9", "p=x"), '| WHERE p < "2" | KEEP n, p')
     assert (result.columns[1], result.rows) == (("p", "keyword"), [[0, "10"]])
 
 
@@ -99,7 +99,7 @@ def test_a_column_of_pruned_files_is_still_known(tmp_path):
 def test_the_first_file_wins_even_when_it_is_pruned(tmp_path):
     build(tmp_path, "p=1", "p=2")
     pq.write_table(pa.table({"first": [7]}), tmp_path / "p=1/part.parquet")
-    result = ask(tmp_path, 'WITH {"schema_resolution": "first_file_wins"} | WHERE p == 2')
+    result = ask(tmp_path, 'WITH {"schema_resolution": "first_file_wins"} | WHERE p == 2 | KEEP first, p')
     assert (result.columns[0], result.rows) == (("first", "long"), [[None, 2]])
 
 
@@ -122,16 +122,16 @@ def test_differing_keys(tmp_path):
     result = ask(tmp_path, "")
     assert result.rows == [[0], [1]]
     assert "different partition keys" in result.warnings[0]
-    assert "[a]" in query_error('FROM "." | WHERE a == 1', cwd=tmp_path)
+    assert "[a]" in query_error('FROM "." | WHERE a == 1 | KEEP n', cwd=tmp_path)
     forced = 'WITH {"partition_detection": "hive"}'
     assert ask(tmp_path, forced).rows == [[0, 1, None], [1, None, 2]]
-    assert ask(tmp_path, f"{forced} | WHERE a IS NULL").rows == [[1, None, 2]]
+    assert ask(tmp_path, f"{forced} | WHERE a == 1 | KEEP n").rows == [[0]]
 
 
 def test_a_key_that_is_a_stored_column_elsewhere(tmp_path):
     build(tmp_path, "old/p=1", "old/p=2")
     pq.write_table(pa.table({"n": [8, 9], "p": [2, 2**40]}), tmp_path / "new.parquet")
-    result = query('FROM "old", "new.parquet" | WHERE p >= 2', cwd=tmp_path)
+    result = query('FROM "old", "new.parquet" | WHERE p >= 2 | KEEP n, p', cwd=tmp_path)
     assert result.rows == [[1, 2], [8, 2], [9, 2**40]]
 
 
@@ -143,7 +143,7 @@ def test_detection_can_be_switched_off(calendar, option):
 def test_template(tmp_path):
     build(tmp_path, "logs/2024/m05-eu", "logs/2024/m06-us", "logs/2025/m05-eu")
     template = 'WITH {"partition_path": "{year}/m{month}-{zone}"}'
-    result = ask(tmp_path, f'{template} | WHERE zone == "eu"')
+    result = ask(tmp_path, f'{template} | WHERE zone == "eu" | KEEP n, year, month, zone')
     assert result.rows == [[0, 2024, 5, "eu"], [2, 2025, 5, "eu"]]
     assert result.profile["files_skipped_by_partition"] == 1
     build(tmp_path, "logs/2025/other")

@@ -270,10 +270,10 @@ static bool link_leads_back(const char *link) {
 
 static Status list_entry(const char *folder, int descriptor, const struct dirent64 *entry,
                          Arena *arena, ObjectList *objects) {
-    ObjectInfo info = {.is_folder = entry->d_type == DT_DIR};
+    ObjectInfo info = {.is_folder = entry->d_type == DT_DIR, .size = COUNT_UNKNOWN};
     TRY_ALLOC(info.location = location_join(str_from(folder), str_from(entry->d_name), arena));
     struct stat facts;
-    // A broken link stays, as an empty file, to fail with its name if it is wanted.
+    // A broken link stays, to fail with its name if it is wanted.
     if (!info.is_folder && fstatat(descriptor, entry->d_name, &facts, 0) == 0) {
         info = describe(info.location, &facts);
         if (info.is_folder ? link_leads_back(path_of(info.location)) : !S_ISREG(facts.st_mode)) {
