@@ -29,10 +29,14 @@ void error_add_prefix(Error *error, Status status, const char *format, ...) {
     char prefix[sizeof error->message * 2 / 3];
     va_list args;
     va_start(args, format);
-    vsnprintf(prefix, sizeof prefix, format, args);
+    vsnprintf(prefix, sizeof prefix - 2, format, args);
     va_end(args);
 
     size_t length = strlen(prefix);
+    if (length && prefix[length - 1] != ' ') {
+        prefix[length++] = ':';
+        prefix[length++] = ' ';
+    }
     size_t kept = strnlen(error->message, sizeof error->message - length - 1);
     memmove(error->message + length, error->message, kept);
     memcpy(error->message, prefix, length);
