@@ -21,3 +21,12 @@ static inline int hex_digit_value(char digit) {
     unsigned letter = (unsigned)(digit | 0x20) - 'a';
     return digit >= '0' && digit <= '9' ? digit - '0' : letter < 6 ? (int)letter + 10 : -1;
 }
+
+// The number that up to seven hexadecimal digits spell; negative if one is something else.
+static inline int32_t hex_value(Str digits) {
+    int32_t value = 0;
+    for (size_t i = 0; i < digits.length; i++) {
+        value = value * 16 | hex_digit_value(digits.data[i]);
+    }
+    return value;
+}

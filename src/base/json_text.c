@@ -8,9 +8,7 @@
 static const char ESCAPED[] = "\"\\/\b\f\n\r\t";
 static const char LETTERS[] = "\"\\/bfnrt";
 
-enum {
-    LONGEST_ESCAPE = 6
-};
+enum { LONGEST_ESCAPE = 6 };
 
 static inline bool is_plain(uint8_t byte) {
     return byte >= ' ' && byte < 0x80 && byte != '"' && byte != '\\';
@@ -76,11 +74,7 @@ static int32_t read_unit(Str text, size_t offset) {
     if (offset + LONGEST_ESCAPE > text.length || memcmp(text.data + offset, "\\u", 2) != 0) {
         return -1;
     }
-    int32_t unit = 0;
-    for (size_t i = 2; i < LONGEST_ESCAPE; i++) {
-        unit = unit * 16 | hex_digit_value(text.data[offset + i]);
-    }
-    return unit;
+    return hex_value(str_slice(text, offset + 2, offset + LONGEST_ESCAPE));
 }
 
 // Reads the escape at `*offset` and moves past it. Negative if it is bad.
@@ -99,7 +93,7 @@ static int32_t read_escape(Str text, size_t *offset) {
         int32_t low = read_unit(text, *offset);
         if (low >= 0xDC00 && low < 0xE000) {
             *offset += LONGEST_ESCAPE;
-            return 0x10000 + ((code - 0xD800) << 10) + (low - 0xDC00);
+            return (int32_t)unicode_from_surrogates((uint32_t)code, (uint32_t)low);
         }
     }
     return code;

@@ -3,6 +3,7 @@
 #include "base/search.h"
 
 #include "base/cpu.h"
+#include "base/utf8.h"
 
 #if CPU_X86
 #include <immintrin.h>
@@ -78,7 +79,39 @@ TARGET_AVX2 static size_t find_avx2(const Needle *needle, Str text, size_t start
     }
     return SEARCH_NONE;
 }
+
+TARGET_AVX2 static size_t skip_ascii_avx2(Str text, size_t at) {
+    for (; at < text.length; at += 64) {
+        const __m256i *bytes = (const __m256i *)(text.data + at);
+        uint64_t high = (uint32_t)_mm256_movemask_epi8(_mm256_loadu_si256(bytes)) |
+                        (uint64_t)_mm256_movemask_epi8(_mm256_loadu_si256(bytes + 1)) << 32;
+        if (high) {
+            return at + _tzcnt_u64(high);
+        }
+    }
+    return at;
+}
 #endif
+
+static size_t skip_ascii(Str text, size_t at) {
+#if CPU_X86
+    if (cpu_has_avx2()) {
+        return skip_ascii_avx2(text, at);
+    }
+#endif
+    for (; at < text.length; at += 8) {
+        uint64_t high = load_u64(text.data + at) & UTF8_HIGH_BITS;
+        if (high) {
+            return at + (size_t)__builtin_ctzll(high) / 8;
+        }
+    }
+    return at;
+}
+
+size_t search_non_ascii(Str text, size_t start) {
+    size_t at = skip_ascii(text, start);
+    return at < text.length ? at : SEARCH_NONE;
+}
 
 size_t needle_find(const Needle *needle, Str text, size_t start) {
     if (start + needle->text.length > text.length) {

@@ -22,6 +22,9 @@ static inline Needle needle_unprepared(Str text) {
 // The offset of the first occurrence at or after `start`, or SEARCH_NONE.
 size_t needle_find(const Needle *needle, Str text, size_t start);
 
+// The offset of the first byte at or after `start` that is not ASCII, or SEARCH_NONE.
+size_t search_non_ascii(Str text, size_t start);
+
 // Whether two padded runs of bytes are equal. Short ones take no call.
 static inline bool padded_equal(const char *a, const char *b, size_t length) {
     if (length < 8) {
@@ -31,10 +34,21 @@ static inline bool padded_equal(const char *a, const char *b, size_t length) {
            (length <= 16 || memcmp(a + 8, b + 8, length - 16) == 0);
 }
 
-// Copies padded bytes to a place where up to 31 bytes more may be overwritten.
+static inline bool padded_has_affix(Str text, Str affix, bool at_end) {
+    return text.length >= affix.length &&
+           padded_equal(text.data + (at_end ? text.length - affix.length : 0), affix.data,
+                        affix.length);
+}
+
+enum { COPY_STRIDE = 32 };
+
+// Copies padded bytes to a place where COPY_STRIDE bytes more may be overwritten.
 static inline void padded_copy(char *to, const char *from, size_t length) {
-    memcpy(to, from, 32);
-    for (size_t i = 32; i < length; i += 32) {
-        memcpy(to + i, from + i, 32);
-    }
+    size_t done = 0;
+    do {
+        char stride[COPY_STRIDE]; // what is read past the end may overlap what is written
+        memcpy(stride, from + done, COPY_STRIDE);
+        memcpy(to + done, stride, COPY_STRIDE);
+        done += COPY_STRIDE;
+    } while (done < length);
 }

@@ -3,11 +3,7 @@
 
 #include "base/buffer.h"
 
-enum {
-    UTF8_MAX_BYTES = 4,
-    UNICODE_REPLACEMENT = 0xFFFD,
-    UNICODE_MAX = 0x10FFFF
-};
+enum { UTF8_MAX_BYTES = 4, UNICODE_REPLACEMENT = 0xFFFD, UNICODE_MAX = 0x10FFFF };
 
 #define UTF8_HIGH_BITS 0x8080808080808080
 
@@ -17,6 +13,10 @@ static inline bool utf8_is_continuation(char byte) {
 
 static inline bool unicode_is_surrogate(uint32_t code) {
     return code >= 0xD800 && code <= 0xDFFF;
+}
+
+static inline uint32_t unicode_from_surrogates(uint32_t high, uint32_t low) {
+    return 0x10000 + ((high - 0xD800) << 10) + (low - 0xDC00);
 }
 
 bool utf8_is_ascii(Str text);

@@ -1,0 +1,262 @@
+// REPLACE. A literal or a single character class is found without the regex engine, and a string
+// with no match is not copied.
+#include "functions/patterns/replace.h"
+
+#include <ctype.h>
+
+#include "base/utf8.h"
+#include "functions/patterns/regex.h"
+#include "functions/strings/parameters.h"
+#include "functions/strings/scan.h"
+#include "functions/strings/writer.h"
+
+enum { NO_GROUP = -1 };
+
+// A replacement is a list of these: some text, and then what a group matched.
+typedef struct {
+    Str text;
+    int group;
+} Insertion;
+
+typedef struct {
+    Arena pattern_arena;
+    Str pattern; // its data is NULL while nothing is compiled
+    RegexSource source;
+    Regex *regex;
+    Needle required;
+    uint8_t members[256]; // of a class, for ASCII
+
+    Arena replacement_arena;
+    Str replacement;
+    LIST(Insertion) insertions;
+} Replacer;
+
+static void replacer_release(void *object) {
+    Replacer *replacer = object;
+    arena_free(&replacer->pattern_arena);
+    arena_free(&replacer->replacement_arena);
+}
+
+static Status replacer_create(Arena *arena, Replacer **replacer) {
+    TRY_ALLOC(*replacer = ARENA_NEW(arena, Replacer));
+    (*replacer)->pattern_arena.budget = (*replacer)->replacement_arena.budget = arena->budget;
+    return arena_defer(arena, replacer_release, *replacer);
+}
+
+static Status set_pattern(Replacer *replacer, Str pattern, const Context *context, Error *error) {
+    if (replacer->pattern.data && str_equal(replacer->pattern, pattern)) {
+        return STATUS_OK;
+    }
+    Arena *arena = &replacer->pattern_arena;
+    arena_reset(arena);
+    replacer->pattern = replacer->replacement = (Str){0};
+    TRY(regex_translate(pattern, DIALECT_JAVA, arena, &replacer->source));
+    TRY(regex_create(&replacer->source, arena, &replacer->regex, error));
+    replacer->required = needle_from(replacer->source.required);
+    if (replacer->source.shape == SHAPE_CLASS || replacer->source.shape == SHAPE_CLASS_RUN) {
+        for (size_t code = 0; code < 0x80; code++) {
+            char probe[MEMORY_PADDING] = {(char)code};
+            const GroupSpan *groups;
+            TRY(regex_find(replacer->regex, (Str){probe, 1}, false, 0, context, &groups, error));
+            replacer->members[code] = groups != NULL;
+        }
+    }
+    return arena_copy_str(arena, pattern, &replacer->pattern);
+}
+
+// Reads what follows a dollar sign: ${name}, or as many digits as still make a group's number.
+static Status read_group(Replacer *replacer, Str text, size_t *at, int *group, Error *error) {
+    int count = (int)regex_group_count(replacer->regex);
+    const char *end = memchr(text.data + *at, '}', text.length - *at);
+    *group = NO_GROUP;
+    if (end && text.data[*at] == '{') {
+        const char *name;
+        TRY_ALLOC(name = arena_c_string(&replacer->replacement_arena,
+                                        str_slice(text, *at + 1, (size_t)(end - text.data))));
+        *group = regex_group_named(replacer->regex, name);
+        *at = (size_t)(end - text.data) + 1;
+    } else {
+        for (; *at < text.length && isdigit((uint8_t)text.data[*at]); ++*at) {
+            int longer = MAX(*group, 0) * 10 + text.data[*at] - '0';
+            if (longer > count) {
+                break;
+            }
+            *group = longer;
+        }
+    }
+    return *group >= 0
+               ? STATUS_OK
+               : FAIL(error, STATUS_BAD_QUERY,
+                      "a $ must name one of the pattern's groups; write \\$ for a dollar sign");
+}
+
+static Status set_replacement(Replacer *replacer, Str replacement, Error *error) {
+    if (replacer->replacement.data && str_equal(replacer->replacement, replacement)) {
+        return STATUS_OK;
+    }
+    Arena *arena = &replacer->replacement_arena;
+    arena_reset(arena);
+    replacer->replacement = (Str){0};
+    memset(&replacer->insertions, 0, sizeof replacer->insertions);
+    Str text;
+    TRY(arena_copy_str(arena, replacement, &text));
+    for (size_t start = 0, at = 0; start < text.length;) {
+        while (at < text.length && text.data[at] != '$' && text.data[at] != '\\') {
+            at++;
+        }
+        Insertion insertion = {str_slice(text, start, at), NO_GROUP};
+        bool escaped = at < text.length && text.data[at] == '\\';
+        if (escaped && at + 1 == text.length) {
+            return FAIL(error, STATUS_BAD_QUERY, "it ends with a backslash");
+        }
+        if (at++ < text.length && !escaped) {
+            TRY(read_group(replacer, text, &at, &insertion.group, error));
+        }
+        TRY(LIST_PUSH(arena, &replacer->insertions, insertion));
+        start = at;
+        at += escaped;
+    }
+    replacer->replacement = text;
+    return STATUS_OK;
+}
+
+// `whole` is where the match goes when the regex is not needed.
+static ALWAYS_INLINE Status find_match(Replacer *replacer, RegexShape shape, Call *call, Str text,
+                                       bool wide, size_t at, GroupSpan *whole,
+                                       const GroupSpan **groups) {
+    if (shape == SHAPE_GENERAL) {
+        return regex_find(replacer->regex, text, wide, at, call->session->context, groups,
+                          call->error);
+    }
+    if (shape == SHAPE_LITERAL) {
+        at = needle_find(&replacer->required, text, at);
+        *whole = (GroupSpan){at, at + replacer->required.text.length};
+    } else {
+        const uint8_t *bytes = (const uint8_t *)text.data;
+        while (at < text.length && !replacer->members[bytes[at]]) {
+            at++;
+        }
+        size_t end = at + 1;
+        while (shape == SHAPE_CLASS_RUN && end < text.length && replacer->members[bytes[end]]) {
+            end++;
+        }
+        *whole = (GroupSpan){at, end};
+    }
+    *groups = at < text.length ? whole : NULL;
+    return STATUS_OK;
+}
+
+static Status replace_all(Replacer *replacer, TextWriter *writer, Str text, bool wide,
+                          Str *result) {
+    RegexShape shape = replacer->source.shape;
+    shape = wide && shape != SHAPE_LITERAL ? SHAPE_GENERAL : shape;
+    size_t copied = 0;
+    bool changed = false;
+    for (size_t at = 0;;) {
+        GroupSpan whole;
+        const GroupSpan *groups;
+        TRY(find_match(replacer, shape, writer->call, text, wide, at, &whole, &groups));
+        if (!groups) {
+            break;
+        }
+        changed = true;
+        TRY(text_append(writer, str_slice(text, copied, MAX(copied, groups->start))));
+        for (size_t i = 0; i < replacer->insertions.count; i++) {
+            Insertion insertion = replacer->insertions.items[i];
+            TRY(text_append(writer, insertion.text));
+            if (insertion.group != NO_GROUP &&
+                groups[insertion.group].start < groups[insertion.group].end) {
+                TRY(text_append(writer, str_slice(text, groups[insertion.group].start,
+                                                  groups[insertion.group].end)));
+            }
+        }
+        at = copied = groups->end;
+        if (groups->start >= at) {
+            if (at == text.length) {
+                break;
+            }
+            at = utf8_forward(text, at, 1);
+        }
+    }
+    *result = text;
+    if (changed) {
+        TRY(text_append(writer, str_slice(text, copied, text.length)));
+        *result = text_finish(writer);
+    }
+    return STATUS_OK;
+}
+
+// A pattern or replacement that comes from the data, and is malformed, fails only its row.
+static Status prepare_row(Replacer *replacer, Call *call, uint32_t row) {
+    Error reason;
+    const char *problem = "the regular expression is malformed";
+    Status status =
+        set_pattern(replacer, CALL_ARG(call, 1, Str)[row], call->session->context, &reason);
+    if (!status) {
+        problem = "the replacement is malformed";
+        status = set_replacement(replacer, CALL_ARG(call, 2, Str)[row], &reason);
+    }
+    if (status == STATUS_BAD_QUERY) {
+        call_fail(call, row, problem);
+        return STATUS_OK;
+    }
+    return status;
+}
+
+Status replace(Call *call) {
+    Replacer *replacer = *call->state;
+    if (!replacer) {
+        TRY(replacer_create(call->state_arena, &replacer));
+        *call->state = replacer;
+    }
+    const Vector *input = call->args[0];
+    const Str *texts = input->values;
+    Str *results = call->values;
+    const uint8_t *wide;
+    TRY_ALLOC(wide = strings_non_ascii(input, call->arena));
+    TextWriter writer = text_writer(call);
+    const uint8_t *hopeful = NULL; // set once one pattern is known to serve all rows
+    FOR_EACH_ROW (call, row) {
+        if (!hopeful) {
+            TRY(prepare_row(replacer, call, row));
+            if (call->nulls[row]) {
+                continue;
+            }
+            if (call_arg_is_constant(call, 1) && call_arg_is_constant(call, 2)) {
+                TRY_ALLOC(hopeful = strings_may_contain(input, &replacer->required, call->arena));
+            }
+        }
+        results[row] = texts[row];
+        if (!hopeful || hopeful[row]) {
+            TRY(replace_all(replacer, &writer, texts[row], wide[row], &results[row]));
+        }
+    }
+    return STATUS_OK;
+}
+
+static Status refuse(const Binding *binding, Status status, const char *what, Str text,
+                     Error *error) {
+    if (status != STATUS_BAD_QUERY) {
+        return status;
+    }
+    Error reason = *error;
+    return FAIL_AT(error, binding->place, "invalid %s [%.*s]: %s", what, (int)MIN(text.length, 200),
+                   text.data, reason.message);
+}
+
+Status replace_bind(Binding *binding, Error *error) {
+    Str pattern;
+    Str replacement;
+    if (!binding_string(binding, 1, &pattern)) {
+        return STATUS_OK;
+    }
+    Replacer *replacer;
+    TRY(replacer_create(binding->arena, &replacer));
+    TRY(refuse(binding, set_pattern(replacer, pattern, binding->session->context, error),
+               "regular expression", pattern, error));
+    if (!binding_string(binding, 2, &replacement)) {
+        return STATUS_OK;
+    }
+    return refuse(binding, set_replacement(replacer, replacement, error), "replacement",
+                  replacement, error);
+}
