@@ -16,7 +16,7 @@ file(GLOB_RECURSE function_sources functions/*.c)
 set_source_files_properties(${function_sources} PROPERTIES
   COMPILE_OPTIONS "-Wno-missing-field-initializers;-fno-trapping-math")
 
-add_library(esqlake_shared SHARED EXCLUDE_FROM_ALL)
+add_library(esqlake_shared SHARED)
 target_link_libraries(esqlake_shared PRIVATE esqlake_core)
 target_link_options(esqlake_shared PRIVATE
   -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map)

@@ -1,3 +1,3 @@
-add_executable(api_test EXCLUDE_FROM_ALL api/api_test.c)
+add_executable(api_test api/api_test.c)
 target_include_directories(api_test PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(api_test PRIVATE esqlake_shared Threads::Threads)
