@@ -90,6 +90,8 @@ def test_tsv_quotes_count_only_when_they_enclose_a_field(csv):
     text = 'a\tb\n"Big" Al\t"x\ty"\n"open\t2\n'
     assert csv.read(text, name="t.tsv").rows == [['"Big" Al', "x\ty"], ['"open', "2"]]
     assert csv.read('a\tb\n"x"\t1\n', name="t.tsv", mode="plain").rows == [['"x"', 1]]
+    assert csv.read('a\tb\n"x\ny"\t1\n', name="t.tsv").rows == [["x\ny", 1]]
+    assert '"mode"' in csv.refuse('a\tb\n"x\t1\n5"\t2\n', name="t.tsv")
 
 
 @pytest.mark.parametrize(

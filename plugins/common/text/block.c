@@ -40,7 +40,7 @@ void block_set_text(Block *block, size_t start, size_t end, char newline) {
     }
 }
 
-static ALWAYS_INLINE int64_t count_bytes(Str text, char byte, bool avx2) {
+static ALWAYS_INLINE int64_t count_matches(Str text, char byte, bool avx2) {
     int64_t count = 0;
     for (size_t at = 0; at < text.length; at += CHUNK_BYTES) {
         count += count_bits(chunk_mask(text.data + at, byte, avx2) & low_bits(text.length - at));
@@ -48,19 +48,19 @@ static ALWAYS_INLINE int64_t count_bytes(Str text, char byte, bool avx2) {
     return count;
 }
 
-SCANNER_AVX2 static int64_t count_bytes_avx2(Str text, char byte) {
-    return count_bytes(text, byte, true);
+SCANNER_AVX2 static int64_t count_matches_avx2(Str text, char byte) {
+    return count_matches(text, byte, true);
 }
 
-int64_t count_newlines(Str text, char newline) {
-    return cpu_has_avx2() ? count_bytes_avx2(text, newline) : count_bytes(text, newline, false);
+int64_t count_byte(Str text, char byte) {
+    return cpu_has_avx2() ? count_matches_avx2(text, byte) : count_matches(text, byte, false);
 }
 
 int64_t block_line(const Block *block, size_t position, char newline) {
     if (block->line == COUNT_UNKNOWN) {
         return COUNT_UNKNOWN;
     }
-    return block->line + count_newlines((Str){block->data, position}, newline);
+    return block->line + count_byte((Str){block->data, position}, newline);
 }
 
 Status text_input_line(const TextInput *input, int64_t offset, int64_t *line, Error *error) {
@@ -71,7 +71,7 @@ Status text_input_line(const TextInput *input, int64_t offset, int64_t *line, Er
     for (int64_t at = 0; at < offset && !status; at += COUNTING_READ) {
         size_t size = MIN((size_t)(offset - at), COUNTING_READ);
         status = input->file->read_at(input->file, input->file_offset + at, size, bytes, error);
-        *line += status ? 0 : count_newlines((Str){bytes, size}, input->splitter->newline);
+        *line += status ? 0 : count_byte((Str){bytes, size}, input->splitter->newline);
     }
     memory_free(bytes);
     return status;

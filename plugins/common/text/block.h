@@ -51,7 +51,7 @@ typedef struct {
 // Sets a block's text, for which its storage must have room, and a byte more.
 void block_set_text(Block *block, size_t start, size_t end, char newline);
 
-int64_t count_newlines(Str text, char newline);
+int64_t count_byte(Str text, char byte);
 
 // The line of a byte of a block, or COUNT_UNKNOWN if only text_input_line() can tell.
 int64_t block_line(const Block *block, size_t position, char newline);

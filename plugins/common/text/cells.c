@@ -87,7 +87,8 @@ static NO_INLINE Status read_carefully(const Conversion *job, uint32_t position)
     Type type = job->column->reading.type;
     Str text = cells->texts[position];
     text = job->rules->is_table ? str_trim(text) : text;
-    if (text.length || !(job->rules->is_table || job->column->is_declared)) {
+    bool may_be_blank = job->column->is_declared || (job->rules->is_table && type != TYPE_NULL);
+    if (text.length || !may_be_blank) {
         Value value;
         Status status = read_value(job, text, cells->quoted && cells->quoted[position], &value);
         if (!status) {

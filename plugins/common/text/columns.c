@@ -67,8 +67,11 @@ Status column_set_merge(ColumnSet *set, const ColumnSet *other, Error *error) {
     return STATUS_OK;
 }
 
-void column_set_find_parents(const ColumnSet *set, bool *parents) {
+void column_set_find_parents(const ColumnSet *set, bool of_declared, bool *parents) {
     for (size_t i = 0; i < set->list.count; i++) {
+        if (of_declared && !set->list.items[i].is_declared) {
+            continue;
+        }
         Str name = set->list.items[i].name;
         for (const char *dot; (dot = memrchr(name.data, '.', name.length));) {
             name.length = (size_t)(dot - name.data);

@@ -50,5 +50,6 @@ MUST_USE Status column_set_add(ColumnSet *set, Str name, uint32_t *column, Error
 // Adds what another set knows. An empty set becomes a copy of it.
 MUST_USE Status column_set_merge(ColumnSet *set, const ColumnSet *other, Error *error);
 
-// Sets `parents[i]` if column i is such as `a`, and there is a column such as `a.b`.
-void column_set_find_parents(const ColumnSet *set, bool *parents);
+// Sets `parents[i]` if column i is such as `a`, and there is a column such as `a.b`: any, or a
+// declared one.
+void column_set_find_parents(const ColumnSet *set, bool of_declared, bool *parents);

@@ -50,10 +50,16 @@ static Status report(TextSplit *self, FaultKind kind, uint32_t row, Error *error
 
 static void describe_misfit(const TextColumn *column, Str text, Error *error) {
     Str shown = str_slice(text, 0, utf8_forward(text, 0, LONGEST_QUOTED_VALUE));
+    const char *advice = "";
+    if (!column->is_declared) {
+        advice = ", as the first rows were; " PIPE_ADVICE;
+    } else if (type_in(column->reading.type, TYPES_INSTANT)) {
+        advice = "; \"datetime_format\" gives a pattern";
+    }
     error_set(error, "column [%.*s]: [%.*s%s] is not of type %s%s", STR_ARGS(column->name),
               STR_ARGS(shown), shown.length < text.length ? "..." : "",
               type_name(column->reading.type),
-              column->is_declared ? "" : ", as the first rows were; " PIPE_ADVICE);
+              advice);
 }
 
 static Status reject_multivalue(TextSplit *self, const TextColumn *column, const Cells *cells,

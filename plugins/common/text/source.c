@@ -79,7 +79,7 @@ static Status list_fields(TextSource *self, size_t *count) {
     bool *parents;
     TRY_ALLOC(parents = ARENA_ZEROED(&self->arena, bool, columns->list.count));
     TRY_ALLOC(self->field_columns = ARENA_ARRAY(&self->arena, uint32_t, columns->list.count));
-    column_set_find_parents(columns, parents);
+    column_set_find_parents(columns, false, parents);
     *count = 0;
     for (uint32_t i = 0; i < columns->list.count; i++) {
         TextColumn *column = &columns->list.items[i];
@@ -162,7 +162,7 @@ static Status read_header(TextSource *self, Inflow *inflow, Error *error) {
     self->doubt = head.doubt;
     input->header_size = head.header_size;
     input->first_line =
-        1 + count_newlines(str_slice(head.text, 0, head.header_size), input->splitter->newline);
+        1 + count_byte(str_slice(head.text, 0, head.header_size), input->splitter->newline);
     inflow_consume(inflow, head.header_size);
     input->file_offset = inflow_file_offset(inflow);
     return STATUS_OK;
@@ -204,7 +204,7 @@ static Status measure_sample(const TextSource *self, Inflow *inflow, size_t *len
 static Status choose_block_size(TextSource *self, Str sample, Error *error) {
     TextInput *input = &self->input;
     size_t line_length =
-        sample.length / (size_t)(count_newlines(sample, input->splitter->newline) + 1);
+        sample.length / (size_t)(count_byte(sample, input->splitter->newline) + 1);
     size_t size =
         MIN(round_up(line_length * ROWS_PER_BLOCK + 1, SMALLEST_BLOCK), (size_t)LARGEST_BLOCK);
     if (file_is_remote(input->file) && input->file_offset != COUNT_UNKNOWN) {

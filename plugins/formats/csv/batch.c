@@ -86,7 +86,7 @@ static Status take_element(Str *rest, Arena *arena, Texts *elements) {
     static const Dialect list = {.delimiter = ',',
                                  .newline = ',',
                                  .quote = '"',
-                                 .quotes_are_optional = true,
+                                 .quotes_are_optional = true, .max_field_size = SIZE_MAX,
                                  .skips_leading_spaces = true,
                                  .trims_trailing_spaces = true};
     const char *limit = rest->data + rest->length;

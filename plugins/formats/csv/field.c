@@ -77,8 +77,11 @@ CsvField csv_scan_field(const Dialect *dialect, const char *at, const char *limi
         at++;
     }
     bool opens_quote = dialect->quote && at < limit && *at == dialect->quote;
-    CsvField field =
-        opens_quote ? scan_quoted(dialect, at, limit) : scan_unquoted(dialect, at, limit);
+    // An optional quote that no field could close is text, however long the file goes on.
+    bool is_lone = dialect->quotes_are_optional && (size_t)(limit - at) > dialect->max_field_size &&
+                      opens_quote && !memchr(at + 1, dialect->quote, dialect->max_field_size);
+    CsvField field = opens_quote && !is_lone ? scan_quoted(dialect, at, limit)
+                                                : scan_unquoted(dialect, at, limit);
     bool ran_out = field.end == limit;
     if (field.fault && dialect->quotes_are_optional) {
         field = scan_unquoted(dialect, at, limit);

@@ -8,6 +8,7 @@ typedef enum {
     FIELD_SOUND,
     FIELD_TEXT_AFTER_QUOTE,
     FIELD_UNCLOSED_QUOTE,
+    FIELD_MAY_BE_ROWS, // only a reader that knows the table's width can tell
 } FieldFault;
 
 typedef struct {

@@ -69,7 +69,7 @@ static Status add_column(const CsvFormat *self, ColumnSet *columns, Str name, Er
 
 static int64_t line_of(const CsvFormat *self, const Head *head, const char *at) {
     Str before = {head->text.data, (size_t)(at - head->text.data)};
-    return count_newlines(before, self->dialect.newline) + 1;
+    return count_byte(before, self->dialect.newline) + 1;
 }
 
 static Status name_columns(const CsvFormat *self, Head *head, FieldCursor cursor, uint32_t width,

@@ -43,6 +43,11 @@ static bool has_surplus(const CsvBatch *batch, Record record) {
     return false;
 }
 
+static inline bool ends_in_delimiter(const CsvBatch *batch, Record record) {
+    Str last = record_text(batch, (Record){record.last - 1, record.last});
+    return last.length == (last.data[0] == '\r');
+}
+
 static bool has_oversized_field(const CsvBatch *batch, Record record) {
     for (; record.first < record.last; record.first++) {
         Str field = record_text(batch, (Record){record.first, record.first + 1});
@@ -107,7 +112,8 @@ static Status scan_regular_records(CsvRows *self, Error *error) {
     uint32_t sure_width = only_width_matters ? batch->width : 0;
     for (uint32_t i = 0; i < run->count; i++) {
         record = (Record){record.last, run->newlines[i]};
-        if (LIKELY(record.last - record.first == sure_width)) {
+        uint32_t width = record.last - record.first;
+        if (LIKELY(width == sure_width) || (sure_width && width == sure_width + 1 && ends_in_delimiter(batch, record))) {
             keep(batch, record);
         } else {
             TRY(judge(self, record, error));
@@ -117,21 +123,35 @@ static Status scan_regular_records(CsvRows *self, Error *error) {
     return STATUS_OK;
 }
 
+// Where quotes are optional, two stray ones in a column could enclose whole rows.
+static bool may_be_rows(const CsvBatch *batch, CsvField field) {
+    const Dialect *dialect = batch->dialect;
+    if (!dialect->quotes_are_optional || !field.quoted) {
+        return false;
+    }
+    int64_t lines = count_byte(field.content, dialect->newline);
+    return lines && count_byte(field.content, dialect->delimiter) == lines * (batch->width - 1);
+}
+
 static Status reject_field(CsvRows *self, CsvField field, uint32_t column, Error *error) {
+    static const char *const reasons[] = {
+        [FIELD_TEXT_AFTER_QUOTE] = "text follows the closing quote; double the quotes inside a field, "
+                                   "or set \"escape\" or \"quote\"",
+        [FIELD_UNCLOSED_QUOTE] = "the quote is never closed",
+        [FIELD_MAY_BE_ROWS] = "the quotes may enclose one field or be text in several rows; set "
+                              "\"mode\" to \"quoted\" or \"plain\"",
+    };
     RowScanner *base = &self->base;
     size_t open = (size_t)(field.content.data - self->batch.text.data) - 1;
-    const char *reason = field.fault == FIELD_UNCLOSED_QUOTE
-                             ? "the quote is never closed"
-                             : "text follows the closing quote; double the quotes inside a field, "
-                               "or set \"escape\" or \"quote\"";
+    const char *reason = reasons[field.fault];
     if (column < self->batch.width) {
         error_set(error, "column [%.*s]: %s",
                   STR_ARGS(base->goal->columns->list.items[column].name), reason);
     } else {
         error_set(error, "field %u: %s", column + 1, reason);
     }
-    // To skip an open quote would be to skip the rest of the file.
-    if (field.fault == FIELD_UNCLOSED_QUOTE) {
+    // To skip the others would be to skip any number of rows.
+    if (field.fault != FIELD_TEXT_AFTER_QUOTE) {
         return fault_report(base->goal->faults, FAULT_FATAL, base->block, open, error);
     }
     return row_scanner_reject(base, open, base->position, error);
@@ -155,6 +175,7 @@ static Status scan_irregular_record(CsvRows *self, Error *error) {
     for (CsvField field; csv_next_field(&cursor, &field); record.last++) {
         TRY(separators_push(&batch->separators,
                             MIN((size_t)(field.end - text), batch->text.length - 1)));
+        field.fault = may_be_rows(batch, field) ? FIELD_MAY_BE_ROWS : field.fault;
         if (field.fault > faulty.fault) {
             faulty = field;
             faulty_column = record.last - record.first;

@@ -212,7 +212,7 @@ static Str skip_preamble(CsvFormat *format, Str text, bool *infers_delimiter) {
 void csv_sniff(CsvFormat *format, Head *head, Outline *outline) {
     Dialect *dialect = &format->dialect;
     // Some programs write two returns before each newline.
-    bool returns_only = count_newlines(head->text, '\r') > 3 * count_newlines(head->text, '\n');
+    bool returns_only = count_byte(head->text, '\r') > 3 * count_byte(head->text, '\n');
     dialect->newline = returns_only ? '\r' : '\n';
     bool infers_delimiter = format->infers_delimiter;
     Str text = skip_preamble(format, head->text, &infers_delimiter);

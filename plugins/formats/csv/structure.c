@@ -18,6 +18,7 @@ typedef struct {
     char delimiter;
     char newline;
     char quote;
+    uint64_t doubts_quoted_newlines; // all ones or none
     unsigned special_count;
     char specials[3]; // wherever they are, they make a record irregular
 
@@ -37,7 +38,8 @@ static Lexer lexer_at_record(const Dialect *dialect) {
     Lexer lexer = {.delimiter = dialect->delimiter,
                    .newline = dialect->newline,
                    .quote = dialect->quote,
-                   .may_open = 1};
+                   .doubts_quoted_newlines = dialect->quotes_are_optional ? UINT64_MAX : 0,
+ .may_open = 1};
     if (dialect->escape) {
         lexer.specials[lexer.special_count++] = dialect->escape;
     }
@@ -53,6 +55,7 @@ static Lexer lexer_at_record(const Dialect *dialect) {
 static ALWAYS_INLINE void apply_markup(Lexer *lexer, const char *chunk, Masks *masks, bool avx2) {
     uint64_t quotes = lexer->quote ? chunk_mask(chunk, lexer->quote, avx2) : 0;
     uint64_t inside = prefix_parity(quotes, avx2) ^ lexer->in_quotes;
+    uint64_t doubted = masks->newlines & inside & lexer->doubts_quoted_newlines;
     masks->separators &= ~inside;
     masks->newlines &= ~inside;
 
@@ -63,7 +66,7 @@ static ALWAYS_INLINE void apply_markup(Lexer *lexer, const char *chunk, Masks *m
     if (unexplained) {
         unexplained &= ~(chunk_mask(chunk, '\r', avx2) & chunk_mask(chunk + 1, '\n', avx2));
     }
-    masks->irregular = unexplained | (quotes & inside & ~(before_opening << 1 | lexer->may_open));
+    masks->irregular = doubted | unexplained | (quotes & inside & ~(before_opening << 1 | lexer->may_open));
     for (unsigned i = 0; UNLIKELY(i < lexer->special_count); i++) {
         masks->irregular |= chunk_mask(chunk, lexer->specials[i], avx2);
     }

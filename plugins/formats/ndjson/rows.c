@@ -74,7 +74,7 @@ static Status want_columns(JsonRows *self) {
     const ColumnSet *columns = goal->columns;
     bool *parents;
     TRY_ALLOC(parents = ARENA_ZEROED(&self->arena, bool, columns->list.count));
-    column_set_find_parents(columns, parents);
+    column_set_find_parents(columns, true, parents);
     size_t count = goal->is_survey ? columns->list.count : goal->wanted_count;
     for (uint32_t i = 0; i < count; i++) {
         uint32_t position = goal->is_survey ? i : goal->wanted[i];
