@@ -217,6 +217,8 @@ def test_declared_types(csv):
     text = "zip,when,n\n01234,1706659200000,1.0\n"
     catalog = csv.catalog(text, {"zip": "integer", "when": "date", "n": "long"})
     assert query("FROM data", *catalog).rows == [[1234, MIDNIGHT, 1]]
+    catalog = csv.catalog("at,n\n1706659200,5\n", {"at": "date"}, datetime_format="epoch_second")
+    assert query("FROM data", *catalog).rows == [[MIDNIGHT, 5]]
     catalog = csv.catalog("ok\nmaybe\n", {"ok": "boolean"})
     assert "[maybe] is not of type boolean" in query_error("FROM data", *catalog)
 

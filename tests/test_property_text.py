@@ -12,7 +12,24 @@ from harness import query
 from text_files import PORTABLE, Folder, names, source
 
 SEEDS = range(int(os.environ.get("ESQLAKE_SEEDS", 16)))
-PIECES = ["a", "word", " ", ",", ";", "\t", '"', '""', "\n", "\r\n", "\\", "é", "日本", "{", "}", "]"]
+PIECES = [
+    "a",
+    "word",
+    " ",
+    ",",
+    ";",
+    "\t",
+    '"',
+    '""',
+    "\n",
+    "\r\n",
+    "\\",
+    "é",
+    "日本",
+    "{",
+    "}",
+    "]",
+]
 
 
 def random_text(rng):
@@ -88,7 +105,9 @@ def random_shape(rng, depth=0):
     """A dictionary of makers and of further shapes."""
     keys = rng.sample(["a", "b", "ab", 'q"', "é", "k" * 29, "k" * 40, "k" * 41], rng.randint(1, 6))
     return {
-        key: random_shape(rng, depth + 1) if depth < 2 and rng.random() < 0.25 else rng.choice(MAKERS)
+        key: random_shape(rng, depth + 1)
+        if depth < 2 and rng.random() < 0.25
+        else rng.choice(MAKERS)
         for key in keys
     }
 
@@ -132,7 +151,9 @@ def test_json(tmp_path, seed):
 
     def dump(value, indent=None):
         separators = rng.choice([(",", ":"), (", ", ": "), (" , ", " :  ")])
-        return json.dumps(value, ensure_ascii=rng.random() < 0.5, separators=separators, indent=indent)
+        return json.dumps(
+            value, ensure_ascii=rng.random() < 0.5, separators=separators, indent=indent
+        )
 
     text = [
         "\n".join(map(dump, records)),

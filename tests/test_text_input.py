@@ -184,7 +184,9 @@ def test_caps_on_errors(csv):
 @pytest.mark.parametrize("name", ["t.csv", "t.csv.gz"])
 def test_line_of_a_late_fault(csv, name):
     data = numbered_rows(100_000) + b"1,2,3\n"
-    error = csv.refuse(gzip.compress(data) if name.endswith("gz") else data, "| STATS COUNT(*)", name)
+    error = csv.refuse(
+        gzip.compress(data) if name.endswith("gz") else data, "| STATS COUNT(*)", name
+    )
     assert name in error and "line 100002, " in error
 
 

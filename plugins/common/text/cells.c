@@ -62,9 +62,14 @@ static bool read_instant(Str text, bool is_json_number, Reading reading, const V
 static Status read_value(const Conversion *job, Str text, bool quoted, Value *value) {
     Reading reading = job->column->reading;
     bool fits;
-    if (reading.type == TYPE_NULL ||
-        (!job->column->is_declared &&
-         readings_of(text, quoted, reading.needs, job->rules) != reading.needs)) {
+    Instant instant;
+    if (!job->column->is_declared && type_in(reading.type, TYPES_INSTANT) &&
+        !job->rules->pattern_is_epoch) {
+        fits = parse_instant(text, reading.date_order, job->rules, &instant) &&
+               instant_fits(instant, reading.type, &value->int64);
+    } else if (reading.type == TYPE_NULL ||
+               (!job->column->is_declared &&
+                readings_of(text, quoted, reading.needs, job->rules) != reading.needs)) {
         fits = false;
     } else if (type_in(reading.type, TYPES_NUMERIC)) {
         fits = read_number(text, reading, value);
@@ -146,7 +151,7 @@ static ALWAYS_INLINE bool read_usual(UsualReader *reader, Type type, const Cells
     }
 }
 
-#define FOR_EACH_USUAL_TYPE(X)         \
+#define FOR_EACH_USUAL_TYPE(X)      \
     X(TYPE_BOOLEAN, uint8_t)        \
     X(TYPE_INTEGER, int32_t)        \
     X(TYPE_LONG, int64_t)           \
@@ -172,7 +177,8 @@ static ALWAYS_INLINE Status convert_as(const Conversion *job, Type usual, size_t
     for (uint32_t i = 0; i < cells.count; i++) {
         Value value = {.uint64 = 0};
         bool is_null = cells.nulls && cells.nulls[i];
-        if (usual != TYPE_NULL && (is_null || LIKELY(read_usual(&reader, usual, &cells, i, &value)))) {
+        if (usual != TYPE_NULL &&
+            (is_null || LIKELY(read_usual(&reader, usual, &cells, i, &value)))) {
             memcpy(values + i * width, &value, width);
         } else if (is_null) {
             values_set(type, values, i, harmless_value(type));
@@ -207,11 +213,13 @@ static ALWAYS_INLINE bool rules_nothing_out(Type type, Readings live, Str text, 
     case TYPE_INTEGER:
         return keeps_unsigned;
     case TYPE_LONG:
-        return keeps_unsigned && (!(live & doubles) || (value.int64 > -exact && value.int64 < exact));
+        return keeps_unsigned &&
+               (!(live & doubles) || (value.int64 > -exact && value.int64 < exact));
     case TYPE_UNSIGNED_LONG:
         return !(live & doubles);
     case TYPE_DOUBLE:
-        return !(live & READS_DOUBLE) || !(live & in_notation(READS_DOUBLE, NOTATION_DECIMAL_COMMA));
+        return !(live & READS_DOUBLE) ||
+               !(live & in_notation(READS_DOUBLE, NOTATION_DECIMAL_COMMA));
     case TYPE_DATE:
     case TYPE_DATE_MICROS: {
         int64_t range = nanos_range * (type == TYPE_DATE ? 1000 : 1000000);
@@ -238,7 +246,8 @@ static ALWAYS_INLINE uint32_t pass_as(const Cells *source, uint32_t position, Re
 }
 
 // Passes texts that show nothing new.
-VECTORIZED(uint32_t, pass_usual, (const Cells *cells, uint32_t position, Readings live, Reading reading),
+VECTORIZED(uint32_t, pass_usual,
+           (const Cells *cells, uint32_t position, Readings live, Reading reading),
            (cells, position, live, reading)) {
     switch (reading.type) {
 #define PASS(type, T) \
@@ -262,20 +271,25 @@ static void examine_text(const Cells *cells, uint32_t position, const ValueRules
     evidence->readings = readings_of(text, quoted, evidence->readings, rules);
 }
 
-void cells_examine(const Cells *cells, const ValueRules *rules, Evidence *evidence) {
+Status cells_examine(const Cells *cells, const ValueRules *shared_rules, Arena *arena,
+                     Evidence *evidence) {
+    PatternReader pattern_reader = {.reader = {.arena = arena}};
+    ValueRules rules = *shared_rules;
+    rules.pattern_reader = &pattern_reader;
     Readings chosen_from = 0;
     Reading reading = {.type = TYPE_NULL};
     for (uint32_t i = 0; i < cells->count && evidence->readings; i++) {
         if (evidence->has_value && evidence->readings != chosen_from) {
             chosen_from = evidence->readings;
-            reading = reading_choose(chosen_from, rules->decimal_mark, rules);
-            reading.type = usual_type(reading, rules);
+            reading = reading_choose(chosen_from, rules.decimal_mark, &rules);
+            reading.type = usual_type(reading, &rules);
         }
         i = pass_usual(cells, i, chosen_from, reading);
         if (i < cells->count && !(cells->nulls && cells->nulls[i])) {
-            examine_text(cells, i, rules, evidence);
+            examine_text(cells, i, &rules, evidence);
         }
     }
+    return pattern_reader.out_of_memory ? STATUS_NO_MEMORY : STATUS_OK;
 }
 
 // ---- Vectors
@@ -283,7 +297,7 @@ void cells_examine(const Cells *cells, const ValueRules *rules, Evidence *eviden
 // A column that is left as text for a doubt changes type when a value removes the doubt.
 static Status find_deciding_text(const Conversion *job) {
     Evidence evidence = job->column->evidence;
-    cells_examine(job->cells, job->rules, &evidence);
+    TRY(cells_examine(job->cells, job->rules, job->arena, &evidence));
     bool decided = evidence.readings && evidence.readings != job->column->evidence.readings;
     return decided ? LIST_PUSH(job->arena, job->misfits, 0) : STATUS_OK;
 }
@@ -304,10 +318,14 @@ static void drop_nulls(Cells *cells, Type type, void *values) {
 Status cells_convert(Cells *cells, const TextColumn *column, const ValueRules *rules, Arena *arena,
                      const Vector **vector, Misfits *misfits) {
     Type type = column->reading.type;
-    Conversion job = {cells, column, rules, arena, cells->texts, misfits};
+    PatternReader pattern_reader = {.reader = {.arena = arena}};
+    ValueRules own_rules = *rules;
+    own_rules.pattern_reader = &pattern_reader;
+    Conversion job = {cells, column, &own_rules, arena, cells->texts, misfits};
     if (!type_in(type, TYPES_STRING)) {
         TRY_ALLOC(job.values = arena_alloc(arena, array_bytes(cells->count, type_width(type))));
         TRY(convert_texts(&job));
+        TRY_ALLOC(!pattern_reader.out_of_memory);
     } else if (column->reading.doubt && column->may_change) {
         TRY(find_deciding_text(&job));
     }

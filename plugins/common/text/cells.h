@@ -31,4 +31,5 @@ MUST_USE Status cells_convert(Cells *cells, const TextColumn *column, const Valu
 uint32_t cells_row(const Cells *cells, uint32_t position);
 
 // Adds what the texts show of their column's type.
-void cells_examine(const Cells *cells, const ValueRules *rules, Evidence *evidence);
+MUST_USE Status cells_examine(const Cells *cells, const ValueRules *rules, Arena *arena,
+                              Evidence *evidence);

@@ -107,9 +107,26 @@ static bool parse_local_instant(Str text, DateOrder order, Instant *instant) {
            parse_iso_instant(iso, instant);
 }
 
-static bool parse_by_pattern(UNUSED Str text, UNUSED const ValueRules *rules,
-                             UNUSED Instant *instant) {
-    return false;
+Status value_rules_set_pattern(ValueRules *rules, const char *pattern, Arena *arena, Error *error) {
+    TRY(date_pattern_compile(str_from(pattern), &us_english, arena, &rules->date_pattern, error));
+    for (const DatePattern *choice = rules->date_pattern; choice; choice = choice->next) {
+        for (size_t i = 0; i < choice->pieces.count; i++) {
+            rules->pattern_is_epoch |= choice->pieces.items[i].kind == PIECE_EPOCH;
+        }
+    }
+    TRY_ALLOC(rules->pattern_reader = ARENA_NEW(arena, PatternReader));
+    rules->pattern_reader->reader.arena = arena;
+    return STATUS_OK;
+}
+
+static bool parse_by_pattern(Str text, const ValueRules *rules, Instant *instant) {
+    if (!rules->date_pattern) {
+        return false;
+    }
+    PatternReader *state = rules->pattern_reader;
+    Status status = date_pattern_read(rules->date_pattern, text, &state->reader, instant);
+    state->out_of_memory |= status == STATUS_NO_MEMORY;
+    return !status;
 }
 
 bool parse_instant(Str text, DateOrder order, const ValueRules *rules, Instant *instant) {
@@ -126,7 +143,9 @@ static Readings unit_readings(Instant instant) {
 
 static Readings date_readings(Str text, Readings live, const ValueRules *rules) {
     Instant instant;
-    if (parse_by_pattern(text, rules, &instant) || parse_iso_instant(text, &instant)) {
+    bool may_match = !rules->pattern_is_epoch || !parse_double(text, &(double){0});
+    if ((may_match && parse_by_pattern(text, rules, &instant)) ||
+        parse_iso_instant(text, &instant)) {
         return READS_DATE_SPELLING | unit_readings(instant);
     }
     Readings readings = 0;

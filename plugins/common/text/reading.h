@@ -3,7 +3,7 @@
 // neither the order of the rows nor their division among threads can change its type.
 #pragma once
 
-#include "base/calendar.h"
+#include "base/date_pattern.h"
 #include "base/memory.h"
 #include "common/text/spelling.h"
 #include "data/type.h"
@@ -39,7 +39,11 @@ static inline Readings in_order(DateOrder order) {
     return (Readings)READS_DATE << order;
 }
 
-typedef struct DatePattern DatePattern;
+// One thread's state for reading by a pattern.
+typedef struct {
+    DateReader reader;
+    bool out_of_memory;
+} PatternReader;
 
 // How a file spells its values.
 typedef struct {
@@ -47,7 +51,13 @@ typedef struct {
     char decimal_mark; // '.' or ',' if the user said, else 0
     bool comma_is_delimiter;
     const DatePattern *date_pattern; // or NULL
+    bool pattern_is_epoch;           // which makes dates of numbers in declared columns alone
+    PatternReader *pattern_reader;   // so each thread works with a copy of the rules
 } ValueRules;
+
+// Applies the option datetime_format.
+MUST_USE Status value_rules_set_pattern(ValueRules *rules, const char *pattern, Arena *arena,
+                                        Error *error);
 
 // The readings of a column that has no value yet.
 Readings readings_possible(const ValueRules *rules);
@@ -73,9 +83,7 @@ Reading reading_choose(Readings readings, char decimal_mark, const ValueRules *r
 // Reads NaN and the infinities.
 bool parse_special_double(Str text, double *value);
 
-enum {
-    ISO_DAY_LENGTH = 10
-};
+enum { ISO_DAY_LENGTH = 10 };
 
 bool parse_iso_instant(Str text, Instant *instant);
 bool parse_instant(Str text, DateOrder order, const ValueRules *rules, Instant *instant);

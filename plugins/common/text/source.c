@@ -203,8 +203,7 @@ static Status measure_sample(const TextSource *self, Inflow *inflow, size_t *len
 
 static Status choose_block_size(TextSource *self, Str sample, Error *error) {
     TextInput *input = &self->input;
-    size_t line_length =
-        sample.length / (size_t)(count_byte(sample, input->splitter->newline) + 1);
+    size_t line_length = sample.length / (size_t)(count_byte(sample, input->splitter->newline) + 1);
     size_t size =
         MIN(round_up(line_length * ROWS_PER_BLOCK + 1, SMALLEST_BLOCK), (size_t)LARGEST_BLOCK);
     if (file_is_remote(input->file) && input->file_offset != COUNT_UNKNOWN) {
@@ -244,6 +243,10 @@ static Status read_schema(TextSource *self, TextFormatFactory factory, Error *er
     TextInput *input = &self->input;
     TRY(error_policy_read(&self->config->options, &self->policy, error));
     TRY(factory(self->config, &self->arena, &self->format, error));
+    const char *pattern = options_get(&self->config->options, "datetime_format");
+    if (pattern) {
+        TRY(value_rules_set_pattern(&self->format->rules, pattern, &self->arena, error));
+    }
     self->columns =
         (ColumnSet){.arena = &self->arena, .possible = readings_possible(&self->format->rules)};
     TRY(inflow_open(input->file, input->encoding, self->arena.budget, &input->pipe, error));

@@ -50,7 +50,7 @@ static Status survey_batch(Surveyor *self) {
         if (column->evidence.readings && (!column->is_declared || rules->is_table)) {
             Cells cells;
             TRY(self->scanner->texts(self->scanner, i, &self->batch_arena, &cells));
-            cells_examine(&cells, rules, &column->evidence);
+            TRY(cells_examine(&cells, rules, &self->batch_arena, &column->evidence));
             arena_reset(&self->batch_arena);
         }
     }

@@ -113,7 +113,8 @@ static Status scan_regular_records(CsvRows *self, Error *error) {
     for (uint32_t i = 0; i < run->count; i++) {
         record = (Record){record.last, run->newlines[i]};
         uint32_t width = record.last - record.first;
-        if (LIKELY(width == sure_width) || (sure_width && width == sure_width + 1 && ends_in_delimiter(batch, record))) {
+        if (LIKELY(width == sure_width) ||
+            (sure_width && width == sure_width + 1 && ends_in_delimiter(batch, record))) {
             keep(batch, record);
         } else {
             TRY(judge(self, record, error));
@@ -126,7 +127,8 @@ static Status scan_regular_records(CsvRows *self, Error *error) {
 // Where quotes are optional, two stray ones in a column could enclose whole rows.
 static bool may_be_rows(const CsvBatch *batch, CsvField field) {
     const Dialect *dialect = batch->dialect;
-    if (!dialect->quotes_are_optional || !field.quoted) {
+    if (!dialect->quotes_are_optional || !field.quoted ||
+        count_byte(field.content, dialect->quote)) {
         return false;
     }
     int64_t lines = count_byte(field.content, dialect->newline);
@@ -135,8 +137,9 @@ static bool may_be_rows(const CsvBatch *batch, CsvField field) {
 
 static Status reject_field(CsvRows *self, CsvField field, uint32_t column, Error *error) {
     static const char *const reasons[] = {
-        [FIELD_TEXT_AFTER_QUOTE] = "text follows the closing quote; double the quotes inside a field, "
-                                   "or set \"escape\" or \"quote\"",
+        [FIELD_TEXT_AFTER_QUOTE] =
+            "text follows the closing quote; double the quotes inside a field, "
+            "or set \"escape\" or \"quote\"",
         [FIELD_UNCLOSED_QUOTE] = "the quote is never closed",
         [FIELD_MAY_BE_ROWS] = "the quotes may enclose one field or be text in several rows; set "
                               "\"mode\" to \"quoted\" or \"plain\"",
