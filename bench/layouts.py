@@ -106,6 +106,14 @@ class Input:
     def files(self) -> list[Path]:
         return sorted(self.path.rglob("*.parquet")) if self.partition_keys else [self.path]
 
+    def warm(self) -> None:
+        """Brings the files into the page cache, so that the first engine does not pay for it."""
+        with open(os.devnull, "wb") as nowhere:
+            for path in self.files:
+                with path.open("rb") as file:
+                    while os.sendfile(nowhere.fileno(), file.fileno(), None, 1 << 30):
+                        pass
+
 
 @functools.lru_cache(maxsize=1)
 def generate(table: str) -> pa.Table:

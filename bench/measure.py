@@ -128,6 +128,8 @@ def load_peers(case: Case) -> tuple[PeerResults, pa.Table] | None:
 
 
 def measure(case: Case, runs: int, quick: bool, options: list[str]) -> Result:
+    for table in case.inputs.values():
+        table.warm()
     saved = load_peers(case) if quick else None
     peers, expected = saved or run_peers(case, runs)
     if not saved and expected is not None:
