@@ -46,7 +46,8 @@ static Status take_level_bytes(ChunkReader *reader, size_t size, Str *bytes, Err
 
 // The deprecated BIT_PACKED fills bytes from the high bit down. Rewrites it the usual way.
 static Status reverse_levels(Str packed, unsigned width, Buffer *reversed) {
-    TRY(buffer_renew(reversed, packed.length));
+    reversed->length = 0;
+    TRY(buffer_reserve(reversed, packed.length));
     memset(reversed->data, 0, packed.length);
     reversed->length = packed.length;
     uint8_t *bytes = (uint8_t *)reversed->data;

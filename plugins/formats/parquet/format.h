@@ -7,9 +7,7 @@
 // Lines of `type name` under this key of a file's metadata mark strings as ip, version or text.
 #define PARQUET_TYPES_KEY "esqlake.types"
 
-enum {
-    PARQUET_MAGIC_SIZE = 4
-};
+enum { PARQUET_MAGIC_SIZE = 4 };
 
 typedef enum {
     PHYSICAL_BOOLEAN,
@@ -53,6 +51,7 @@ typedef enum {
     CONVERTED_JSON,
     CONVERTED_BSON,
     CONVERTED_INTERVAL,
+    CONVERTED_NULL = 24, // outside the specification, but early Arrow writers used it
     CONVERTED_COUNT,
 } ConvertedType;
 

@@ -6,11 +6,11 @@
 #include "base/cpu.h"
 #include "common/decimal.h"
 #include "common/half.h"
+#include "common/uuid.h"
 #include "data/convert.h"
 
 enum {
     JULIAN_DAY_OF_EPOCH = 2440588,
-    UUID_TEXT_SIZE = 36,
 };
 
 VECTORIZED(void, convert_narrow,
@@ -98,9 +98,7 @@ static bool narrow_fixed_decimals(const char *stored, size_t width, size_t count
 }
 
 // Takes at most DECIMAL_STEP values.
-enum {
-    DECIMAL_STEP = 512
-};
+enum { DECIMAL_STEP = 512 };
 static Status convert_some_decimals(const Leaf *leaf, const char *stored, size_t count,
                                     double *values, Error *error) {
     int64_t unscaled[DECIMAL_STEP];
@@ -135,18 +133,6 @@ static Status convert_decimals(const Leaf *leaf, const char *stored, size_t coun
     return STATUS_OK;
 }
 
-static size_t format_uuid(Str bytes, char *text) {
-    static const size_t group_starts[] = {0, 4, 6, 8, 10, 16};
-    for (size_t group = 0; group + 1 < COUNT_OF(group_starts); group++) {
-        char *digits = text + 2 * group_starts[group] + group;
-        if (group) {
-            digits[-1] = '-';
-        }
-        hex_encode(str_slice(bytes, group_starts[group], group_starts[group + 1]), digits);
-    }
-    return UUID_TEXT_SIZE;
-}
-
 static Status convert_to_new_text(const Leaf *leaf, const char *stored, size_t count, Arena *arena,
                                   Str *values) {
     for (size_t i = 0; i < count; i++) {
@@ -157,7 +143,7 @@ static Status convert_to_new_text(const Leaf *leaf, const char *stored, size_t c
             values[i] = (Str){text, base64_encode(bytes, text)};
         } else if (leaf->conversion == CONVERT_UUID) {
             TRY_ALLOC(text = arena_bytes(arena, UUID_TEXT_SIZE));
-            values[i] = (Str){text, format_uuid(bytes, text)};
+            values[i] = (Str){text, uuid_format(bytes, text)};
         } else {
             TRY_ALLOC(text = arena_bytes(arena, INSTANT_TEXT_MAX));
             values[i] = (Str){text, format_instant(int96_instant(bytes.data), 9, text)};

@@ -32,6 +32,7 @@ static const Annotation converted_annotations[CONVERTED_COUNT] = {
     [CONVERTED_JSON] = {.type = LOGICAL_JSON},
     [CONVERTED_BSON] = {.type = LOGICAL_BSON},
     [CONVERTED_INTERVAL] = {.type = LOGICAL_INTERVAL},
+    [CONVERTED_NULL] = {.type = LOGICAL_NULL},
 };
 
 static void parse_logical_parameters(Thrift *thrift, Annotation *annotation) {

@@ -86,20 +86,20 @@ Status pages_next(PageReader *reader, bool *found, Error *error) {
     return STATUS_OK;
 }
 
-static bool index_is_sound(const PageReader *reader) {
-    const OffsetIndex *index = &reader->index;
-    for (size_t i = 0; i < index->count; i++) {
-        const PageLocation *page = &index->pages[i];
-        bool follows = i ? page->first_row >= page[-1].first_row &&
-                               page->extent.offset > page[-1].extent.offset
-                         : page->first_row == 0;
-        if (!follows || page->first_row > reader->group->rows ||
-            page->extent.offset < reader->chunk.pages.offset ||
-            chunk_left(reader, page->extent.offset) <= 0) {
+// Impala lists an empty page with no place. It gets that of the page after it.
+static bool check_index(PageReader *reader) {
+    const Extent *chunk = &reader->chunk.pages;
+    PageLocation after = {{.offset = chunk->offset + chunk->size}, reader->group->rows};
+    for (size_t i = reader->index.count; i-- > 0; after = reader->index.pages[i]) {
+        PageLocation *page = &reader->index.pages[i];
+        if (page->extent.size == 0) {
+            *page = after;
+        }
+        if (page->first_row > after.first_row || page->extent.offset > after.extent.offset) {
             return false;
         }
     }
-    return index->count > 0;
+    return after.first_row == 0 && after.extent.offset >= chunk->offset;
 }
 
 Status pages_load_index(PageReader *reader, Arena *arena, Error *error) {
@@ -110,7 +110,7 @@ Status pages_load_index(PageReader *reader, Arena *arena, Error *error) {
     TRY(window_fetch(&reader->window, reader->chunk.offset_index, 0, &bytes, error));
     Thrift thrift = thrift_over(bytes);
     TRY(parse_offset_index(&thrift, arena, &reader->index));
-    if (thrift.failed || !index_is_sound(reader)) {
+    if (thrift.failed || !check_index(reader)) {
         return FAIL(error, STATUS_BAD_DATA, "the offset index is damaged");
     }
     return STATUS_OK;
@@ -167,7 +167,7 @@ Status pages_open(PageReader *reader, Error *error) {
         return STATUS_OK;
     }
     size_t size = (size_t)header->size - levels_size;
-    TRY(buffer_renew(&reader->room, size));
+    TRY(buffer_reserve(&reader->room, size));
     start_inflow(reader->chunk.compression, stored,
                  (CodecOutput){reader->room.data, .capacity = size}, &reader->body, error);
     return STATUS_OK;

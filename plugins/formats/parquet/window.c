@@ -7,22 +7,13 @@ Str window_peek(const Window *window, int64_t offset) {
     return start < held.length ? str_slice(held, start, held.length) : STR_EMPTY;
 }
 
-Status buffer_renew(Buffer *buffer, size_t size) {
-    if (size >= buffer->capacity) {
-        buffer_free(buffer);
-        size += size / 8; // the next page is likely to be about as large
-    }
-    buffer->length = 0;
-    return buffer_reserve(buffer, size);
-}
-
 static Status refill(Window *window, int64_t offset, size_t size, Error *error) {
     Str kept = window_peek(window, offset);
     Buffer fresh = {.budget = window->bytes.budget};
     if (size < window->bytes.capacity) {
         memmove(window->bytes.data, kept.data, kept.length);
     } else {
-        TRY(buffer_renew(&fresh, size));
+        TRY(buffer_reserve(&fresh, size + size / 8)); // the next page may be a little larger
         memcpy(fresh.data, kept.data, kept.length);
         buffer_free(&window->bytes);
         window->bytes = fresh;

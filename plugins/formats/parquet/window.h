@@ -18,6 +18,3 @@ Str window_peek(const Window *window, int64_t offset);
 // `ahead` bytes more. An extent outside the file's data is an error.
 MUST_USE Status window_fetch(Window *window, Extent extent, int64_t ahead, Str *bytes,
                              Error *error);
-
-// Empties a buffer and makes room for `size` bytes, copying nothing.
-MUST_USE Status buffer_renew(Buffer *buffer, size_t size);
