@@ -133,6 +133,7 @@ MIDNIGHT = "2024-01-31T00:00:00.000Z"
         (["TRUE", "false"], "boolean", [True, False]),
         (["1,234.5", "7"], "double", [1234.5, 7.0]),
         (["1.234,5", "1\u00a0234,5", "-0,5"], "double", [1234.5, 1234.5, -0.5]),
+        (["(1,234.50)", "0.25-", "\u22123"], "double", [-1234.5, -0.25, -3.0]),
         (["1,234,567", "12"], "integer", [1234567, 12]),
         (["2024-01-31", "2024-01-31 05:30:00+05:30"], "date", [MIDNIGHT] * 2),
         (["2024-01-31T00:00:00.000001"], "date", ["2024-01-31T00:00:00.000001Z"]),
@@ -157,6 +158,15 @@ def test_ambiguous_values_stay_text_until_an_option_decides(csv):
     decided = csv.read(text, datetime_format="d/M/yyyy", decimal_separator=",")
     assert decided.rows == [["2024-02-01T00:00:00.000Z", 1.234]]
     assert csv.read(text, "| KEEP n", decimal_separator=".").rows == [[1234]]
+
+
+def test_text_among_numbers_is_pointed_out(csv):
+    text = "k,n\na,1\nb,NA\nc,30\nd,4\nTotal,35\n"
+    result = csv.read(text, "| KEEP n")
+    assert column(result) == ["1", "NA", "30", "4", "35"]
+    assert "the last row, [Total]" in result.warnings[0]
+    assert "column [n] is read as text because it holds [NA]" in result.warnings[1]
+    assert column(csv.read(text, "| KEEP n", null_value="NA")) == [1, None, 30, 4, 35]
 
 
 def test_other_columns_show_the_decimal_mark(csv):

@@ -90,7 +90,8 @@ def test_empty_files(csv, ndjson):
 def test_late_value_widens_its_column(csv, usual, late, kind, largest, name):
     data = ("k,v\n" + f"k,{usual}\n" * PAST_THE_SAMPLE + f"k,{late}\n").encode()
     result = csv.read(gzip.compress(data) if name.endswith("gz") else data, "| STATS MAX(v)", name)
-    assert (types(result), result.rows, result.warnings) == ([kind], [[largest]], [])
+    assert (types(result), result.rows) == ([kind], [[largest]])
+    assert len(result.warnings) == (late == "x")
 
 
 @pytest.mark.parametrize(

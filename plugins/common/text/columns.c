@@ -62,6 +62,9 @@ Status column_set_merge(ColumnSet *set, const ColumnSet *other, Error *error) {
         evidence->has_value |= from->evidence.has_value;
         evidence->has_blank |= from->evidence.has_blank;
         evidence->multivalued |= from->evidence.multivalued;
+        if (!evidence->intruder[0]) {
+            memcpy(evidence->intruder, from->evidence.intruder, sizeof evidence->intruder);
+        }
         evidence->first_seen = MIN(evidence->first_seen, from->evidence.first_seen);
     }
     return STATUS_OK;

@@ -4,9 +4,7 @@
 #include "base/arena.h"
 #include "common/text/reading.h"
 
-enum {
-    MAX_TEXT_COLUMNS = 100000
-};
+enum { MAX_TEXT_COLUMNS = 100000 };
 
 #define NO_COLUMN UINT32_MAX
 #define NEVER_SEEN INT64_MAX
@@ -18,6 +16,7 @@ typedef struct {
     bool has_blank; // a cell that is empty but not null
     bool multivalued;
     int64_t first_seen; // orders the columns
+    char intruder[32];  // a text among what are mostly numbers or dates; or empty
 } Evidence;
 
 typedef struct {

@@ -3,9 +3,7 @@
 #include "common/text/feed.h"
 #include "common/text/source.h"
 
-enum {
-    LONGEST_QUOTED_VALUE = 60
-};
+enum { LONGEST_QUOTED_VALUE = 60 };
 
 typedef struct {
     Scan scan;
@@ -58,8 +56,7 @@ static void describe_misfit(const TextColumn *column, Str text, Error *error) {
     }
     error_set(error, "column [%.*s]: [%.*s%s] is not of type %s%s", STR_ARGS(column->name),
               STR_ARGS(shown), shown.length < text.length ? "..." : "",
-              type_name(column->reading.type),
-              advice);
+              type_name(column->reading.type), advice);
 }
 
 static Status reject_multivalue(TextSplit *self, const TextColumn *column, const Cells *cells,
@@ -255,6 +252,11 @@ static void warn_of_doubts(const TextScan *scan) {
         if (column->reading.doubt) {
             text_warn(&scan->source->input, "column [%.*s] is read as text: %s",
                       STR_ARGS(column->name), column->reading.doubt);
+        } else if (column->evidence.intruder[0] && !column->is_declared) {
+            text_warn(&scan->source->input,
+                      "column [%.*s] is read as text because it holds [%s]; "
+                      "set \"null_value\", or declare its type",
+                      STR_ARGS(column->name), column->evidence.intruder);
         }
     }
 }

@@ -30,6 +30,20 @@ static bool take_thousands_mark(Str *rest, Notation notation) {
            take_text(rest, STR("\u00A0")) || take_text(rest, STR("\u202F"));
 }
 
+// Accountants write -1.50 as (1.50) or 1.50-. Without a fraction, those could be anything.
+static bool take_minus(Str *text, Notation notation) {
+    if (take_text(text, STR("-")) || take_text(text, STR("\u2212"))) {
+        return true;
+    }
+    bool bracketed = str_starts_with(*text, STR("(")) && str_ends_with(*text, STR(")"));
+    if (!(bracketed || str_ends_with(*text, STR("-"))) ||
+        !memchr(text->data, notation == NOTATION_GROUPED ? '.' : ',', text->length)) {
+        return false;
+    }
+    *text = str_slice(*text, bracketed, text->length - 1);
+    return true;
+}
+
 bool respell_number(Str text, Notation notation, char *room, Str *plain) {
     if (notation == NOTATION_PLAIN) {
         *plain = text;
@@ -39,7 +53,7 @@ bool respell_number(Str text, Notation notation, char *room, Str *plain) {
         return false;
     }
     char *end = room;
-    if (take_text(&text, STR("-")) || take_text(&text, STR("\u2212"))) {
+    if (take_minus(&text, notation)) {
         *end++ = '-';
     }
     Str first = take_digits(&text);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/text/byte_mask.h"
-#include "common/text/reading.h"
+#include "common/text/cells.h"
 
 enum {
     WORD_DIGITS = 8,
@@ -151,7 +151,8 @@ static ALWAYS_INLINE bool read_utc_instant(Str text, DayCache *day, Instant *ins
     faults |= (hour > 23) | ((separator != 'T') & (separator != ' ')) |
               ((tail > 0) & (text.data[ISO_SECOND_LENGTH] != '.'));
     size_t decimals = tail - (tail > 0);
-    uint64_t fraction = tail ? read_digits(text.data + ISO_SECOND_LENGTH + 1, decimals, &faults) : 0;
+    uint64_t fraction =
+        tail ? read_digits(text.data + ISO_SECOND_LENGTH + 1, decimals, &faults) : 0;
     instant->seconds =
         day->seconds + (int64_t)(hour * 3600 + (pairs >> 24 & 0xFF) * 60 + (pairs >> 48 & 0xFF));
     instant->nanos = (uint32_t)(fraction * powers_of_ten[9 - decimals]);
@@ -166,4 +167,57 @@ static ALWAYS_INLINE bool read_usual_instant(Str text, DayCache *day, Instant *i
     bool parsed = parse_iso_instant(text, &unusual);
     *instant = unusual;
     return parsed;
+}
+
+typedef struct {
+    char decimal_mark;
+    DayCache day;
+} UsualReader;
+
+// TYPE_NULL stands for the types that have no shortcut.
+static ALWAYS_INLINE bool read_usual(UsualReader *reader, Type type, const Cells *cells,
+                                     uint32_t position, Value *value) {
+    Str text = cells->texts[position];
+    bool bare = !cells->quoted || !cells->quoted[position];
+    int64_t whole = 0;
+    Instant instant;
+    switch (type) {
+    case TYPE_BOOLEAN:
+        return read_usual_boolean(text, &value->boolean) && bare;
+    case TYPE_INTEGER:
+        bare = read_usual_whole(text, &whole) && bare;
+        value->int32 = (int32_t)whole;
+        return bare && value->int32 == whole;
+    case TYPE_LONG:
+        return read_usual_whole(text, &value->int64) && bare;
+    case TYPE_UNSIGNED_LONG:
+        return text.length && text.data[0] > '0' && parse_uint64(text, &value->uint64) && bare;
+    case TYPE_DOUBLE:
+        return read_usual_double(text, reader->decimal_mark, &value->real) && bare;
+    case TYPE_DATE:
+    case TYPE_DATE_MICROS:
+    case TYPE_DATE_NANOS:
+        return read_usual_instant(text, &reader->day, &instant) &&
+               instant_fits(instant, type, &value->int64);
+    default:
+        return false;
+    }
+}
+
+#define FOR_EACH_USUAL_TYPE(X)      \
+    X(TYPE_BOOLEAN, uint8_t)        \
+    X(TYPE_INTEGER, int32_t)        \
+    X(TYPE_LONG, int64_t)           \
+    X(TYPE_UNSIGNED_LONG, uint64_t) \
+    X(TYPE_DOUBLE, double)          \
+    X(TYPE_DATE, int64_t)           \
+    X(TYPE_DATE_MICROS, int64_t)    \
+    X(TYPE_DATE_NANOS, int64_t)
+
+static inline Type usual_type(Reading reading, const ValueRules *rules) {
+    return type_in(reading.type, TYPES_INSTANT) && rules->date_pattern ? TYPE_NULL : reading.type;
+}
+
+static inline UsualReader usual_reader(Reading reading) {
+    return (UsualReader){.decimal_mark = reading.notation == NOTATION_DECIMAL_COMMA ? ',' : '.'};
 }

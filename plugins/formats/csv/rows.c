@@ -204,15 +204,24 @@ static Status note_multivalues(const CsvRows *self) {
     return status;
 }
 
-// Spreadsheets leave such rows below a table, but a row of nulls is written the same way.
-static void warn_of_empty_last_row(const CsvRows *self) {
+// Spreadsheets leave rows below a table that nothing tells apart from data.
+static void warn_of_last_row(const CsvRows *self) {
     const CsvBatch *batch = &self->batch;
+    const TextInput *input = self->base.goal->faults->input;
+    if (batch->width < 2) {
+        return;
+    }
     uint32_t first = batch->firsts[batch->rows - 1];
-    if (batch->width > 1 &&
-        is_empty(batch, (Record){first, first + batch->widths[batch->rows - 1]})) {
-        text_warn(self->base.goal->faults->input,
+    const char *start = batch->text.data + batch_field_start(batch, first);
+    Str label =
+        csv_scan_field(batch->dialect, start, batch->text.data + batch->text.length).content;
+    if (is_empty(batch, (Record){first, first + batch->widths[batch->rows - 1]})) {
+        text_warn(input,
                   "the table ends in rows of bare delimiters, which are read as rows of nulls; "
                   "\"skip_empty_rows\": true leaves them out");
+    } else if (str_is(label, "total") || str_is(label, "totals") || str_is(label, "grand total")) {
+        text_warn(input, "the last row, [%.*s], is read like any other; WHERE can leave it out",
+                  STR_ARGS(label));
     }
 }
 
@@ -237,7 +246,7 @@ static Status next_rows(RowScanner *base, uint32_t *rows, Error *error) {
         return batch->dialect->has_brackets ? note_multivalues(self) : STATUS_OK;
     }
     if (batch->rows && base->block->is_last && base->position == batch->text.length) {
-        warn_of_empty_last_row(self);
+        warn_of_last_row(self);
     }
     return STATUS_OK;
 }

@@ -174,7 +174,9 @@ static bool spaces_follow_delimiters(const Outline *outline, Dialect dialect) {
     for (size_t i = outline->first; i < MIN(outline->first + 2, outline->count); i++) {
         FieldCursor cursor = outline_fields(outline, &dialect, i);
         for (CsvField field; csv_next_field(&cursor, &field) && !cursor.ended; spaces++) {
-            if (cursor.at == cursor.limit || *cursor.at != ' ') {
+            bool needs_space =
+                i == outline->first || (cursor.at < cursor.limit && *cursor.at != dialect.quote);
+            if (needs_space && (cursor.at == cursor.limit || *cursor.at != ' ')) {
                 return false;
             }
         }
