@@ -6,7 +6,13 @@
 
 #include "data/word_sort.h"
 
-enum { MIN_ROWS_TO_RANK = 2048, MIN_TIES_TO_RANK = 256, ROWS_PER_RANKED_STRING = 4 };
+enum {
+    MIN_ROWS_TO_RANK = 2048,
+    MIN_TIES_TO_RANK = 256,
+    ROWS_PER_RANKED_STRING = 4,
+    SHORT_STRETCH = 32,
+    PREFETCH_ROWS = 16
+};
 
 // Rows [first, first + count) of the order, which tie on all before byte `depth` of key `key`.
 typedef struct {
@@ -25,6 +31,7 @@ typedef struct {
     uint32_t *order;
     uint64_t *words;
     uint64_t *spare;
+    uint8_t *links;
     LIST(Stretch) unsorted;
     Arena *arena;
 } Refiner;
@@ -99,7 +106,13 @@ static ALWAYS_INLINE void load_words_of(Storage storage, const void *values, siz
     uint64_t least = UINT64_MAX;
     uint64_t greatest = 0;
     bool descends = false;
+    size_t ahead = depth == SIZE_MAX ? 0 : depth;
     for (uint32_t i = 0, count = words->count; i < count; i++) {
+        if (storage == STORAGE_STR && i + 2 * PREFETCH_ROWS < count) {
+            const Str *strings = values;
+            __builtin_prefetch(&strings[words->rows[i + 2 * PREFETCH_ROWS]]);
+            __builtin_prefetch(strings[words->rows[i + PREFETCH_ROWS]].data + ahead);
+        }
         uint64_t word = word_at(storage, values, words->rows[i], depth) ^ flip;
         loaded[i] = word;
         descends |= word < greatest;
@@ -190,39 +203,104 @@ static Stretch past_shared_bytes(const Refiner *refiner, Stretch stretch) {
     return one_length ? on_next_key(stretch) : stretch;
 }
 
-// Stores the rows of sorted entries, and queues each stretch of ties to go on as `next` says.
-static Status store_entries(Refiner *refiner, const uint64_t *entries, Stretch next) {
-    uint32_t *rows = refiner->order + next.first;
-    for (uint32_t i = 0; i < next.count; i++) {
-        rows[i] = (uint32_t)entries[i];
+// How a row stands to the one before it, on the key in hand.
+enum { LINK_APART, LINK_EQUAL, LINK_UNDECIDED };
+
+static ALWAYS_INLINE bool rest_is_equal(Str a, Str b, size_t depth) {
+    bool equal = (a.length == b.length) & (order_string(a, depth) == order_string(b, depth));
+    for (depth += 8; equal && depth < a.length; depth += 8) {
+        equal = order_string(a, depth) == order_string(b, depth);
     }
-    if (next.key == refiner->ordering.count) {
-        return STATUS_OK;
+    return equal;
+}
+
+// Ties are mostly repeats. Finding those in one pass saves a round for each short stretch of them.
+static ALWAYS_INLINE void decide_repeats_of(Storage storage, const void *values, size_t depth,
+                                            const uint32_t *rows, Selection ties, uint8_t *links) {
+    for (uint32_t i = 0; i < ties.count; i++) {
+        uint32_t at = ties.rows[i];
+        const Str *strings = values;
+        bool equal = storage == STORAGE_STR
+                         ? rest_is_equal(strings[rows[at]], strings[rows[at - 1]], depth)
+                         : order_word(storage, values, rows[at]) ==
+                               order_word(storage, values, rows[at - 1]);
+        links[at] = equal ? LINK_EQUAL : LINK_UNDECIDED;
     }
-    for (uint32_t i = 1; i < next.count; i++) {
-        if (entries_tie(entries[i], entries[i - 1])) {
-            Stretch ties = next;
-            uint32_t first = i - 1;
-            while (i < next.count && entries_tie(entries[i], entries[first])) {
-                i++;
-            }
-            ties.first += first;
-            ties.count = i - first;
-            TRY(add_stretch(refiner, ties));
+}
+
+static void decide_repeats(const Refiner *refiner, Stretch stretch, uint8_t *links) {
+    const Vector *key = refiner->values[stretch.key];
+    const uint32_t *rows = refiner->order + stretch.first;
+    uint32_t *tied = (uint32_t *)refiner->spare;
+    Selection ties = {tied, 0};
+    for (uint32_t i = 1; i < stretch.count; i++) {
+        tied[ties.count] = i;
+        ties.count += links[i] != LINK_APART;
+    }
+    switch (type_storage(key->type)) {
+#define DECIDE(storage, suffix, T)                                     \
+    case storage:                                                      \
+        decide_repeats_of(storage, key->values, 0, rows, ties, links); \
+        break;
+        FOR_EACH_SCALAR_STORAGE(DECIDE)
+#undef DECIDE
+    default:
+        decide_repeats_of(STORAGE_STR, key->values, stretch.depth, rows, ties, links);
+    }
+}
+
+// Queues each run of linked rows: on the next key if they are all equal, else on this one.
+static Status add_ties(Refiner *refiner, Stretch whole, const uint8_t *links) {
+    uint8_t unfinished = whole.key + 1 < refiner->ordering.count ? LINK_EQUAL : LINK_UNDECIDED;
+    for (uint32_t i = 1; i < whole.count; i++) {
+        if (links[i] < unfinished) {
+            continue;
         }
+        uint32_t first = i - 1;
+        while (links[first] != LINK_APART) {
+            first--;
+        }
+        uint8_t all_links = 0;
+        for (; links[i] != LINK_APART; i++) {
+            all_links |= links[i];
+        }
+        Stretch ties = whole;
+        ties.first += first;
+        ties.count = i - first;
+        TRY(add_stretch(refiner, all_links & LINK_UNDECIDED ? ties : on_next_key(ties)));
     }
     return STATUS_OK;
 }
 
 static Status sort_words(Refiner *refiner, Stretch stretch, const Words *words) {
     SortedWords sorted = word_sort(words);
+    bool ends_key = !words->are_bytes && sorted.unsorted_bits == 0;
     stretch.count = sorted.count;
-    if (words->are_bytes) {
-        stretch.depth += (64 - sorted.unsorted_bits) / 8;
-    } else if (sorted.unsorted_bits == 0) {
-        stretch = on_next_key(stretch);
+    stretch.depth += words->are_bytes ? (64 - sorted.unsorted_bits) / 8 : 0;
+    uint32_t *restrict rows = refiner->order + stretch.first;
+    for (uint32_t i = 0; i < sorted.count; i++) {
+        rows[i] = (uint32_t)sorted.entries[i];
     }
-    return store_entries(refiner, sorted.entries, stretch);
+    if (ends_key && stretch.key + 1 == refiner->ordering.count) {
+        return STATUS_OK;
+    }
+    uint8_t *restrict links = refiner->links;
+    uint8_t tie = ends_key ? LINK_EQUAL : LINK_UNDECIDED;
+    uint32_t ties = 0;
+    for (uint32_t i = 1; i < sorted.count; i++) {
+        bool tied = entries_tie(sorted.entries[i], sorted.entries[i - 1]);
+        links[i] = tied ? tie : LINK_APART;
+        ties += tied;
+    }
+    links[0] = links[sorted.count] = LINK_APART;
+    if (ties == 0) {
+        return STATUS_OK;
+    }
+    if (!ends_key && stretch.depth != SIZE_MAX &&
+        sorted.count - ties > sorted.count / SHORT_STRETCH) {
+        decide_repeats(refiner, stretch, links);
+    }
+    return add_ties(refiner, stretch, links);
 }
 
 // Strings that came from a dictionary share their bytes. Where few addresses occur, this sorts one
@@ -308,6 +386,7 @@ Status order_rows(Ordering ordering, const Vector *const *columns, uint32_t rows
     TRY_ALLOC(refiner.order = ARENA_ARRAY(arena, uint32_t, rows));
     TRY_ALLOC(refiner.words = ARENA_ARRAY(arena, uint64_t, rows));
     TRY_ALLOC(refiner.spare = ARENA_ARRAY(arena, uint64_t, rows));
+    TRY_ALLOC(refiner.links = arena_alloc(arena, (size_t)rows + 1));
     for (uint32_t row = 0; row < rows; row++) {
         refiner.order[row] = row;
     }
