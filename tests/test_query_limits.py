@@ -66,7 +66,7 @@ def test_wide_source(tmp_path):
 
 NESTED = f"more than {MAX_NESTING}"
 REFUSED = {
-    "length": ("ROW a = 1" + " " * (4 << 20), "the limit is 4"),
+    "length": ("ROW a = 1" + " " * (4 << 20), "longer than 4 MB"),
     "parentheses": ("ROW a = " + "(" * 100000, NESTED),
     "calls": ("ROW a = " + "ABS(" * 100000, NESTED),
     "signs": ("ROW a = " + "- " * 100000 + "b", NESTED),

@@ -139,10 +139,6 @@ static Status parse_settings(Parser *parser, Statement *statement) {
 }
 
 static Status check_text(Str text, Error *error) {
-    if (text.length > MAX_QUERY_BYTES) {
-        return FAIL(error, STATUS_BAD_QUERY, "the query has %zu bytes; the limit is %d",
-                    text.length, MAX_QUERY_BYTES);
-    }
     size_t valid = utf8_valid_prefix(text);
     if (valid < text.length) {
         return FAIL_AT(error, ((Span){(uint32_t)valid, 0}), "the query is not valid UTF-8");

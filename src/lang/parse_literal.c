@@ -68,25 +68,29 @@ Status parse_string(Parser *parser, Str *text) {
     return STATUS_OK;
 }
 
-static const QueryParameter *find_parameter(Parser *parser, Str name) {
+// Counts from 1; 0 if no parameter has that name.
+static uint64_t parameter_position(Parser *parser, Str name) {
     uint64_t position = 0;
     if (name.length == 0) {
-        position = ++parser->anonymous_parameters;
-    } else if (!parse_uint64(name, &position)) {
-        for (size_t i = 0; i < parser->parameter_count; i++) {
-            position = str_equal(parser->parameters[i].name, name) ? i + 1 : position;
+        return ++parser->anonymous_parameters;
+    }
+    if (parse_uint64(name, &position)) {
+        return position;
+    }
+    for (size_t i = 0; i < parser->parameter_count; i++) {
+        if (str_equal(parser->parameters[i].name, name)) {
+            return i + 1;
         }
     }
-    return position >= 1 && position <= parser->parameter_count ? &parser->parameters[position - 1]
-                                                                : NULL;
+    return 0;
 }
 
 static Status parse_parameter(Parser *parser, const Vector **value) {
     Token token = parser->token;
     Str name = str_slice(token.text, token.kind == TOKEN_NAME_PARAMETER ? 2 : 1, token.text.length);
-    const QueryParameter *parameter = find_parameter(parser, name);
-    if (parameter) {
-        *value = parameter->value;
+    uint64_t position = parameter_position(parser, name);
+    if (position >= 1 && position <= parser->parameter_count) {
+        *value = parser->parameters[position - 1].value;
         parser_advance(parser);
         return STATUS_OK;
     }
@@ -303,9 +307,7 @@ Status parse_option_value(Parser *parser, const char *key, Options *options) {
 
 // The keys of a nested map follow those around it, after a dot.
 static Status parse_entries(Parser *parser, const char *outer_key, Options *options) {
-    enum {
-        MAX_KEY_BYTES = 1024
-    };
+    enum { MAX_KEY_BYTES = 1024 };
     TRY(parser_expect(parser, "{"));
     if (parser_accept(parser, "}")) {
         return STATUS_OK;

@@ -15,6 +15,6 @@ typedef struct {
     const Vector *value; // one row
 } QueryParameter;
 
-// The tree lives in the arena, and points into the text.
+// The text has at most MAX_QUERY_BYTES. The tree lives in the arena, and points into the text.
 MUST_USE Status parse_statement(Str text, const QueryParameter *parameters, size_t parameter_count,
                                 Arena *arena, Statement *statement, Error *error);

@@ -145,6 +145,18 @@ static Status intercept_aggregate(Environment *self, const Syntax *syntax, const
     return STATUS_OK;
 }
 
+// Unlike in EVAL, a name that is given twice here is likely a slip.
+static void warn_if_hidden(const Analyzer *analyzer, const Scope *scope,
+                           const Definition *definition) {
+    Context *context = analyzer->builder.session->context;
+    if (scope_find(scope, definition->name) && context->warning_count < MAX_WARNINGS) {
+        LineColumn place = span_locate(context->query, definition->place);
+        context_warn(context,
+                     "line %u:%u: STATS has several columns named [%.*s]; only the last is kept",
+                     place.line, place.column, STR_ARGS(definition->name));
+    }
+}
+
 // Of keys with one name, only the last counts.
 static Status add_keys(OverGroups *groups) {
     OverRows *rows = &groups->rows;
@@ -157,6 +169,7 @@ static Status add_keys(OverGroups *groups) {
         Column *key;
         TRY(column_of_field(analyzer, (Field){.name = definition->name, .type = expr->type}, &key));
         key->constant = expr->multivalued ? NULL : expr_known_value(expr);
+        warn_if_hidden(analyzer, &rows->keys, definition);
         TRY(scope_define(&rows->keys, analyzer->arena, definition->name, key));
         TRY(column_map_put(&rows->key_exprs, analyzer->arena, key, expr));
     }
@@ -182,6 +195,8 @@ static Status add_definition(OverGroups *groups, const Definition *definition, R
     if (aggregate_called(definition->value)) {
         column->name = definition->name;
     }
+    warn_if_hidden(analyzer, &relation->scope, definition);
+    warn_if_hidden(analyzer, &groups->rows.keys, definition);
     return scope_define(&relation->scope, analyzer->arena, definition->name, column);
 }
 
