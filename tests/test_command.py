@@ -275,7 +275,7 @@ def test_few_rows_take_one_pass(drifting):
 
 def test_guess_is_settled_before_a_pipe_is_read(drifting):
     result = query(
-        f'FROM "{drifting}" | LOOKUP JOIN "-" ON k WITH {{"format": "csv"}} | STATS s = SUM(a * w)',
+        f'FROM "{drifting}" | LOOKUP JOIN "-" WITH {{"format": "csv"}} ON k | STATS s = SUM(a * w)',
         stdin="k,w\n-1,4\n3,1\n",
     )
     assert result.rows == [[5.0]]

@@ -290,14 +290,22 @@ def test_row_groups_are_well_sized(tmp_path, split_rows, condition):
 
 
 def test_dictionary_that_stops_paying(tmp_path):
-    table = pa.table({"s": ["same"] * 70_000 + [f"{i:0100}" for i in range(100_000)]})
+    numbers = [0] * 70_000 + list(range(100_000))
+    table = pa.table(
+        {
+            "n": numbers,
+            "s": [f"{n:0100}" for n in numbers],
+            "late": [str(n) if n else None for n in numbers],
+            "never": pa.nulls(len(numbers), pa.float64()),
+        }
+    )
     pq.write_table(table, tmp_path / "in.parquet")
     out = tmp_path / "out.parquet"
     write(f'FROM "{tmp_path}/in.parquet"', "-o", out)
     assert read_back(out).equals(table)
-    assert duckdb.sql(f"SELECT count(*) FROM '{out}' WHERE s = '{99_999:0100}'").fetchall() == [
-        (1,)
-    ]
+    assert duckdb.sql(f"FROM '{out}'").to_arrow_table().equals(table)
+    write(f'FROM "{out}"', "-o", tmp_path / "again.arrow")
+    assert read_back(tmp_path / "again.arrow").equals(table)
     assert query(f'FROM "{out}" | WHERE s == "{99_999:0100}" | STATS COUNT(*)').rows == [[1]]
 
 

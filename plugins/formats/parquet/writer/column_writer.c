@@ -14,6 +14,8 @@ enum {
     MAX_DICTIONARY_BYTES = 8 << 20,
     // Enough values that a set which is worth a dictionary shows some repeats.
     DICTIONARY_TRIAL_VALUES = 16 << 10,
+    SMALL_DICTIONARY = 256,      // kept whatever its size on disk, since it makes reading faster
+    COMPRESSED_DOUBLE_BITS = 36, // typical of measurements and prices
     LIST_ITEM_DEFINITION = 3
 };
 
@@ -33,6 +35,7 @@ void column_writer_init(ColumnWriter *column, Field field, Budget *budget) {
                              .data_pages = empty,
                              .bounds = {.min = empty, .max = empty},
                              .coded = type_storage(field.type) != STORAGE_BOOL,
+                             .next_review = DICTIONARY_TRIAL_VALUES,
                              .definitions = empty,
                              .repetitions = empty,
                              .values = empty};
@@ -183,19 +186,45 @@ static Status undo_dictionary(ColumnWriter *column, Arena *scratch) {
     return status;
 }
 
-// Integers have a good encoding without one, so theirs must repeat more.
-static bool dictionary_pays(const ColumnWriter *column) {
-    size_t percent = is_integer(column->field.type) ? 50 : column->coded_pages ? 75 : 95;
-    return (size_t)column->dictionary.count * 100 < column->coded_values * percent;
+// What a number would take without a dictionary, judging by the entries.
+static Status estimate_direct_bits(const ColumnWriter *column, Buffer *room, double *bits) {
+    const ValueTable *table = &column->dictionary;
+    *bits = COMPRESSED_DOUBLE_BITS;
+    if (is_integer(column->field.type)) {
+        room->length = 0;
+        TRY(encode_deltas(room, table->plain.data, table->count, type_width(column->field.type)));
+        *bits = 8.0 * (double)room->length / table->count;
+    }
+    return STATUS_OK;
 }
 
+static Status judge_dictionary(const ColumnWriter *column, bool last, Buffer *room, bool *pays) {
+    uint32_t entries = column->dictionary.count;
+    double new_share = (double)entries / (double)MAX(column->coded_values, 1);
+    if (!last && column->next_review == DICTIONARY_TRIAL_VALUES) {
+        // Repeats get more common as a dictionary fills: this is about the share from here on.
+        new_share *= new_share;
+    }
+    if (type_storage(column->field.type) == STORAGE_STR || entries <= SMALL_DICTIONARY) {
+        *pays = entries && new_share < 0.9;
+        return STATUS_OK;
+    }
+    double direct_bits;
+    TRY(estimate_direct_bits(column, room, &direct_bits));
+    *pays = bits_needed(entries) + new_share * direct_bits < direct_bits;
+    return STATUS_OK;
+}
+
+// Looks again each time the values have doubled.
 static Status review_dictionary(ColumnWriter *column, bool last, Compressor *compressor,
                                 Arena *scratch, Error *error) {
     bool full = column->dictionary.plain.length > MAX_DICTIONARY_BYTES;
-    if (!last && !full && column->coded_values < DICTIONARY_TRIAL_VALUES) {
+    if (!last && !full && column->coded_values < column->next_review) {
         return STATUS_OK;
     }
-    bool pays = dictionary_pays(column);
+    bool pays;
+    TRY(judge_dictionary(column, last, &compressor->page, &pays));
+    column->next_review = 2 * column->coded_values;
     if (!pays && !column->coded_pages) {
         return undo_dictionary(column, scratch);
     }

@@ -23,6 +23,7 @@ typedef struct {
     bool coded; // values go through the dictionary
     ValueTable dictionary;
     size_t coded_values;
+    size_t next_review; // of whether the dictionary pays, in coded values
 
     // The page in hand.
     size_t page_levels;

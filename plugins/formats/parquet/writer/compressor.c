@@ -9,7 +9,7 @@
 #include <zstd.h>
 
 enum {
-    DEFAULT_ZSTD_LEVEL = 1,
+    DEFAULT_ZSTD_LEVEL = 3,
     HIGHEST_ZSTD_LEVEL = 19,
     DEFAULT_GZIP_LEVEL = 4,
     HIGHEST_GZIP_LEVEL = 12

@@ -1,7 +1,7 @@
 #include "group_encoder.h"
 
 // A run of rows that fills this much of a group gets one of its own.
-#define WORTH_A_GROUP 0.375
+#define WORTH_A_GROUP 0.25
 
 typedef struct {
     Encoder base;
