@@ -152,11 +152,9 @@ static Status parse_values(const Vector *flat, Type to, const TimeZone *zone, Ar
 }
 
 static Status format_values(const Vector *flat, const TimeZone *zone, Arena *arena, Str *out) {
-    enum {
-        CHUNK = 16384
-    };
+    enum { CHUNK = 16384 };
     Type type = flat->type;
-    bool zoned = zone && type_in(type, TYPES_INSTANT);
+    bool is_date = type_in(type, TYPES_INSTANT);
     ZoneCursor cursor = {.zone = zone};
     uint32_t count = vector_value_count(flat);
     char *next = NULL;
@@ -169,7 +167,7 @@ static Status format_values(const Vector *flat, const TimeZone *zone, Arena *are
             TRY_ALLOC(next = arena_bytes(arena, room));
         }
         size_t length = type == TYPE_VERSION ? version_decode(value.str, next)
-                        : zoned              ? date_format_iso(type, value.int64, &cursor, next)
+                        : is_date            ? date_to_string(type, value.int64, &cursor, next)
                                              : value_format_short(type, value, next);
         out[i] = (Str){next, length};
         next += length;

@@ -9,16 +9,15 @@
 // Appends a value's text, unquoted. Dates are ISO-8601 in UTC.
 MUST_USE Status value_format(Type type, Value value, Buffer *text);
 
-enum {
-    VALUE_TEXT_MAX = 64
-};
+enum { VALUE_TEXT_MAX = 64 };
 
 // The same for any type but keyword, text and version. Writes at most VALUE_TEXT_MAX bytes, and
 // returns the length.
 size_t value_format_short(Type type, Value value, char *text);
 
-// The same for an instant, with the offset of `zone` unless that is NULL.
-size_t date_format_iso(Type type, int64_t ticks, ZoneCursor *zone, char *text);
+// The same for an instant as TO_STRING spells it: in a zone, and with no more digits of a
+// date_nanos than it needs.
+size_t date_to_string(Type type, int64_t ticks, ZoneCursor *zone, char *text);
 
 // Reads a value as the cast from a keyword does, but a boolean must be "true" or "false". `zone` is
 // for dates without an offset. Returns STATUS_BAD_DATA, with no message, when the text is not of

@@ -8,26 +8,20 @@
 #include "data/time_span.h"
 #include "data/version.h"
 
-// Three digits, or as many more as the value needs: six for a date, up to nine for the rest.
-static int fraction_digits(Type type, uint32_t nanos) {
-    if (nanos % 1000000 == 0) {
-        return 3;
-    }
-    if (type == TYPE_DATE_MICROS) {
-        return 6;
-    }
-    int digits = 9;
-    for (; nanos % 10 == 0; nanos /= 10) {
-        digits--;
-    }
-    return digits;
+static int fraction_digits(uint32_t nanos) {
+    return nanos % 1000000 == 0 ? 3 : nanos % 1000 == 0 ? 6 : 9;
 }
 
-size_t date_format_iso(Type type, int64_t ticks, ZoneCursor *zone, char *text) {
+size_t date_to_string(Type type, int64_t ticks, ZoneCursor *zone, char *text) {
     Instant instant = instant_from_ticks(ticks, type_ticks_per_second(type));
-    int32_t offset = zone ? zone_cursor_offset(zone, instant.seconds) : 0;
+    int32_t offset = zone_cursor_offset(zone, instant.seconds);
+    int digits = fraction_digits(instant.nanos);
+    while (type == TYPE_DATE_NANOS && digits > 3 &&
+           instant.nanos % powers_of_ten[10 - digits] == 0) {
+        digits--;
+    }
     instant.seconds += offset;
-    size_t length = format_instant(instant, fraction_digits(type, instant.nanos), text);
+    size_t length = format_instant(instant, digits, text);
     return offset ? length - 1 + format_utc_offset(offset, text + length - 1) : length;
 }
 
@@ -48,12 +42,14 @@ size_t value_format_short(Type type, Value value, char *text) {
         return value.str.length == IP_BYTES ? ip_format((const uint8_t *)value.str.data, text) : 0;
     case TYPE_DATE:
     case TYPE_DATE_MICROS:
-    case TYPE_DATE_NANOS:
-        return date_format_iso(type, value.int64, NULL, text);
+    case TYPE_DATE_NANOS: {
+        Instant instant = instant_from_ticks(value.int64, type_ticks_per_second(type));
+        return format_instant(instant, fraction_digits(instant.nanos), text);
+    }
     case TYPE_TIME: {
         Instant time = instant_from_ticks(value.int64, NANOS_PER_SECOND);
         return format_time_of_day((uint32_t)floor_modulo(time.seconds, SECONDS_PER_DAY), time.nanos,
-                                  fraction_digits(type, time.nanos), text);
+                                  fraction_digits(time.nanos), text);
     }
     case TYPE_DATE_PERIOD:
     case TYPE_TIME_DURATION:
