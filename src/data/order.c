@@ -361,9 +361,6 @@ static Status prepare_key(Refiner *refiner, Stretch stretch) {
 }
 
 static Status refine(Refiner *refiner, Stretch stretch) {
-    if (refiner->columns[refiner->ordering.keys[stretch.key].column]->form == VECTOR_CONSTANT) {
-        return add_stretch(refiner, on_next_key(stretch));
-    }
     if (!refiner->values[stretch.key]) {
         TRY(prepare_key(refiner, stretch));
     }
@@ -381,7 +378,14 @@ static Status refine(Refiner *refiner, Stretch stretch) {
 
 Status order_rows(Ordering ordering, const Vector *const *columns, uint32_t rows, uint64_t limit,
                   Arena *arena, Selection *order) {
-    Refiner refiner = {.ordering = ordering, .columns = columns, .limit = limit, .arena = arena};
+    Refiner refiner = {.columns = columns, .limit = limit, .arena = arena};
+    OrderKey *varying;
+    TRY_ALLOC(refiner.ordering.keys = varying = ARENA_ARRAY(arena, OrderKey, ordering.count));
+    for (size_t i = 0; i < ordering.count; i++) {
+        if (columns[ordering.keys[i].column]->form != VECTOR_CONSTANT) {
+            varying[refiner.ordering.count++] = ordering.keys[i];
+        }
+    }
     TRY_ALLOC(refiner.values = ARENA_ZEROED(arena, const Vector *, ordering.count));
     TRY_ALLOC(refiner.order = ARENA_ARRAY(arena, uint32_t, rows));
     TRY_ALLOC(refiner.words = ARENA_ARRAY(arena, uint64_t, rows));

@@ -5,9 +5,7 @@
 #include "exec/operator.h"
 #include "exec/row_buffer.h"
 
-enum {
-    MAX_JOIN_ROWS = INT32_MAX
-};
+enum { MAX_JOIN_ROWS = INT32_MAX, ALWAYS_DENSE_SPAN = 1 << 16, DENSE_SPAN_PER_ROW = 8 };
 
 typedef struct {
     uint64_t rank;
@@ -73,9 +71,7 @@ static void build_destroy(Operator *op) {
     for (unsigned i = 0; build->gathered && i < op->execution->context->threads; i++) {
         row_buffer_free(&build->gathered[i].rows);
     }
-    if (build->table.grouper) {
-        grouper_destroy(build->table.grouper);
-    }
+    grouper_destroy(build->table.grouper);
     arena_free(&build->scratch);
     arena_free(&build->page_scratch);
 }
@@ -155,7 +151,7 @@ static Status mark_multivalues(JoinTable *table, const Buffer *marked, Arena *ar
     return STATUS_OK;
 }
 
-static Status number_rows(Operator *op, const PieceList *pieces, uint32_t *numbers) {
+static Status number_by_grouper(Operator *op, const PieceList *pieces, uint32_t *numbers) {
     Build *build = op->state;
     const ColumnList *keys = &op->step->node->join.right_keys;
     Context *context = op->execution->context;
@@ -179,6 +175,64 @@ static Status number_rows(Operator *op, const PieceList *pieces, uint32_t *numbe
     status = status ? status : mark_multivalues(&build->table, &marked, &op->arena);
     buffer_free(&marked);
     return status;
+}
+
+// A flat vector of the one key of all rows, if it is an integer and nowhere a multivalue; or NULL.
+static Status find_integer_key(Operator *op, const PieceList *pieces, const Vector **key) {
+    const ColumnList *keys = &op->step->node->join.right_keys;
+    *key = NULL;
+    Storage storage = keys->count == 1 ? type_storage(keys->items[0]->type) : STORAGE_COUNT;
+    if (pieces->count && (storage == STORAGE_INT32 || storage == STORAGE_INT64)) {
+        Build *build = op->state;
+        TRY_ALLOC(*key = pieces_column(pieces, op->step->carried.count, &build->scratch));
+        *key = (*key)->offsets ? NULL : *key;
+    }
+    return STATUS_OK;
+}
+
+static bool find_dense_range(const Vector *key, DenseKeys *dense) {
+    int64_t least = INT64_MAX;
+    int64_t greatest = INT64_MIN;
+    for (uint32_t row = 0; row < key->rows; row++) {
+        if (!key->nulls || !key->nulls[row]) {
+            least = MIN(least, integer_at(key, row));
+            greatest = MAX(greatest, integer_at(key, row));
+        }
+    }
+    uint64_t distance = (uint64_t)greatest - (uint64_t)least;
+    *dense = (DenseKeys){.least = least, .span = distance + 1};
+    uint64_t most = MAX(ALWAYS_DENSE_SPAN, (uint64_t)key->rows * DENSE_SPAN_PER_ROW);
+    return least <= greatest && distance < MIN(most, MAX_JOIN_ROWS);
+}
+
+// Null has the entry after the one for values outside.
+static Status number_densely(JoinTable *table, const Vector *key, Arena *arena, uint32_t *numbers) {
+    DenseKeys *dense = &table->dense;
+    size_t entries = dense->span + 2;
+    TRY_ALLOC(dense->numbers = ARENA_ARRAY(arena, uint32_t, entries));
+    memset(dense->numbers, 0xFF, entries * sizeof *dense->numbers);
+    uint32_t count = 0;
+    for (uint32_t row = 0; row < key->rows; row++) {
+        bool is_null = key->nulls && key->nulls[row];
+        uint32_t *number =
+            &dense->numbers[is_null ? entries - 1 : (size_t)(integer_at(key, row) - dense->least)];
+        *number = *number == NO_GROUP ? count++ : *number;
+        numbers[row] = *number;
+    }
+    for (size_t i = 0; i < entries; i++) {
+        dense->numbers[i] = MIN(dense->numbers[i], count);
+    }
+    table->no_key = count;
+    return STATUS_OK;
+}
+
+static Status number_rows(Operator *op, const PieceList *pieces, uint32_t *numbers) {
+    JoinTable *table = op->state;
+    const Vector *key;
+    TRY(find_integer_key(op, pieces, &key));
+    return key && find_dense_range(key, &table->dense)
+               ? number_densely(table, key, &op->arena, numbers)
+               : number_by_grouper(op, pieces, numbers);
 }
 
 // A counting sort of the rows by key number.

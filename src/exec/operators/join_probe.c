@@ -1,6 +1,7 @@
 // Looks each row up in a JoinTable. The added columns are dictionaries over the right side, so
 // nothing is copied; and while no row has several matches, the page itself goes on.
 #include "data/builder.h"
+#include "data/order.h"
 #include "exec/join_table.h"
 #include "exec/operator.h"
 #include "expr/entry_cache.h"
@@ -39,9 +40,31 @@ static void warn_of_multivalue(const Stage *stage) {
 
 // ---- Finding keys
 
+static Status find_dense_keys(const Probe *probe, const Vector *key, Arena *arena,
+                              uint32_t *numbers) {
+    DenseKeys dense = probe->table->dense;
+    uint32_t *restrict entries;
+    TRY_ALLOC(key = order_values(key, false, arena));
+    TRY_ALLOC(entries = ARENA_ARRAY(arena, uint32_t, key->rows));
+    const Vector flat = *key;
+    for (uint32_t row = 0; row < flat.rows; row++) {
+        uint64_t distance = (uint64_t)integer_at(&flat, row) - (uint64_t)dense.least;
+        entries[row] = (uint32_t)MIN(distance, dense.span);
+    }
+    uint32_t null_entry = (uint32_t)dense.span + probe->join->matches_groups;
+    for (uint32_t row = 0; flat.nulls && row < flat.rows; row++) {
+        entries[row] += (null_entry - entries[row]) * flat.nulls[row];
+    }
+    gather(numbers, dense.numbers, sizeof *numbers, entries, flat.rows);
+    return STATUS_OK;
+}
+
 // Numbers keys that hold no multivalue.
 static Status find_keys(const Probe *probe, const Vector *const *keys, uint32_t rows, Arena *arena,
                         uint32_t *restrict numbers) {
+    if (!probe->table->grouper) {
+        return find_dense_keys(probe, keys[0], arena, numbers);
+    }
     size_t key_count = probe->join->left_keys.count;
     uint32_t no_key = probe->table->no_key;
     TRY(grouper_find(probe->table->grouper, keys, rows, arena, numbers));
