@@ -350,8 +350,10 @@ Status parse_offset_index(Thrift *thrift, Arena *arena, OffsetIndex *index) {
         }
         ThriftList list = thrift_list(thrift, field.type);
         TRY_ALLOC(index->pages = ARENA_ARRAY(arena, PageLocation, list.count));
-        for (index->count = 0; index->count < list.count; index->count++) {
-            index->pages[index->count] = parse_page_location(thrift);
+        index->count = 0;
+        for (size_t i = 0; i < list.count; i++) {
+            PageLocation page = index->pages[index->count] = parse_page_location(thrift);
+            index->count += page.extent.size != 0; // Impala lists pages that it never wrote
         }
     }
     return STATUS_OK;

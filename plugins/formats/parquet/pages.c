@@ -28,7 +28,7 @@ static const Codec codecs[COMPRESSION_COUNT][4] = {
 Status pages_start(PageReader *reader, const RowGroup *group, const Leaf *leaf, Error *error) {
     reader->group = group;
     reader->window.file = group->file;
-    reader->window.bytes.budget = reader->room.budget = group->file->context->budget;
+    reader->window.room.budget = reader->room.budget = group->file->context->budget;
     TRY(row_group_chunk(group, leaf, &reader->chunk, error));
     reader->next_header = reader->chunk.pages.offset;
     return STATUS_OK;
@@ -36,7 +36,7 @@ Status pages_start(PageReader *reader, const RowGroup *group, const Leaf *leaf, 
 
 void pages_close(PageReader *reader) {
     inflow_close(&reader->body);
-    buffer_free(&reader->window.bytes);
+    buffer_free(&reader->window.room);
     buffer_free(&reader->room);
 }
 
@@ -86,16 +86,12 @@ Status pages_next(PageReader *reader, bool *found, Error *error) {
     return STATUS_OK;
 }
 
-// Impala lists an empty page with no place. It gets that of the page after it.
-static bool check_index(PageReader *reader) {
+static bool index_is_sound(const PageReader *reader) {
     const Extent *chunk = &reader->chunk.pages;
     PageLocation after = {{.offset = chunk->offset + chunk->size}, reader->group->rows};
     for (size_t i = reader->index.count; i-- > 0; after = reader->index.pages[i]) {
-        PageLocation *page = &reader->index.pages[i];
-        if (page->extent.size == 0) {
-            *page = after;
-        }
-        if (page->first_row > after.first_row || page->extent.offset > after.extent.offset) {
+        const PageLocation *page = &reader->index.pages[i];
+        if (page->first_row > after.first_row || page->extent.offset >= after.extent.offset) {
             return false;
         }
     }
@@ -110,7 +106,7 @@ Status pages_load_index(PageReader *reader, Arena *arena, Error *error) {
     TRY(window_fetch(&reader->window, reader->chunk.offset_index, 0, &bytes, error));
     Thrift thrift = thrift_over(bytes);
     TRY(parse_offset_index(&thrift, arena, &reader->index));
-    if (thrift.failed || !check_index(reader)) {
+    if (thrift.failed || !index_is_sound(reader)) {
         return FAIL(error, STATUS_BAD_DATA, "the offset index is damaged");
     }
     return STATUS_OK;
@@ -136,6 +132,7 @@ static Status fetch_body(PageReader *reader, const PageHeader *header, int64_t o
                          Error *error) {
     Extent extent = {offset, header->stored_size};
     int64_t ahead = extent.size < READ_AHEAD / 4 ? READ_AHEAD : HEADER_GUESS;
+    reader->window.aligned = offset + header->repetitions_size + header->definitions_size;
     TRY(window_fetch(&reader->window, extent, MIN(ahead, chunk_left(reader, offset) - extent.size),
                      stored, error));
     if (header->has_checksum &&

@@ -1,29 +1,34 @@
 // Reads what the window lacks, and keeps what it has.
 #include "window.h"
 
+enum { ALIGNMENT = 64 };
+
 Str window_peek(const Window *window, int64_t offset) {
-    Str held = buffer_str(&window->bytes);
+    Str held = window->held;
     uint64_t start = (uint64_t)offset - (uint64_t)window->offset;
     return start < held.length ? str_slice(held, start, held.length) : STR_EMPTY;
 }
 
 static Status refill(Window *window, int64_t offset, size_t size, Error *error) {
     Str kept = window_peek(window, offset);
-    Buffer fresh = {.budget = window->bytes.budget};
-    if (size < window->bytes.capacity) {
-        memmove(window->bytes.data, kept.data, kept.length);
-    } else {
-        TRY(buffer_reserve(&fresh, size + size / 8)); // the next page may be a little larger
-        memcpy(fresh.data, kept.data, kept.length);
-        buffer_free(&window->bytes);
-        window->bytes = fresh;
+    Buffer outgrown = {0};
+    window->held = STR_EMPTY;
+    if (size + ALIGNMENT > window->room.capacity) {
+        Buffer larger = {.budget = window->room.budget};
+        // The next page may be a little longer.
+        TRY(buffer_reserve(&larger, size + size / 8 + ALIGNMENT));
+        outgrown = window->room;
+        window->room = larger;
     }
-    window->offset = offset;
-    window->bytes.length = kept.length;
+    char *bytes = window->room.data;
+    bytes += ((uint64_t)(offset - window->aligned) - (uintptr_t)bytes) % ALIGNMENT;
+    memmove(bytes, kept.data, kept.length);
+    buffer_free(&outgrown);
     InputFile *input = window->file->input;
     TRY(input->read_at(input, offset + (int64_t)kept.length, size - kept.length,
-                       window->bytes.data + kept.length, error));
-    window->bytes.length = size;
+                       bytes + kept.length, error));
+    window->offset = offset;
+    window->held = (Str){bytes, size};
     return STATUS_OK;
 }
 

@@ -4,11 +4,13 @@
 #include "base/buffer.h"
 #include "footer.h"
 
-// `(Window){file, .bytes.budget = budget}` is an empty window.
+// `(Window){file, .room.budget = budget}` is an empty window.
 typedef struct {
     const ParquetFile *file;
+    int64_t aligned; // a read puts this offset at an aligned address, so numbers are used in place
     int64_t offset;
-    Buffer bytes;
+    Str held;
+    Buffer room;
 } Window;
 
 // What the window holds from `offset` on, which may be nothing.
