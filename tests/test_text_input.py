@@ -57,6 +57,13 @@ def test_gzip_members_with_names_across_reads(csv):
     assert result.rows == [[2999, 2999]]
 
 
+def test_folder_of_compressed_files(csv):
+    for number, count in enumerate([3000, 0, 5, 3000]):
+        csv.write(gzip.compress(numbered_rows(count)), f"{number}.csv.gz")
+    result = query(source(csv.path, target_split_size=1000) + " | KEEP n", "--threads", 3)
+    assert column(result) == [*range(3000), *range(5), *range(3000)]
+
+
 def test_gzip_checksum(csv):
     data = bytearray(gzip.compress(b"a\n1\n"))
     data[-6] ^= 1

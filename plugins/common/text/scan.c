@@ -3,7 +3,11 @@
 #include "common/text/feed.h"
 #include "common/text/source.h"
 
-enum { LONGEST_QUOTED_VALUE = 60 };
+enum {
+    LONGEST_QUOTED_VALUE = 60,
+    // A large file among few is better shared between threads.
+    ONE_SPLIT_BYTES_PER_FILE = 32 << 20
+};
 
 typedef struct {
     Scan scan;
@@ -11,6 +15,7 @@ typedef struct {
     Arena arena;
     Feed *feed;
     bool exhausted;
+    bool is_one_split;
     FaultLog faults;
     ScanGoal goal;
     // Under skip_row, the columns whose misfits drop a row, whether or not the query loads them.
@@ -18,7 +23,7 @@ typedef struct {
 
     pthread_mutex_t lock; // for the rest
     RowScanner *idle;     // kept for what they have learnt and allocated
-    size_t unfinished;    // splits, and one for the feed
+    size_t unfinished;    // splits; and one for the feed, while it may have more
     int64_t rows;
 } TextScan;
 
@@ -116,11 +121,51 @@ static Status finish_part(TextScan *scan, int64_t rows, Error *error) {
     return all_read ? fault_log_check_ratio(&scan->faults, scan->rows, error) : STATUS_OK;
 }
 
+static Status take_scanner(TextScan *scan, RowScanner **scanner) {
+    pthread_mutex_lock(&scan->lock);
+    *scanner = scan->idle;
+    if (scan->idle) {
+        scan->idle = scan->idle->next_idle;
+    }
+    pthread_mutex_unlock(&scan->lock);
+    const TextFormat *format = scan->source->format;
+    return *scanner ? STATUS_OK
+                    : format->open_scanner(format, &scan->goal, scan->arena.budget, scanner);
+}
+
+static Status start_block(TextSplit *self, Error *error) {
+    Feed *feed = self->scan->feed;
+    TRY(feed->fetch(feed, &self->block, error));
+    if (self->block.length) {
+        TRY(self->scanner ? STATUS_OK : take_scanner(self->scan, &self->scanner));
+        row_scanner_start(self->scanner, &self->block);
+    }
+    return STATUS_OK;
+}
+
+// Moves to a further block if this one is done, and the split has another.
+static Status find_text(TextSplit *self, bool *found, Error *error) {
+    *found = self->scanner && self->scanner->position < self->block.length;
+    if (*found || !self->scan->is_one_split || self->block.is_last) {
+        return STATUS_OK;
+    }
+    Feed *feed = self->scan->feed;
+    buffer_free(&self->block.storage);
+    TRY(feed->claim(feed, &self->block, found, error));
+    return *found ? start_block(self, error) : STATUS_OK;
+}
+
 static Status next_batch(Reader *reader, Batch *batch, Error *error) {
     TextSplit *self = split_of(reader);
-    RowScanner *scanner = self->scanner;
     *batch = (Batch){.first_row = self->rows};
-    while (batch->rows == 0 && scanner && scanner->position < self->block.length) {
+    while (batch->rows == 0) {
+        bool found;
+        TRY(context_check(self->scan->source->input.context));
+        TRY(find_text(self, &found, error));
+        if (!found) {
+            break;
+        }
+        RowScanner *scanner = self->scanner;
         Status status = scanner->next(scanner, &batch->rows, error);
         if (status == STATUS_SCHEMA_CHANGED && !self->scan->source->source.settle) {
             TRY(fault_report(&self->scan->faults, FAULT_FATAL, &self->block, scanner->position,
@@ -184,26 +229,9 @@ static void close_reader(Reader *reader) {
     buffer_free(&self->block.storage);
 }
 
-static Status take_scanner(TextScan *scan, RowScanner **scanner) {
-    pthread_mutex_lock(&scan->lock);
-    *scanner = scan->idle;
-    if (scan->idle) {
-        scan->idle = scan->idle->next_idle;
-    }
-    pthread_mutex_unlock(&scan->lock);
-    const TextFormat *format = scan->source->format;
-    return *scanner ? STATUS_OK
-                    : format->open_scanner(format, &scan->goal, scan->arena.budget, scanner);
-}
-
 static Status read_split(Split *split, UNUSED RowRange range, Reader **reader, Error *error) {
     TextSplit *self = (TextSplit *)split;
-    Feed *feed = self->scan->feed;
-    TRY(feed->fetch(feed, &self->block, error));
-    if (self->block.length) {
-        TRY(take_scanner(self->scan, &self->scanner));
-        row_scanner_start(self->scanner, &self->block);
-    }
+    TRY(self->scan->is_one_split ? STATUS_OK : start_block(self, error));
     *reader = &self->reader;
     return STATUS_OK;
 }
@@ -229,15 +257,15 @@ static Status next_split(Scan *base, Split **split, Error *error) {
         .scan = scan,
         .check_arena = {.budget = scan->arena.budget},
     };
-    bool found = false;
-    Status status = scan->feed->claim(scan->feed, &self->block, &found, error);
+    bool found = scan->is_one_split;
+    Status status = found ? STATUS_OK : scan->feed->claim(scan->feed, &self->block, &found, error);
+    scan->exhausted = scan->is_one_split || status || !found;
     if (status || !found) {
-        scan->exhausted = true;
         close_split(&self->split);
         return status ? status : finish_part(scan, 0, error);
     }
     pthread_mutex_lock(&scan->lock);
-    scan->unfinished++;
+    scan->unfinished += !scan->is_one_split;
     pthread_mutex_unlock(&scan->lock);
     *split = &self->split;
     return STATUS_OK;
@@ -308,6 +336,15 @@ static Status set_goal(TextScan *scan, const ScanRequest *request) {
     return STATUS_OK;
 }
 
+// Splits are handed out one at a time over all files, so several files are decoded at once only if
+// that is left to their readers.
+static bool is_one_split(const TextSource *source) {
+    const TextInput *input = &source->input;
+    size_t files = source->config->file_count;
+    return input->file_offset == COUNT_UNKNOWN && input->file->read_at && files > 1 &&
+           (size_t)input->file->info.size / files < ONE_SPLIT_BYTES_PER_FILE;
+}
+
 Status text_scan_open(Source *base, const ScanRequest *request, Scan **result, Error *error) {
     TextSource *source = (TextSource *)base;
     TextScan *scan;
@@ -319,6 +356,7 @@ Status text_scan_open(Source *base, const ScanRequest *request, Scan **result, E
         .faults = fault_log(&source->input, source->policy),
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .unfinished = 1,
+        .is_one_split = is_one_split(source),
     };
     Status status = set_goal(scan, request);
     if (!status) {

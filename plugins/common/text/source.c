@@ -206,7 +206,9 @@ static Status choose_block_size(TextSource *self, Str sample, Error *error) {
     size_t line_length = sample.length / (size_t)(count_byte(sample, input->splitter->newline) + 1);
     size_t size =
         MIN(round_up(line_length * ROWS_PER_BLOCK + 1, SMALLEST_BLOCK), (size_t)LARGEST_BLOCK);
-    if (file_is_remote(input->file) && input->file_offset != COUNT_UNKNOWN) {
+    if (input->file_offset == COUNT_UNKNOWN) {
+        size = LARGEST_BLOCK; // decoding pauses whenever it passes to another thread
+    } else if (file_is_remote(input->file)) {
         size = REMOTE_BLOCK;
     }
     TRY(options_size(&self->config->options, "target_split_size", &size, error));

@@ -1,6 +1,8 @@
 // The syntax of a field.
 #include "formats/csv/field.h"
 
+#include "common/text/byte_mask.h"
+
 static bool is_padding(const Dialect *dialect, char byte) {
     return (byte == ' ' || byte == '\t') && byte != dialect->delimiter;
 }
@@ -10,10 +12,20 @@ static bool ends_field(const Dialect *dialect, char byte) {
 }
 
 static const char *find_separator(const Dialect *dialect, const char *at, const char *limit) {
-    while (at < limit && !ends_field(dialect, *at)) {
-        at += dialect->escape && *at == dialect->escape && at + 1 < limit ? 2 : 1;
+    uint64_t delimiters = EVERY_BYTE(dialect->delimiter);
+    uint64_t newlines = EVERY_BYTE(dialect->newline);
+    uint64_t escapes = dialect->escape ? EVERY_BYTE(dialect->escape) : newlines;
+    while (at < limit) {
+        uint64_t word = load_u64(at);
+        uint64_t found = word_bytes_below(word ^ delimiters, 1) |
+                         word_bytes_below(word ^ newlines, 1) | word_bytes_below(word ^ escapes, 1);
+        at += first_bit(found) / 8;
+        if (found && (at >= limit || ends_field(dialect, *at))) {
+            break;
+        }
+        at += found ? 2 : 0;
     }
-    return at;
+    return MIN(at, limit);
 }
 
 // Or `limit`.
@@ -79,9 +91,9 @@ CsvField csv_scan_field(const Dialect *dialect, const char *at, const char *limi
     bool opens_quote = dialect->quote && at < limit && *at == dialect->quote;
     // An optional quote that no field could close is text, however long the file goes on.
     bool is_lone = dialect->quotes_are_optional && (size_t)(limit - at) > dialect->max_field_size &&
-                      opens_quote && !memchr(at + 1, dialect->quote, dialect->max_field_size);
+                   opens_quote && !memchr(at + 1, dialect->quote, dialect->max_field_size);
     CsvField field = opens_quote && !is_lone ? scan_quoted(dialect, at, limit)
-                                                : scan_unquoted(dialect, at, limit);
+                                             : scan_unquoted(dialect, at, limit);
     bool ran_out = field.end == limit;
     if (field.fault && dialect->quotes_are_optional) {
         field = scan_unquoted(dialect, at, limit);

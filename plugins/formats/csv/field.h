@@ -1,4 +1,4 @@
-// Reads fields a byte at a time, in any dialect. This defines the syntax; structure.h is a quicker
+// Reads fields one at a time, in any dialect. This defines the syntax; structure.h is a quicker
 // way through the records that need no more than delimiters and quotes.
 #pragma once
 

@@ -52,7 +52,8 @@ static Probe probe_record(FieldCursor *cursor, bool *quoted) {
         probe.width++;
         malformed |= field.fault != FIELD_SOUND;
         *quoted |= field.quoted;
-        if (str_trim(field.content).length) {
+        if (field.content.length &&
+            (field.content.data[0] > ' ' || str_trim(field.content).length)) {
             probe.filled++;
             probe.used = probe.width;
         }
@@ -148,7 +149,8 @@ static size_t try_delimiter(const CsvFormat *format, char delimiter, Str text, b
 
 // ---- The dialect
 
-static void choose_delimiter(CsvFormat *format, Str text, bool is_whole, Outline *outline) {
+// False if no delimiter makes a table.
+static bool choose_delimiter(CsvFormat *format, Str text, bool is_whole, Outline *outline) {
     // Commas come after semicolons because they may be decimal.
     static const char candidates[] = {'\t', ';', ',', '|'};
     Dialect *dialect = &format->dialect;
@@ -159,12 +161,15 @@ static void choose_delimiter(CsvFormat *format, Str text, bool is_whole, Outline
             !memchr(text.data, candidate, text.length)) {
             continue;
         }
-        size_t score = try_delimiter(format, candidate, text, is_whole, outline);
+        Outline tried;
+        size_t score = try_delimiter(format, candidate, text, is_whole, &tried);
         if (score > best) {
             best = score;
             dialect->delimiter = candidate;
+            *outline = tried;
         }
     }
+    return best > 0;
 }
 
 // Whether the first records are written like `a, b, c`.
@@ -218,10 +223,9 @@ void csv_sniff(CsvFormat *format, Head *head, Outline *outline) {
     dialect->newline = returns_only ? '\r' : '\n';
     bool infers_delimiter = format->infers_delimiter;
     Str text = skip_preamble(format, head->text, &infers_delimiter);
-    if (infers_delimiter) {
-        choose_delimiter(format, text, head->is_whole, outline);
+    if (!infers_delimiter || !choose_delimiter(format, text, head->is_whole, outline)) {
+        try_delimiter(format, dialect->delimiter, text, head->is_whole, outline);
     }
-    try_delimiter(format, dialect->delimiter, text, head->is_whole, outline);
     size_t enough = head->text.length < ENOUGH_BYTES ? ENOUGH_RECORDS : 1;
     head->needs_more = !head->is_whole && outline->count < enough;
     head->header_size = (size_t)(text.data - head->text.data);
