@@ -1,21 +1,26 @@
 #include "functions/function.h"
 
 // The families, in the order of the reference page. Each is defined in a file of its own.
-#define FOR_EACH_FAMILY(X)       \
-    X(arithmetic_operators)      \
-    X(comparison_operators)      \
-    X(logical_operators)         \
-    X(conditional_functions)     \
-    X(conversion_functions)      \
-    X(rounding_functions)        \
-    X(math_functions)            \
-    X(grouping_functions)        \
-    X(date_functions)            \
-    X(string_part_functions)     \
-    X(string_building_functions) \
-    X(pattern_functions)         \
-    X(total_functions)           \
-    X(summary_functions)         \
+#define FOR_EACH_FAMILY(X)             \
+    X(arithmetic_operators)            \
+    X(comparison_operators)            \
+    X(logical_operators)               \
+    X(conditional_functions)           \
+    X(conversion_functions)            \
+    X(rounding_functions)              \
+    X(math_functions)                  \
+    X(grouping_functions)              \
+    X(date_functions)                  \
+    X(string_part_functions)           \
+    X(string_building_functions)       \
+    X(pattern_functions)               \
+    X(encoding_functions)              \
+    X(network_functions)               \
+    X(multivalue_selection_functions)  \
+    X(multivalue_set_functions)        \
+    X(multivalue_statistics_functions) \
+    X(total_functions)                 \
+    X(summary_functions)               \
     /* end */
 
 #define DECLARE(family) extern const FunctionFamily family;
