@@ -1,7 +1,7 @@
 """Random tables, and random queries over them spelt both in ES|QL and in DuckDB's SQL.
 
 The queries avoid what the two languages define differently: overflow, division by zero, NaN and
-multivalues. Doubles are multiples of 1/4, so their sums do not depend on the order.
+multivalues, which only MV_EXPAND meets. Doubles are multiples of 1/4, so their sums do not depend on the order.
 """
 
 import random
@@ -52,6 +52,9 @@ def random_table(seed, rows):
     def column(values, kind):
         return pa.array(values, kind, mask=nulls())
 
+    lengths = np.concatenate([[2], draws(4)[1:]])
+    offsets = np.concatenate([[0], np.cumsum(lengths)]).astype(np.int32)
+    tags = pa.ListArray.from_arrays(offsets, rng.integers(-5, 60, offsets[-1], np.int32))
     names = [f"{WORDS[n % len(WORDS)]}/{n * 7919 % 100003}" for n in draws(rows).tolist()]
     return pa.table(
         {
@@ -64,6 +67,7 @@ def random_table(seed, rows):
             "name": column(np.array(names, object), pa.string()),
             "flag": column(draws(2) == 1, pa.bool_()),
             "ts": column(START + draws(90 * 86400) * 1001, pa.timestamp("ms")),
+            "tags": tags,
         }
     )
 
@@ -100,7 +104,9 @@ def literal(value, kind):
 
 
 class Generator:
-    def __init__(self, seed, table):
+    def __init__(self, seed, table, lookup):
+        """`lookup` is a file with the columns of a random table, which the SQL calls `lookup`."""
+        self.lookup = lookup
         self.random = random.Random(seed)
         self.table = table
 
@@ -220,10 +226,45 @@ class Generator:
             keys.append(Text(esql, f"{name} {direction} NULLS {nulls or default}"))
         return joined(keys)
 
+    def join(self):
+        keys = self.pick(["medium"], ["name"], ["id"], ["medium", "word"], ["large", "flag"])
+        if self.random.random() < 0.5:
+            on = " AND ".join(f"t.{key} = lookup.{key}" for key in keys)
+            columns = ", ".join(f"{'t' if name in keys else 'lookup'}.{name}" for name in COLUMNS)
+            return Text(
+                f' | LOOKUP JOIN "{self.lookup}" ON {", ".join(keys)}',
+                f"SELECT {columns} FROM t LEFT JOIN lookup ON {on}",
+            )
+        keys = ", ".join(self.pick(keys, ["small"], ["word", "flag"]))
+        call = f"{self.pick('MIN', 'MAX', 'SUM')}(real)"
+        return Text(
+            f" | INLINE STATS real = {call} BY {keys}",
+            f"SELECT * REPLACE ({call} OVER (PARTITION BY {keys}) AS real) FROM t",
+        )
+
+    def opening(self):
+        """A first command that gives other rows with the same columns."""
+        order = self.order([self.column().esql, "id"])
+        limit = self.pick(1, 100, 5000)
+        values = "unnest(CASE WHEN len(tags) > 0 THEN tags ELSE [NULL] END)"
+        return self.pick(
+            self.join(),
+            self.join(),
+            Text(
+                " | MV_EXPAND tags | RENAME tags AS medium",
+                f"SELECT * REPLACE ({values} AS medium) FROM t",
+            ),
+            Text(
+                f" | SORT {order.esql} | LIMIT {limit}",
+                f"FROM t ORDER BY {order.sql} LIMIT {limit}",
+            ),
+        )
+
     def query(self):
         """What follows FROM; SQL over the table `t`; and whether the order of rows is defined."""
+        opening = self.opening() if self.random.random() < 0.3 else Text("", "FROM t")
         conditions = [self.condition() for _ in range(self.pick(0, 0, 1, 1, 1, 2))]
-        esql = "".join(f" | WHERE {condition.esql}" for condition in conditions)
+        esql = opening.esql + "".join(f" | WHERE {condition.esql}" for condition in conditions)
         where = " AND ".join(["true", *(f"({condition.sql})" for condition in conditions)])
 
         def assign(columns):
@@ -236,15 +277,18 @@ class Generator:
             aggregates = self.named("a", self.aggregate, 1, 1, 2, 4)
             keys = self.named("k", self.expression, 0, 1, 1, 1, 2, 3)
             esql += f" | STATS {assign(aggregates)}" + (f" BY {assign(keys)}" if keys else "")
-            sql = f"SELECT {select(aggregates | keys)} FROM t WHERE {where}"
+            sql = f"SELECT {select(aggregates | keys)} FROM ({opening.sql}) WHERE {where}"
             sql += f" GROUP BY {', '.join(keys)}" if keys else ""
             exact = [name for name, text in aggregates.items() if "AVG" not in text.esql]
             sort = [*exact[: self.pick(0, 1)], *keys] if keys and self.pick(True, False) else []
         else:
             values = self.named("v", self.expression, 1, 2, 5)
             esql += f" | EVAL {assign(values)} | KEEP id, {', '.join(values)}"
-            sql = f"SELECT id, {select(values)} FROM t WHERE {where}"
-            sort = [*list(values)[: self.pick(0, 1, 1, 2)], "id"] if self.pick(1, 1, 0) else []
+            sql = f"SELECT id, {select(values)} FROM ({opening.sql}) WHERE {where}"
+            first = self.pick(0, 1, 1, 2)
+            # After a join or an expansion, `id` alone leaves ties.
+            ties = list(values)[first:] if opening.esql else []
+            sort = [*list(values)[:first], "id", *ties] if self.pick(True, True, False) else []
         if sort:
             order = self.order(sort)
             esql, sql = f"{esql} | SORT {order.esql}", f"{sql} ORDER BY {order.sql}"

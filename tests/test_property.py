@@ -86,7 +86,7 @@ def ndjson(table, folder, rng):
 
 
 LAYOUTS = [one_file, by_duckdb, drifting_files, hive, one_file, ndjson]
-SIZES = [30_000, 5000, 70_000, 12_000, 40, 20_000, 1]
+SIZES = [30_000, 5000, 70_000, 12_000, 40, 20_000, 1, 9000, 300_000, 700, 4097]
 
 
 @pytest.fixture(scope="module")
@@ -140,26 +140,26 @@ def first_difference(got, expected):
 def test_answers_agree_with_duckdb(tmp_path, rules, seed):
     rng = random.Random(seed)
     table = random_table(seed, SIZES[seed % len(SIZES)])
-    LAYOUTS[seed % len(LAYOUTS)](table, tmp_path, rng)
+    lookup = random_table(seed + 1, rng.choice([3, 300, 3000])).drop_columns("tags")
+    (tmp_path / "t").mkdir()
+    LAYOUTS[seed % len(LAYOUTS)](table, tmp_path / "t", rng)
+    write_with_pyarrow(lookup, tmp_path / "lookup.parquet", rng)
     reference = duckdb.connect()
     reference.from_arrow(table).create("t")
-    generator = Generator(seed, table)
+    reference.from_arrow(lookup).create("lookup")
+    generator = Generator(seed, table, tmp_path / "lookup.parquet")
 
     for _ in range(QUERIES_PER_SEED):
         rest, sql, ordered = generator.query()
-        text = f'FROM "{tmp_path}"{rest}'
+        text = f'FROM "{tmp_path}/t"{rest}'
         expected = canonical(pa.table(reference.sql(sql)), ordered)
-        for simd, threads, disabled in [
-            ("on", 4, ""),
-            ("off", 1, ""),
-            (rng.choice(["on", "off"]), rng.choice([1, 4]), "all"),
-            ("on", rng.choice([1, 4]), rng.choice(rules)),
+        for simd, settings in [
+            ("on", "--threads 4"),
+            ("off", "--threads 1 --memory-limit 48MB"),
+            (rng.choice(["on", "off"]), f"--threads {rng.choice('14')} --pragma disable=all"),
+            ("on", f"--threads {rng.choice('14')} --pragma disable={rng.choice(rules)}"),
         ]:
-            options = [
-                "--threads",
-                str(threads),
-                *(["--pragma", f"disable={disabled}"] * bool(disabled)),
-            ]
+            options = settings.split()
             environment = {**os.environ, "ESQLAKE_SIMD": simd}
             repeat = f"ESQLAKE_SIMD={simd} {shlex.join([str(BINARY), *options, text])}\n{sql}"
             print(repeat)
