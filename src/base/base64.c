@@ -1,6 +1,8 @@
 // Base64 and hexadecimal coding.
 #include "base/base64.h"
 
+#include "base/table.h"
+
 static const char ALPHABET[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
 #define SEXTET(c)                                \
@@ -10,14 +12,9 @@ static const char ALPHABET[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuv
      : (c) == '+'               ? 62             \
      : (c) == '/'               ? 63             \
                                 : -1)
-#define SEXTETS_4(c) SEXTET(c), SEXTET((c) + 1), SEXTET((c) + 2), SEXTET((c) + 3)
-#define SEXTETS_16(c) SEXTETS_4(c), SEXTETS_4((c) + 4), SEXTETS_4((c) + 8), SEXTETS_4((c) + 12)
-#define SEXTETS_64(c) \
-    SEXTETS_16(c), SEXTETS_16((c) + 16), SEXTETS_16((c) + 32), SEXTETS_16((c) + 48)
 
 // What each character stands for, or -1.
-static const int16_t SEXTETS[256] = {SEXTETS_64(0), SEXTETS_64(64), SEXTETS_64(128),
-                                     SEXTETS_64(192)};
+static const int16_t SEXTETS[256] = {TABLE_OF_128(SEXTET, 0), TABLE_OF_128(SEXTET, 128)};
 
 static inline void encode_group(uint32_t group, char *text) {
     text[0] = ALPHABET[group >> 18];

@@ -19,6 +19,7 @@
     X(multivalue_selection_functions)  \
     X(multivalue_set_functions)        \
     X(multivalue_statistics_functions) \
+    X(full_text_functions)             \
     X(total_functions)                 \
     X(summary_functions)               \
     /* end */

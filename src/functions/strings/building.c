@@ -6,6 +6,7 @@
 #include "functions/strings/casing.h"
 #include "functions/strings/parameters.h"
 #include "functions/strings/scan.h"
+#include "functions/strings/writer.h"
 
 enum { MAX_REPEATED_BYTES = 1 << 20 };
 

@@ -7,6 +7,7 @@
 #include "base/cpu.h"
 #include "base/utf8.h"
 #include "functions/strings/scan.h"
+#include "functions/strings/writer.h"
 
 enum {
     MAX_MAPPED_CODES = 3,
@@ -89,10 +90,6 @@ static Status append_mapped(TextWriter *writer, Str text, bool upper) {
     return STATUS_OK;
 }
 
-Status text_append_lower(TextWriter *writer, Str text) {
-    return append_mapped(writer, text, false);
-}
-
 static Status flip_block(Call *call, char first_letter, Str *results) {
     const Str *texts = CALL_ARG(call, 0, Str);
     Str block = strings_block(call->args[0]);
@@ -166,4 +163,20 @@ Status to_lower(Call *call) {
 
 Status to_upper(Call *call) {
     return change_case(call, true);
+}
+
+Status strings_to_lower(const Vector *flat, Arena *arena, const Vector **lower, Error *error) {
+    Vector values = *flat;
+    values.rows = vector_value_count(flat);
+    values.offsets = NULL;
+    Call call = {.arena = arena, .rows = values.rows, .type = TYPE_KEYWORD, .error = error};
+    call.args = (const Vector *[]){&values};
+    TRY_ALLOC(call.values = ARENA_ARRAY(arena, Str, call.rows));
+    TRY_ALLOC(call.nulls = flat->nulls ? (uint8_t *)flat->nulls : arena_zeroed(arena, call.rows));
+    TRY(to_lower(&call));
+    Vector *result = (Vector *)call.result;
+    result->rows = flat->rows;
+    result->offsets = flat->offsets;
+    *lower = result;
+    return STATUS_OK;
 }

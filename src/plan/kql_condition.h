@@ -1,0 +1,26 @@
+// The expression for one KQL condition, such as `status >= 500` or `user.*: adm*`.
+#pragma once
+
+#include "plan/scope.h"
+
+// A field's name or a value, with its escapes resolved.
+typedef struct {
+    Str text;
+    const char *pattern; // for LIKE, if there is a wildcard; else NULL
+    bool quoted;
+} KqlText;
+
+typedef struct {
+    ExprBuilder builder;
+    const Scope *scope;
+    Span place;
+    bool ignores_case;
+} KqlContext;
+
+// `comparison` is ":", "<", "<=", ">" or ">=".
+MUST_USE Status kql_condition(const KqlContext *context, KqlText field, const char *comparison,
+                              KqlText value, const Expr **condition);
+
+// AND or OR of any number of conditions.
+MUST_USE Status kql_join(const KqlContext *context, bool is_and, ExprList conditions,
+                         const Expr **joined);
