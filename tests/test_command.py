@@ -98,6 +98,11 @@ def test_message_cannot_steer_the_terminal():
     assert "\x1b" not in query_error("ROW a = `\x1b[2J`")
 
 
+def test_warning_stays_one_harmless_line():
+    warnings = query('ROW s = "\x1b[2J\\n" | EVAL n = TO_LONG(\ns /* \x1b */)').warnings
+    assert warnings and all(warning.isprintable() for warning in warnings)
+
+
 def test_out_of_memory_names_the_limit():
     message = query_error(MANY_ROWS + ' | EVAL s = REPEAT("x", 9000 + f)', "--memory-limit", "8MB")
     assert "memory limit of 8 MB" in message
@@ -260,6 +265,12 @@ def test_streamed_rows_have_the_final_schema(drifting, limit):
     lines = run(f'FROM "{drifting}"', "--threads", 2, "--memory-limit", limit).stdout.splitlines()
     assert (lines[0], lines[1], lines[-1]) == ("a,k,b", "0.0,0,", "0.5,-1,late")
     assert len(lines) == ROWS + 2
+
+
+def test_table_is_planned_again(drifting):
+    lines = run(f'FROM "{drifting}"', "--format", "table").stdout.splitlines()
+    assert lines[1].split() == ["double", "│", "long", "│", "keyword"]
+    assert lines[-1].startswith(f"({ROWS + 1} rows")
 
 
 def test_head_of_a_file_is_not_a_pass_over_it(drifting):

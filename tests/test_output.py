@@ -129,7 +129,11 @@ def random_table(seed, rows):
         """Few, many or only distinct values; scattered, in runs, or changing half way."""
         pool = [draw() for _ in range(rng.choice([1, 2, 300, rows]))]
         shape = rng.choice(["scattered", "runs", "changing", "as drawn"])
-        values = (pool * (rows // len(pool) + 1))[:rows] if shape == "as drawn" else rng.choices(pool, k=rows)
+        values = (
+            (pool * (rows // len(pool) + 1))[:rows]
+            if shape == "as drawn"
+            else rng.choices(pool, k=rows)
+        )
         if shape == "runs":
             values = [values[i - i % 37] for i in range(rows)]
         if shape == "changing":

@@ -220,6 +220,8 @@ struct Output {
 // that fails early, or is planned again, leaves no trace.
 typedef struct Writer Writer;
 struct Writer {
+    bool writes_at_end; // nothing before `finish`, so the query can be planned again until then
+
     // Thread-safe. An encoder is closed before its writer, but its chunks may outlive it.
     Status (*open_encoder)(Writer *self, Encoder **encoder, Error *error);
 

@@ -7,9 +7,7 @@
 #include "output/display.h"
 
 // How many bytes of a long line are shown on each side of the place.
-enum {
-    EXCERPT_REACH = 72
-};
+enum { EXCERPT_REACH = 72 };
 
 // Messages are built in place, since memory may be what ran out.
 PRINTF_LIKE(2) static void add(EsqlakeError *error, const char *format, ...) {
@@ -22,13 +20,7 @@ PRINTF_LIKE(2) static void add(EsqlakeError *error, const char *format, ...) {
 
 // Messages quote data, which must not get to steer a terminal. Returns the width on screen.
 static size_t add_displayed(EsqlakeError *error, Str text) {
-    size_t width = 0;
-    while (text.length) {
-        Glyph glyph = display_next(&text);
-        add(error, "%.*s", (int)glyph.length, glyph.bytes);
-        width += glyph.width;
-    }
-    return width;
+    return display_append(error->message, sizeof error->message, text);
 }
 
 static bool ends_line(char byte) {

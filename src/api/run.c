@@ -8,6 +8,7 @@
 
 #include "api/profile.h"
 #include "exec/execute.h"
+#include "output/display.h"
 
 enum { MOST_BYTES_HELD = 16 << 20 };
 
@@ -20,7 +21,7 @@ typedef struct {
     bool holding;
     LIST(Chunk *) held;
     size_t next_held;
-    bool rows_left;
+    bool rows_out;
 } Attempt;
 
 typedef struct {
@@ -78,7 +79,7 @@ static Status open_encoder(ResultSink *sink, Encoder **encoder, Error *error) {
 static Status deliver(ResultSink *sink, Chunk *chunk, Error *error) {
     Attempt *attempt = (Attempt *)sink;
     if (!attempt->holding) {
-        attempt->rows_left = true;
+        attempt->rows_out = !attempt->writer->writes_at_end;
         return attempt->writer->write(attempt->writer, chunk, error);
     }
     Status status = chunk->size > attempt->hold_room
@@ -108,13 +109,14 @@ static Status plan_and_execute(Run *run, Attempt *attempt, Error *error) {
     if (!run->settled && pipe_meets_guess(plan)) {
         return give_up_guess(error);
     }
-    attempt->holding = !run->settled && rows_may_outrun_guess(plan);
-    attempt->hold_room = MIN(MOST_BYTES_HELD, budget_limit(query->context.budget) / 8);
 
     Profile profile;
     TRY(profile_start(&profile, query, plan, run->attempts, &attempt->arena));
     run->config->schema = plan->logical->schema;
     TRY(run->format->open(run->config, &attempt->writer, error));
+    attempt->holding =
+        !run->settled && !attempt->writer->writes_at_end && rows_may_outrun_guess(plan);
+    attempt->hold_room = MIN(MOST_BYTES_HELD, budget_limit(query->context.budget) / 8);
     Status status = execute(plan, &attempt->sink, profile.steps, error);
     if (!status) {
         status = finish_writing(attempt, error);
@@ -122,7 +124,7 @@ static Status plan_and_execute(Run *run, Attempt *attempt, Error *error) {
     return status && status != STATUS_ENOUGH ? status : profile_finish(&profile, query);
 }
 
-static Status run_attempt(Run *run, bool *rows_left, Error *error) {
+static Status run_attempt(Run *run, bool *rows_out, Error *error) {
     Attempt attempt = {.sink = {.open_encoder = open_encoder, .deliver = deliver},
                        .arena = {.budget = run->query->context.budget}};
     run->attempts++;
@@ -134,7 +136,7 @@ static Status run_attempt(Run *run, bool *rows_left, Error *error) {
         attempt.writer->close(attempt.writer);
     }
     arena_free(&attempt.arena);
-    *rows_left = attempt.rows_left;
+    *rows_out = attempt.rows_out;
     return status;
 }
 
@@ -152,16 +154,26 @@ static void start_over(EsqlakeQuery *query) {
 }
 
 static Status run_until_schema_holds(Run *run, Error *error) {
-    bool rows_left;
-    Status status = run_attempt(run, &rows_left, error);
-    if (status != STATUS_SCHEMA_CHANGED || rows_left) {
+    bool rows_out;
+    Status status = run_attempt(run, &rows_out, error);
+    if (status != STATUS_SCHEMA_CHANGED || rows_out) {
         return status;
     }
     start_over(run->query);
     *error = (Error){0};
     TRY(resolver_settle_guesses(run->request.resolver, error));
     run->settled = true;
-    return run_attempt(run, &rows_left, error);
+    return run_attempt(run, &rows_out, error);
+}
+
+// Warnings quote the query and its data, yet each must stay one harmless line.
+static void make_warnings_printable(Context *context) {
+    for (size_t i = 0; i < context->warning_count; i++) {
+        Warning printable = {0};
+        display_append(printable.message, sizeof printable.message,
+                       str_from(context->warnings[i].message));
+        context->warnings[i] = printable;
+    }
 }
 
 static int64_t now_in_milliseconds(void) {
@@ -185,5 +197,6 @@ Status run_query(EsqlakeQuery *query, const FormatWriter *format, WriterConfig *
                         &run.request.resolver));
     Status status = run_until_schema_holds(&run, error);
     resolver_destroy(run.request.resolver);
+    make_warnings_printable(&query->context);
     return status;
 }

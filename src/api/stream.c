@@ -7,9 +7,7 @@
 #include "data/arrow_export.h"
 #include "output/arrow_encoder.h"
 
-enum {
-    QUEUE_BATCHES = 4
-};
+enum { QUEUE_BATCHES = 4 };
 
 typedef struct {
     WriterConfig config; // first, so that opening the writer leads back here
@@ -199,7 +197,10 @@ static Status start(EsqlakeQuery *query, Stream **started, Error *error) {
     Stream *stream;
     TRY_ALLOC(stream = malloc(sizeof *stream));
     query->references++;
-    *stream = (Stream){.writer = {open_encoder, write_chunk, finish, close_nothing},
+    *stream = (Stream){.writer = {.open_encoder = open_encoder,
+                                  .write = write_chunk,
+                                  .finish = finish,
+                                  .close = close_nothing},
                        .query = query,
                        .memory = export_memory_create(),
                        .arena = {.budget = query->context.budget},

@@ -4,9 +4,7 @@
 #include "output/formats.h"
 
 // Shorter buffers are gathered, to save calls; longer ones are written from where they lie.
-enum {
-    DIRECT_WRITE_BYTES = 32 << 10
-};
+enum { DIRECT_WRITE_BYTES = 32 << 10 };
 
 typedef struct {
     Writer base;
@@ -105,7 +103,10 @@ static Status open_writer(const WriterConfig *config, bool is_file, Writer **ope
     Budget *budget = config->context->budget;
     ArrowWriter *writer;
     TRY_ALLOC(writer = memory_alloc(budget, sizeof *writer));
-    *writer = (ArrowWriter){.base = {open_encoder, write_chunk, finish, close_writer},
+    *writer = (ArrowWriter){.base = {.open_encoder = open_encoder,
+                                     .write = write_chunk,
+                                     .finish = finish,
+                                     .close = close_writer},
                             .config = config,
                             .is_file = is_file,
                             .pending = {.budget = budget},

@@ -38,3 +38,19 @@ Glyph display_next(Str *text) {
     memcpy(glyph.bytes, start, length);
     return glyph;
 }
+
+size_t display_append(char *string, size_t capacity, Str text) {
+    size_t length = strlen(string);
+    size_t width = 0;
+    while (text.length) {
+        Glyph glyph = display_next(&text);
+        if (length + glyph.length >= capacity) {
+            break;
+        }
+        memcpy(string + length, glyph.bytes, glyph.length);
+        length += glyph.length;
+        width += glyph.width;
+    }
+    string[length] = '\0';
+    return width;
+}

@@ -12,3 +12,6 @@ typedef struct {
 
 // Takes the first character off a text that is not empty.
 Glyph display_next(Str *text);
+
+// Appends as much of the text as fits to a C string of `capacity` bytes. Returns the added width.
+size_t display_append(char *string, size_t capacity, Str text);

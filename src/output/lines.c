@@ -2,9 +2,7 @@
 #include "output/lines.h"
 
 // Large enough that a write call costs little, small enough to be written from cache.
-enum {
-    CHUNK_BYTES = 384 << 10
-};
+enum { CHUNK_BYTES = 384 << 10 };
 
 typedef struct {
     Writer base;
@@ -167,7 +165,10 @@ Status lines_open(const WriterConfig *config, char delimiter, LayoutMaker make_l
     LineWriter *writer;
     TRY_ALLOC(writer = memory_alloc(budget, sizeof *writer));
     *writer =
-        (LineWriter){.base = {open_encoder, write_chunk, finish, close_writer},
+        (LineWriter){.base = {.open_encoder = open_encoder,
+                              .write = write_chunk,
+                              .finish = finish,
+                              .close = close_writer},
                      .config = config,
                      .layout = {.dialect = {.context = config->context, .delimiter = delimiter}},
                      .arena = {.budget = budget},

@@ -313,7 +313,11 @@ static Status open_table(const WriterConfig *config, Writer **writer, Error *err
     TRY(options_integer(&config->options, "max_rows", 2, INT64_MAX, &max_rows, error));
     Table *table;
     TRY_ALLOC(table = memory_alloc(config->context->budget, sizeof *table));
-    *table = (Table){.base = {open_encoder, keep_rows, finish, close_table},
+    *table = (Table){.base = {.writes_at_end = true,
+                              .open_encoder = open_encoder,
+                              .write = keep_rows,
+                              .finish = finish,
+                              .close = close_table},
                      .config = config,
                      .budget = config->context->budget,
                      .head_limit = (uint64_t)(max_rows - max_rows / 2),

@@ -157,7 +157,12 @@ static Status read_schema_message(Container *container, Messages *messages, Aren
                                   Error *error) {
     Status status = read_message(messages, error);
     if (status == STATUS_BAD_DATA || (!status && messages->kind != IPC_SCHEMA)) {
-        return FAIL(error, STATUS_BAD_DATA, "not an Arrow file or stream, or a damaged one");
+        // Polars leaves the length off the first message of its files.
+        return FAIL(
+            error, STATUS_BAD_DATA, "%s",
+            messages->saw_magic && !container->file->read_at
+                ? "this Arrow file cannot be read from a pipe: give its path, or send a stream"
+                : "not an Arrow file or stream, or a damaged one");
     }
     TRY(status);
     TRY(arena_copy_str(arena, messages->metadata.bytes, &container->metadata.bytes));

@@ -146,7 +146,10 @@ static Status open_writer(const WriterConfig *config, Writer **opened, Error *er
                         &settings.group_rows, error));
     ParquetWriter *writer;
     TRY_ALLOC(writer = memory_alloc(context->budget, sizeof *writer));
-    *writer = (ParquetWriter){.base = {open_encoder, write_chunk, finish, close_writer},
+    *writer = (ParquetWriter){.base = {.open_encoder = open_encoder,
+                                       .write = write_chunk,
+                                       .finish = finish,
+                                       .close = close_writer},
                               .settings = settings,
                               .written = {.described = {.budget = context->budget}}};
     *opened = &writer->base;
