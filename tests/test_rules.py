@@ -90,6 +90,9 @@ REWRITES = [
     ("form_top", "SORT a | LIMIT 9 | LIMIT 3", "SORT a | LIMIT 3"),
     ("push_limits", "MV_EXPAND m | LIMIT 3", "LIMIT 3 | MV_EXPAND m | LIMIT 3"),
     ("push_limits", f"{JOIN} | SORT b | LIMIT 3", f"SORT b | LIMIT 3 | {JOIN} | SORT b | LIMIT 3"),
+    ("bound_groups", "SORT b DESC NULLS LAST, a | LIMIT 1 BY s", None),
+    ("bound_groups", "WHERE id > 3 | SORT d | LIMIT 3 BY a % 2, s | DROP d", None),
+    ("bound_groups", "SORT d DESC | LIMIT 2 BY a | DROP d", None),
     ("share_aggregates", "STATS x = SUM(a), y = SUM(a) | KEEP x, y", None),
     (
         "drop_dependent_keys",
@@ -98,6 +101,8 @@ REWRITES = [
     ),
     ("order_conditions", 'WHERE s LIKE "*y*" AND a > 1', 'WHERE a > 1 AND s LIKE "*y*"'),
     ("share_subexpressions", "STATS SUM(a * b), MAX(a * b + 1)", None),
+    ("share_subexpressions", "EVAL x = CASE(a * b > 9, 2, a * b > 3, 1)", None),
+    ("share_subexpressions", "WHERE id > 5 AND (a * b < 0 OR a * b > 9) AND a * b != 12", None),
 ]
 
 
@@ -145,6 +150,7 @@ def test_shared_work_appears_once(source):
         ("push_filters", "EVAL x = b + 1 | WHERE x != 1 AND a / b > 0"),
         ("drop_sorts", "SORT a | LIMIT 1 BY b | STATS MAX(id)"),
         ("push_limits", "MV_EXPAND m | SORT m | LIMIT 3"),
+        ("bound_groups", "SORT a | LIMIT 1 BY m"),
         ("drop_dependent_keys", "STATS COUNT(*) BY m, MV_COUNT(m)"),
         ("order_conditions", 'WHERE s LIKE "*y*" AND a / b > 1'),
         ("share_subexpressions", "EVAL x = CASE(b != 0, a / b), y = CASE(b > 0, a / b)"),
@@ -182,6 +188,7 @@ def random_command(rng, may_fork=True):
         f"SORT {key} {rng.choice(['', 'DESC', 'NULLS FIRST'])}",
         f"LIMIT {rng.choice([0, 7, 20, 20, 40, 40])}",
         f"LIMIT 4 BY {key}",
+        f"SORT {rng.choice('abd')} {rng.choice(['ASC', 'DESC'])} | LIMIT {rng.randint(1, 3)} BY {key}",
         "MV_EXPAND m",
         f"{JOIN} | EVAL b = COALESCE(r::integer, b) | DROP r",
         f"INLINE STATS x = MAX({other}), y = MIN(id) BY {key} | EVAL {name} = MV_MIN(x) | DROP x, y",

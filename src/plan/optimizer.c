@@ -21,6 +21,7 @@ static const Rule *const reshaping_rules[] = {
     &rule_defer_evals,
     &rule_form_top,
     &rule_push_limits,
+    &rule_bound_groups,
     &rule_share_aggregates,
     &rule_drop_dependent_keys,
     NULL,
@@ -34,9 +35,7 @@ static const Rule *const finishing_rules[] = {
 };
 
 // Every round leaves a correct plan, so one that is still changing can be left as it is.
-enum {
-    MAX_ROUNDS = 12
-};
+enum { MAX_ROUNDS = 12 };
 
 static bool offer_rule(Suggestion *suggestion, const char *name) {
     suggestion_offer(suggestion, str_from(name));

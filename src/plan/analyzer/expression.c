@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "plan/analyzer/analysis.h"
+#include "plan/kql.h"
 
 // Names that end in * stand for all that start so.
 static const struct {
@@ -68,6 +69,22 @@ static Status reject_function(Analyzer *analyzer, const Syntax *call) {
     return FAIL_AT(analyzer->error, call->place, "unknown function [%.*s]", STR_ARGS(call->name));
 }
 
+static bool is_known_text(const Expr *expr) {
+    const Vector *value = expr_known_value(expr);
+    return value && type_in(expr->type, TYPES_STRING) && vector_cell(value, 0).count == 1;
+}
+
+// What KQL becomes depends on the types of columns, also of those that it then leaves unread.
+static Status analyze_kql(Environment *environment, const Syntax *call, const Expr *query,
+                          const Expr **expr) {
+    Analyzer *analyzer = environment->analyzer;
+    Str text = cell_value(vector_cell(expr_known_value(query), 0), 0).str;
+    analyzer->rests_on_types = true;
+    TRY(kql_translate(&analyzer->builder, text, &call->options, environment->scope, call->place,
+                      expr));
+    return analyzer_charge_repeats(analyzer, *expr, 1, call->place);
+}
+
 static Status analyze_call(Environment *environment, const Syntax *call, const Expr **expr) {
     Analyzer *analyzer = environment->analyzer;
     const Function *function = function_find(call->name);
@@ -87,6 +104,9 @@ static Status analyze_call(Environment *environment, const Syntax *call, const E
     for (size_t i = 0; i < call->args.count; i++) {
         TRY(analyze_in(environment, call->args.items[i], &args[i]));
         varies |= !expr_known_value(args[i]);
+    }
+    if (str_is(call->name, "kql") && call->args.count == 1 && is_known_text(args[0])) {
+        return analyze_kql(environment, call, args[0], expr);
     }
     TRY(expr_call(&analyzer->builder, function, args, call->args.count, &call->options, call->place,
                   expr));

@@ -42,6 +42,11 @@ static ExprEntry *probe(const ExprTable *table, const Expr *expr, uint64_t hash)
     }
 }
 
+ExprEntry *expr_table_find(const ExprTable *table, const Expr *expr) {
+    ExprEntry *entry = table->capacity ? probe(table, expr, hash_expr(expr)) : NULL;
+    return entry && entry->expr ? entry : NULL;
+}
+
 static Status grow(ExprTable *table, Arena *arena) {
     ExprTable grown = {.capacity = MAX(table->capacity * 2, 16), .count = table->count};
     TRY_ALLOC(grown.entries = ARENA_ZEROED(arena, ExprEntry, grown.capacity));

@@ -16,6 +16,9 @@ typedef struct {
     size_t count;
 } ExprTable;
 
+// NULL if there is none.
+ExprEntry *expr_table_find(const ExprTable *table, const Expr *expr);
+
 // Adds the entry if there is none. It may move at the next call.
 MUST_USE Status expr_table_entry(ExprTable *table, Arena *arena, const Expr *expr,
                                  ExprEntry **entry);

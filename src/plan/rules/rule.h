@@ -13,6 +13,7 @@ typedef struct {
     bool
         ends_branch; // the node at hand is the EVAL that ends a branch of a union, and must stay so
     bool changed;    // the rule sets this
+    size_t columns_made; // to name them apart
 } Optimizer;
 
 // May replace `*expr` by an equal expression of the same type.
@@ -25,11 +26,11 @@ typedef struct {
     Status (*rewrite_plan)(Optimizer *optimizer); // instead of those, for a walk of its own
 } Rule;
 
-extern const Rule rule_combine_alternatives, rule_defer_evals, rule_drop_dependent_keys,
-    rule_drop_sorts, rule_form_top, rule_merge_evals, rule_order_conditions,
-    rule_propagate_constants, rule_prune_columns, rule_push_filters, rule_push_limits,
-    rule_raise_sorts, rule_share_aggregates, rule_share_subexpressions, rule_simplify_logic,
-    rule_skip_empty, rule_split_conditions, rule_unwrap_casts;
+extern const Rule rule_bound_groups, rule_combine_alternatives, rule_defer_evals,
+    rule_drop_dependent_keys, rule_drop_sorts, rule_form_top, rule_merge_evals,
+    rule_order_conditions, rule_propagate_constants, rule_prune_columns, rule_push_filters,
+    rule_push_limits, rule_raise_sorts, rule_share_aggregates, rule_share_subexpressions,
+    rule_simplify_logic, rule_skip_empty, rule_split_conditions, rule_unwrap_casts;
 
 // ---- Expressions
 

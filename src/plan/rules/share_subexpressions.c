@@ -1,16 +1,18 @@
-// A call that an EVAL or STATS makes more than once for every row is made once, into a column.
+// A call that is made more than once for a row is made once, into a column.
 //
 //     STATS SUM(p * d), AVG(p * d * t)   =>   EVAL $1 = p * d | STATS SUM($1), AVG($1 * t)
+//     WHERE f(s) < 0 OR f(s) > 9         =>   EVAL $1 = f(s) | WHERE $1 < 0 OR $1 > 9
 //
-// A call in a later argument of CASE, COALESCE, AND or OR may never run, and does not count.
+// A later argument of CASE, COALESCE, AND or OR may never run, so one use at least must be
+// elsewhere.
 #include "plan/rules/expr_table.h"
 #include "plan/rules/rule.h"
 
 typedef struct {
     Optimizer *optimizer;
-    ExprTable calls; // with the column that holds each, once there is one
+    ExprTable calls; // those made for every row, with the column that holds each once there is one
     AssignmentList assignments;
-    size_t shared_count;
+
     bool found_repeat;
 } Sharing;
 
@@ -24,19 +26,27 @@ static size_t eager_arguments(const Expr *expr) {
     return lazy ? 1 : expr->arg_count;
 }
 
-static Status count_uses(Sharing *sharing, const Expr *expr) {
+static Status enter_eager_calls(Sharing *sharing, const Expr *expr) {
+    ExprEntry *entry;
     if (is_scalar_call(expr)) {
-        ExprEntry *entry;
         TRY(expr_table_entry(&sharing->calls, &sharing->optimizer->scratch, expr, &entry));
-        if (entry->uses++ > 0) {
-            sharing->found_repeat = true;
-            return STATUS_OK;
-        }
     }
     for (size_t i = 0; i < eager_arguments(expr); i++) {
-        TRY(count_uses(sharing, expr->args[i]));
+        TRY(enter_eager_calls(sharing, expr->args[i]));
     }
     return STATUS_OK;
+}
+
+// The parts of a repeat do not count, since it will not be computed.
+static void count_uses(Sharing *sharing, const Expr *expr) {
+    ExprEntry *entry = expr->kind == EXPR_CALL ? expr_table_find(&sharing->calls, expr) : NULL;
+    if (entry && entry->uses++ > 0) {
+        sharing->found_repeat = true;
+        return;
+    }
+    for (size_t i = 0; i < expr->arg_count; i++) {
+        count_uses(sharing, expr->args[i]);
+    }
 }
 
 static Status share_within(Sharing *sharing, const Expr **expr);
@@ -54,44 +64,39 @@ static Status share_arguments(Sharing *sharing, const Expr **expr) {
     return changed ? expr_with_args(sharing->optimizer, call, args, expr) : STATUS_OK;
 }
 
-static Status compute_once(Sharing *sharing, const Expr *call, Column **column) {
-    Arena *arena = sharing->optimizer->arena;
-    const Expr *shared = call;
+static Status compute_once(Sharing *sharing, ExprEntry *entry) {
+    Optimizer *optimizer = sharing->optimizer;
+    const Expr *shared = entry->expr;
     TRY(share_arguments(sharing, &shared));
     const char *name;
-    TRY_ALLOC(name = arena_printf(arena, "$%zu", ++sharing->shared_count));
-    TRY_ALLOC(*column = column_for(arena, str_from(name), shared));
-    ExprEntry *entry;
-    TRY(expr_table_entry(&sharing->calls, &sharing->optimizer->scratch, call, &entry));
-    entry->value = *column;
-    return LIST_PUSH(arena, &sharing->assignments, (Assignment){*column, shared});
+    TRY_ALLOC(name = arena_printf(optimizer->arena, "$%zu", ++optimizer->columns_made));
+    TRY_ALLOC(entry->value = column_for(optimizer->arena, str_from(name), shared));
+    return LIST_PUSH(optimizer->arena, &sharing->assignments, (Assignment){entry->value, shared});
 }
 
 static Status share_within(Sharing *sharing, const Expr **expr) {
     if ((*expr)->kind != EXPR_CALL) {
         return STATUS_OK;
     }
-    ExprEntry *entry;
-    TRY(expr_table_entry(&sharing->calls, &sharing->optimizer->scratch, *expr, &entry));
-    if (entry->uses < 2) {
+    ExprEntry *entry = expr_table_find(&sharing->calls, *expr);
+    if (!entry || entry->uses < 2) {
         return share_arguments(sharing, expr);
     }
-    Column *column = entry->value;
-    if (!column) {
-        TRY(compute_once(sharing, *expr, &column));
+    if (!entry->value) {
+        TRY(compute_once(sharing, entry));
     }
-    TRY_ALLOC(*expr = expr_column(sharing->optimizer->arena, column, (*expr)->place));
+    TRY_ALLOC(*expr = expr_column(sharing->optimizer->arena, entry->value, (*expr)->place));
     return STATUS_OK;
 }
 
-static Status share(Optimizer *optimizer, Node *node) {
-    if ((node->kind != NODE_EVAL && node->kind != NODE_AGGREGATE) || optimizer->ends_branch) {
-        return STATUS_OK;
-    }
+static Status share_in_assignments(Optimizer *optimizer, Node *node) {
     Sharing sharing = {.optimizer = optimizer};
     const Expr **expr;
     for (size_t i = 0; (expr = node_expr(node, i)); i++) {
-        TRY(count_uses(&sharing, *expr));
+        TRY(enter_eager_calls(&sharing, *expr));
+    }
+    for (size_t i = 0; (expr = node_expr(node, i)); i++) {
+        count_uses(&sharing, *expr);
     }
     if (!sharing.found_repeat) {
         return STATUS_OK;
@@ -108,6 +113,54 @@ static Status share(Optimizer *optimizer, Node *node) {
     node->eval.assignments = sharing.assignments;
     optimizer->changed = true;
     return STATUS_OK;
+}
+
+// Whether it surely calls a function whose results statistics cannot judge.
+static bool computes(const Expr *expr) {
+    return expr->kind == EXPR_CALL && expr->arg_count > 0 &&
+           (expr_role(expr) == ROLE_NONE || computes(expr->args[0]));
+}
+
+// The EVAL splits the filter, and only the part below it can reach a scan. So it goes before the
+// conditions at the end that compute.
+static Status share_in_conditions(Optimizer *optimizer, Node *node) {
+    ExprList *conditions = &node->filter.conditions;
+    size_t first = conditions->count;
+    while (first > 0 && computes(conditions->items[first - 1])) {
+        first--;
+    }
+    if (first == conditions->count) {
+        return STATUS_OK;
+    }
+    Sharing sharing = {.optimizer = optimizer};
+    TRY(enter_eager_calls(&sharing, conditions->items[first]));
+    for (size_t i = first; i < conditions->count; i++) {
+        count_uses(&sharing, conditions->items[i]);
+    }
+    if (!sharing.found_repeat) {
+        return STATUS_OK;
+    }
+    ExprList later = {0};
+    for (size_t i = first; i < conditions->count; i++) {
+        TRY(share_within(&sharing, &conditions->items[i]));
+        TRY(LIST_PUSH(optimizer->arena, &later, conditions->items[i]));
+    }
+    conditions->count = first;
+    Node filter = {.kind = NODE_FILTER, .place = node->place, .filter = {later}};
+    if (first == 0) {
+        node_remove(node);
+    }
+    TRY(assign_above(optimizer, node, sharing.assignments));
+    return node_insert_above(optimizer->arena, node, filter);
+}
+
+static Status share(Optimizer *optimizer, Node *node) {
+    if (node->kind == NODE_FILTER) {
+        return share_in_conditions(optimizer, node);
+    }
+    bool assigns =
+        node->kind == NODE_AGGREGATE || (node->kind == NODE_EVAL && !optimizer->ends_branch);
+    return assigns ? share_in_assignments(optimizer, node) : STATUS_OK;
 }
 
 const Rule rule_share_subexpressions = {.name = "share_subexpressions", .rewrite_node = share};
