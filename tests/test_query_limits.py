@@ -3,7 +3,6 @@
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-
 from harness import DATA, run
 
 MAX_NESTING = 400

@@ -5,7 +5,6 @@ import random
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-
 from harness import ROOT, query
 
 
@@ -136,8 +135,7 @@ def test_every_rule_is_tested_and_documented():
 
 def test_shared_work_appears_once(source):
     _, plan = explain(source, "STATS x = SUM(a * b), y = SUM(a * b) / 2, z = MAX(a * b + 1)")
-    expressions = " ".join(line for line in plan if not line.startswith("Result")).lower()
-    assert expressions.count("= sum(") == 1 and expressions.count("= a * b") == 1
+    assert plan[1:3] == ["Eval $1 = a * b", "Aggregate x = SUM($1), z = MAX($1 + 1)"]
 
 
 @pytest.mark.parametrize(
@@ -184,7 +182,7 @@ def random_command(rng, may_fork=True):
     commands = [
         f"WHERE {random_condition(rng)}",
         f"WHERE {random_condition(rng)}",
-        f"EVAL {name} = {rng.choice([f'{other} + 1', f'(a - b) * (a - b) % 5', '2', other])}",
+        f"EVAL {name} = {rng.choice([f'{other} + 1', '(a - b) * (a - b) % 5', '2', other])}",
         f"SORT {key} {rng.choice(['', 'DESC', 'NULLS FIRST'])}",
         f"LIMIT {rng.choice([0, 7, 20, 20, 40, 40])}",
         f"LIMIT 4 BY {key}",
