@@ -11,16 +11,6 @@ int days_in_month(int64_t year, int month) {
     return 28 + (year % 4 == 0 && (year % 100 != 0 || year % 400 == 0));
 }
 
-CivilDate civil_add_months(CivilDate date, int64_t months) {
-    months += date.year * 12 + date.month - 1;
-    date.year = floor_divide(months, 12);
-    date.month = (int)floor_modulo(months, 12) + 1;
-    if (date.day > 28) {
-        date.day = MIN(date.day, days_in_month(date.year, date.month));
-    }
-    return date;
-}
-
 // ---- Reading
 
 static ALWAYS_INLINE void skip(Str *rest, size_t count) {

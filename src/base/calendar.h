@@ -19,9 +19,11 @@ enum {
     DAYS_FROM_ZERO_TO_EPOCH = 719468,
 };
 
+#define YEARS_BEFORE_ZERO ((int64_t)ERAS_BEFORE_ZERO * 400)
+
 // Days count from 1970-01-01.
 static inline int64_t days_from_civil(CivilDate date) {
-    uint64_t year = (uint64_t)(date.year - (date.month <= 2) + (int64_t)ERAS_BEFORE_ZERO * 400);
+    uint64_t year = (uint64_t)(date.year - (date.month <= 2) + YEARS_BEFORE_ZERO);
     unsigned month = (unsigned)(date.month <= 2 ? date.month + 9 : date.month - 3);
     uint64_t century = year / 100;
     uint64_t days = year * 365 + year / 4 - century + century / 4 + (153 * month + 2) / 5;
@@ -38,7 +40,7 @@ static inline CivilDate civil_from_days(int64_t days) {
     uint32_t month = (5 * day_of_year + 2) / 153;
     return (CivilDate){
         .year = (int64_t)(century * 100 + in_century / 1461 + (month >= 10)) -
-                (int64_t)ERAS_BEFORE_ZERO * 400,
+                YEARS_BEFORE_ZERO,
         .month = (int)(month >= 10 ? month - 9 : month + 3),
         .day = (int)(day_of_year - (153 * month + 2) / 5 + 1),
     };
@@ -52,7 +54,15 @@ static inline int weekday_from_days(int64_t days) {
 }
 
 // Moves by whole months, to the month's last day if it is too short.
-CivilDate civil_add_months(CivilDate date, int64_t months);
+static inline CivilDate civil_add_months(CivilDate date, int64_t months) {
+    uint64_t month = (uint64_t)((date.year + YEARS_BEFORE_ZERO) * 12 + date.month - 1 + months);
+    date.year = (int64_t)(month / 12) - YEARS_BEFORE_ZERO;
+    date.month = (int)(month % 12) + 1;
+    if (date.day > 28) {
+        date.day = MIN(date.day, days_in_month(date.year, date.month));
+    }
+    return date;
+}
 
 // A moment, in UTC.
 typedef struct {

@@ -87,16 +87,22 @@ typedef struct {
     CivilDate date;
 } LocalTime;
 
-// Cheap while the day stays the same.
-static inline void local_time_set(LocalTime *time, Instant instant) {
+// Sets all but the date, which no field that changes within a day needs. Returns the day.
+static inline int64_t local_time_set_clock(LocalTime *time, Instant instant) {
     int64_t local = instant.seconds + zone_cursor_offset(&time->zone, instant.seconds);
     int64_t day = floor_divide(local, SECONDS_PER_DAY);
+    time->instant = instant;
+    time->second_of_day = (uint32_t)(local - day * SECONDS_PER_DAY);
+    return day;
+}
+
+// Cheap while the day stays the same.
+static inline void local_time_set(LocalTime *time, Instant instant) {
+    int64_t day = local_time_set_clock(time, instant);
     if (day != time->day || !time->date.month) {
         time->day = day;
         time->date = civil_from_days(day);
     }
-    time->instant = instant;
-    time->second_of_day = (uint32_t)(local - day * SECONDS_PER_DAY);
 }
 
 int64_t local_time_rare_field(const LocalTime *time, DateField field, WeekRule weeks);

@@ -286,7 +286,8 @@ static void measure(DatePattern *pattern) {
         piece->reserved = piece->shortest < piece->longest ? (uint8_t)MIN(reserved, UINT8_MAX) : 0;
         reserved =
             is_digits(piece) && piece->shortest == piece->longest ? reserved + piece->longest : 0;
-        pattern->steady = MIN(pattern->steady, date_fields[piece->field].steady);
+        bool in_millis = piece->kind == PIECE_FRACTION && piece->most <= 3;
+        pattern->steady = MIN(pattern->steady, in_millis ? UNIT_MILLISECOND : date_fields[piece->field].steady);
         pattern->most_bytes += piece->kind == PIECE_LITERAL ? piece->length : MAX_WORD_BYTES;
     }
 }

@@ -62,7 +62,19 @@ static inline size_t take_digits(Reading *reading, size_t most, int64_t *value) 
     return count;
 }
 
+static inline bool read_two_digits(Reading *reading, DateField field) {
+    const char *next = reading->at.next;
+    if (reading->end - next < 2 || !is_digit(next[0]) || !is_digit(next[1])) {
+        return false;
+    }
+    reading->at.next += 2;
+    return store(reading, field, (next[0] - '0') * 10 + (next[1] - '0'));
+}
+
 static inline bool read_number(Reading *reading, const PatternPiece *piece) {
+    if (piece->kind == PIECE_NUMBER && piece->shortest == 2 && piece->longest == 2) {
+        return read_two_digits(reading, piece->field);
+    }
     bool may_have_sign = piece->kind == PIECE_NUMBER && date_fields[piece->field].most > 366;
     bool negative = may_have_sign && take_text(reading, STR("-"));
     bool has_sign = negative || (may_have_sign && take_text(reading, STR("+")));

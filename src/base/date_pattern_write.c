@@ -103,6 +103,9 @@ static char *write_rare_piece(const PatternPiece *piece, const LocalTime *time, 
 }
 
 size_t date_pattern_write(const DatePattern *pattern, const LocalTime *time, char *restrict text) {
+    if (pattern->is_iso && pattern->steady == UNIT_MILLISECOND && !time->zone.period.offset) {
+        return format_instant(time->instant, 3, text);
+    }
     char *out = text;
     const PatternPiece *end = pattern->pieces.items + pattern->pieces.count;
     for (const PatternPiece *piece = pattern->pieces.items; piece < end; piece++) {

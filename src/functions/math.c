@@ -43,10 +43,25 @@ REAL_FUNCTION(common_logarithm, log10(x))
 REAL_FUNCTION(degrees, (x * (180 / M_PI)))
 REAL_FUNCTION(radians, (x * (M_PI / 180)))
 REAL_FUNCTION(sign, x > 0 ? 1 : x < 0 ? -1 : x)
+
+// The C library guards against overflow, at several times the cost.
+static inline double distance(double x, double y) {
+    double squared = x * x + y * y;
+    return LIKELY(squared > 0x1p-900 && squared <= DBL_MAX) ? sqrt(squared) : hypot(x, y);
+}
+
+static inline double times_power_of_two(double x, double exponent) {
+    if (LIKELY(fabs(exponent) < DBL_MAX_EXP - 1)) {
+        Value factor = {.int64 = ((int64_t)exponent + DBL_MAX_EXP - 1) << (DBL_MANT_DIG - 1)};
+        return x * factor.real;
+    }
+    return scalbn(x, (int)MAX(MIN(exponent, INT16_MAX), INT16_MIN));
+}
+
 REAL_FUNCTION_OF_TWO(angle, atan2(x, y))
-REAL_FUNCTION_OF_TWO(hypotenuse, hypot(x, y))
+REAL_FUNCTION_OF_TWO(hypotenuse, distance(x, y))
 REAL_FUNCTION_OF_TWO(power, pow(x, y))
-REAL_FUNCTION_OF_TWO(scaled, scalbn(x, (int)MAX(MIN(y, INT16_MAX), INT16_MIN)))
+REAL_FUNCTION_OF_TWO(scaled, times_power_of_two(x, y))
 
 static Status logarithm(Call *call) {
     const double *bases = CALL_ARG(call, 0, double);

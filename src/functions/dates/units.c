@@ -26,14 +26,37 @@ static bool find_field(Str name, DateField *field, Suggestion *suggestion) {
     return false;
 }
 
+// In UTC, the usual parts of a time of day are (ticks / unit) % count.
+static void extract_evenly(const int64_t *dates, size_t rows, int64_t unit, int64_t count,
+                           int64_t *restrict out) {
+    Divider units = divider_of((uint64_t)unit);
+    Divider cycles = divider_of((uint64_t)count);
+    for (size_t row = 0; row < rows; row++) {
+        int64_t elapsed = divider_floor(units, dates[row]);
+        out[row] = elapsed - divider_floor(cycles, elapsed) * count;
+    }
+}
+
 static Status extract_known_field(Call *call) {
-    DateField field = ((const Extraction *)call->bound)->field;
+    const Extraction *extraction = call->bound;
+    DateField field = extraction->field;
     const int64_t *dates = call_dates(call)->values;
-    int64_t ticks_per_second = type_ticks_per_second(call_dates(call)->type);
     int64_t *restrict out = call->values;
-    LocalTime time = {.zone = {call->session->zone}};
+    if (!call->session->zone && (field == FIELD_HOUR_OF_DAY || field == FIELD_MINUTE_OF_HOUR ||
+                                 field == FIELD_SECOND_OF_MINUTE)) {
+        extract_evenly(dates, call->rows, extraction->grid.ticks, date_fields[field].most + 1, out);
+        return STATUS_OK;
+    }
+    bool needs_date = date_fields[field].steady >= UNIT_DAY;
+    int64_t ticks_per_second = extraction->grid.ticks_per_second;
+    LocalTime time = {.zone = {.zone = call->session->zone}};
     for (uint32_t row = 0, rows = call->rows; row < rows; row++) {
-        local_time_set(&time, instant_from_ticks(dates[row], ticks_per_second));
+        Instant instant = instant_from_ticks(dates[row], ticks_per_second);
+        if (needs_date) {
+            local_time_set(&time, instant);
+        } else {
+            local_time_set_clock(&time, instant);
+        }
         out[row] = local_time_field(&time, field, ISO_WEEKS);
     }
     return STATUS_OK;
