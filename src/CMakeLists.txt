@@ -11,9 +11,10 @@ target_link_libraries(esqlake_core PUBLIC jansson)
 
 target_link_libraries(esqlake_core PUBLIC pcre2-8 utf8proc)
 
-# A parameter in a function table is mostly just its types: {TYPES_STRING}.
+# A parameter in a function table is mostly just its types: {TYPES_STRING}. And loops that round or
+# choose between doubles vectorize only if they need not keep floating-point traps.
 file(GLOB_RECURSE function_sources functions/*.c)
-set_source_files_properties(${function_sources} PROPERTIES
+set_source_files_properties(${function_sources} data/convert.c PROPERTIES
   COMPILE_OPTIONS "-Wno-missing-field-initializers;-fno-trapping-math")
 
 add_library(esqlake_shared SHARED)

@@ -1,5 +1,7 @@
 """Scalar functions over many pages of seeded values, against Python's own arithmetic and zones."""
 
+import calendar
+import ipaddress
 import math
 import os
 import random
@@ -87,8 +89,34 @@ def test_nan_is_unordered_and_passes_through(tmp_path):
     ]
 
 
+def canonical_address(text):
+    try:
+        return str(ipaddress.ip_address(text))
+    except ValueError:
+        return None
+
+
+def test_addresses(tmp_path):
+    rng = random.Random(2)
+    octets = ["0", "7", "42", "100", "255"] * 8 + ["", "00", "012", "256", "1000", "1a", "é", " 1"]
+    groups = ["0", "0", "0", "1", "00ab", "F000"]
+    texts = [".".join(rng.choices(octets, k=rng.choice([3, 4, 4, 4, 5]))) for _ in range(ROWS)]
+    texts += [":".join(rng.choices(groups, k=8)) for _ in range(1000)]
+    rows = evaluate(tmp_path, {"text": texts}, ["text::ip"])
+    assert rows == [[canonical_address(text)] for text in texts]
+
+
 def millis(moment):
     return (moment - EPOCH) // MILLISECOND
+
+
+def a_month_later(moment):
+    """A repeated time keeps the offset that the date had, and a skipped one moves forward."""
+    year, month = moment.year + moment.month // 12, moment.month % 12 + 1
+    day = min(moment.day, calendar.monthrange(year, month)[1])
+    first = moment.replace(year=year, month=month, day=day, fold=0)
+    second = first.replace(fold=1)
+    return second if first.utcoffset() > second.utcoffset() == moment.utcoffset() else first
 
 
 def expected_date_parts(moment):
@@ -98,6 +126,8 @@ def expected_date_parts(moment):
         millis(midnight),
         millis(midnight - timedelta(days=moment.weekday())),
         millis(midnight.replace(day=1)),
+        millis(a_month_later(moment)),
+        moment.second,
         moment.hour,
         moment.timetuple().tm_yday,
         moment.strftime("%G-W%V-%u"),
@@ -123,6 +153,8 @@ def test_dates_by_the_page(tmp_path, hours, ordered, zone, unit):
     full = '"yyyy-MM-dd HH:mm:ss XXX"'
     expressions = [
         *(f"DATE_TRUNC({span}, t)::date::long" for span in spans),
+        "(t + 1 month)::date::long",
+        'DATE_EXTRACT("second_of_minute", t)',
         'DATE_EXTRACT("hour_of_day", t)',
         'DATE_EXTRACT("day_of_year", t)',
         'DATE_FORMAT("week_date", t)',

@@ -12,13 +12,15 @@ UNARY_KERNEL(invert, uint8_t, uint8_t, opposite, NULL)
 VECTORIZED(void, test_for_null, (const Vector *vector, bool negate, uint8_t *restrict out),
            (vector, negate, out)) {
     size_t rows = vector->rows;
-    if (vector->offsets) {
+    const uint32_t *offsets = vector->offsets;
+    const uint8_t *nulls = vector->nulls;
+    if (offsets) {
         for (size_t row = 0; row < rows; row++) {
-            out[row] = (vector->offsets[row] == vector->offsets[row + 1]) ^ negate;
+            out[row] = (offsets[row] == offsets[row + 1]) ^ negate;
         }
-    } else if (vector->nulls) {
+    } else if (nulls) {
         for (size_t row = 0; row < rows; row++) {
-            out[row] = vector->nulls[row] ^ negate;
+            out[row] = nulls[row] ^ negate;
         }
     } else {
         memset(out, negate, rows);
@@ -35,9 +37,7 @@ static Status is_not_null(Call *call) {
     return STATUS_OK;
 }
 
-enum {
-    BOOLEAN = TYPE_BIT(TYPE_BOOLEAN)
-};
+enum { BOOLEAN = TYPE_BIT(TYPE_BOOLEAN) };
 
 static const Function functions[] = {
     {
@@ -67,7 +67,9 @@ static const Function functions[] = {
         .name = "in",
         .usage = "a IN (b, ...)",
         .doc = "Whether a equals an item of the list. With a null item, no match gives null.",
-        SIGNATURES({{{TYPES_ANY, .unify = true}, {TYPES_ANY, .unify = true}}, .variadic = true, .returns = TYPE_BOOLEAN}),
+        SIGNATURES({{{TYPES_ANY, .unify = true}, {TYPES_ANY, .unify = true}},
+                    .variadic = true,
+                    .returns = TYPE_BOOLEAN}),
         .role = ROLE_IN,
         .bind = bind_membership,
     },
