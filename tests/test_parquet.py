@@ -2,6 +2,7 @@
 
 import base64
 import datetime
+import itertools
 import json
 import os
 import random
@@ -100,16 +101,34 @@ def test_codecs(tmp_path, mixed, codec):
     check_selections(write(tmp_path, table, **options), rows_of(table))
 
 
-@pytest.mark.parametrize("env", [None, PORTABLE])
-def test_snappy_with_every_length_of_literal_and_pattern(tmp_path, env):
+@pytest.fixture(scope="module")
+def patterns():
+    """Columns that compress to literals and matches of every length, near and far."""
     rng = random.Random(2)
     texts = [
         rng.randbytes(rng.randrange(1, longest)).hex()[rng.randrange(2) :] * rng.randrange(1, 9)
         for longest in (3, 8, 16, 40, 200)
-        for _ in range(1500)
+        for _ in range(4000)
     ]
-    source = write(tmp_path, {"t": texts}, use_dictionary=False)
-    assert query(source, env=env).rows == [[text] for text in texts]
+    noise = rng.randbytes(50000).hex()
+    texts[5000:5003] = noise, "x" * 300000, noise
+    return pa.table(
+        {
+            "text": texts,
+            "time": list(itertools.accumulate(rng.randrange(200000) for _ in texts)),
+            "runs": sorted(rng.randrange(5000) << 30 for _ in texts),
+            "small": [int(rng.paretovariate(0.5)) % 10**7 for _ in texts],
+        }
+    )
+
+
+@pytest.mark.parametrize("env", [None, PORTABLE], ids=["avx2", "portable"])
+@pytest.mark.parametrize(
+    ("codec", "level"), [("snappy", None), ("zstd", -5), ("zstd", 3), ("zstd", 16)]
+)
+def test_our_own_decompressors(tmp_path, patterns, codec, level, env):
+    options = {"compression": codec, "compression_level": level, "use_dictionary": False}
+    assert query(write(tmp_path, patterns, **options), env=env).rows == rows_of(patterns)
 
 
 @pytest.mark.parametrize("entries", [1, 2, 5, 256, 257, 70000])

@@ -40,6 +40,7 @@ from parquet_bytes import (
 )
 
 BODY = int32s(1, 2, 1, 2)
+CHECKED_ZSTD = bytes.fromhex("28b52ffd0458810000010000000200000001000000020000001f0c0e47")  # with a checksum
 
 
 @pytest.fixture
@@ -65,6 +66,7 @@ def lzo_literal(data):
         (GZIP, gzip.compress(BODY[:3]) + gzip.compress(BODY[3:9]) + gzip.compress(BODY[9:])),
         (GZIP, zlib.compress(BODY)),
         (ZSTD, compress(BODY[:5], "zstd") + compress(BODY[5:], "zstd")),
+        (ZSTD, b"\x50\x2a\x4d\x18" + byte_arrays(b"skipped") + CHECKED_ZSTD),
         (LZ4, hadoop(8, compress(BODY[:8], "lz4_raw")) * 2),
         (LZ4, hadoop(16, compress(BODY[:5], "lz4_raw"), compress(BODY[5:], "lz4_raw"))),
         (LZ4, compress(BODY, "lz4_raw")),
@@ -73,7 +75,7 @@ def lzo_literal(data):
         (LZO, lzo_literal(BODY)),
         (SNAPPY, b"\x10\xfc\x07\0\0\0" + BODY[:8] + b"\x1f\x08\0\0\0"),  # 32-bit operands
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_framings(path, codec, stored):
     source = write(path, [leaf("n", INT32)], 4, Chunk(page(4, BODY, stored=stored), 4, codec))
@@ -173,6 +175,7 @@ def test_nan_bounds_are_ignored(path):
         (Chunk(page(4, b"\2\x08\1", RLE_DICTIONARY), 4), "dictionary page is missing"),
         (Chunk(dictionary_page(1, BODY) + page(4, b"\2\x08\1", RLE_DICTIONARY), 4), "past the end"),
         (Chunk(page(4, BODY, stored=compress(BODY[1:], "zstd")), 4, ZSTD), "zstd data"),
+        (Chunk(page(4, BODY, stored=CHECKED_ZSTD[:-1] + b"?"), 4, ZSTD), "zstd data"),
         (Chunk(page(4, BODY, stored=compress(BODY * 2, "snappy")), 4, SNAPPY), "snappy data"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

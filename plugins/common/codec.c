@@ -11,7 +11,7 @@
 #include <pthread.h>
 
 #include "common/snappy.h"
-#include "common/zstd_stream.h"
+#include "common/zstd_frame.h"
 
 // Appends to the output. STATUS_BAD_DATA comes with no message.
 typedef Status (*Decompress)(Str input, CodecOutput *output);

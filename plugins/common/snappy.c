@@ -7,6 +7,7 @@
 #include "common/snappy.h"
 
 #include "base/cpu.h"
+#include "common/lz_copy.h"
 #include "common/varint.h"
 
 #if CPU_X86
@@ -23,7 +24,6 @@ enum {
 enum {
     LONGEST_TAG_LITERAL = 60, // a longer one has its length after the tag
     LONGEST_COPY = 64,        // so whole moves overrun by no more than the padding
-    MOVE = 16,
     BLOCK = 32,
 };
 
@@ -34,24 +34,6 @@ typedef struct {
     uint8_t *out;
     uint8_t *out_end;
 } Cursor;
-
-static ALWAYS_INLINE void move(uint8_t *to, const uint8_t *from) {
-    uint8_t bytes[MOVE];
-    memcpy(bytes, from, MOVE);
-    memcpy(to, bytes, MOVE);
-}
-
-// A copy that reaches into its own output repeats a pattern, which doubles until a move fits.
-static ALWAYS_INLINE void repeat(uint8_t *out, size_t offset, size_t length) {
-    const uint8_t *from = out - offset;
-    const uint8_t *end = out + length;
-    for (; out - from < MOVE && out < end; out += out - from) {
-        move(out, from);
-    }
-    for (; out < end; out += MOVE, from += MOVE) {
-        move(out, from);
-    }
-}
 
 static ALWAYS_INLINE size_t low_bytes(const uint8_t *bytes, size_t count) {
     return load_u32(bytes) & (((uint64_t)1 << 8 * count) - 1);
@@ -72,8 +54,8 @@ static ALWAYS_INLINE bool decode_element(Cursor *cursor) {
         if (UNLIKELY(extra + length > in_left || length > out_left)) {
             return false;
         }
-        if (LIKELY(length <= MOVE)) {
-            move(cursor->out, cursor->in + extra);
+        if (LIKELY(length <= LZ_MOVE)) {
+            lz_move(cursor->out, cursor->in + extra);
         } else {
             memcpy(cursor->out, cursor->in + extra, length);
         }
@@ -87,10 +69,10 @@ static ALWAYS_INLINE bool decode_element(Cursor *cursor) {
                      offset - 1 >= (size_t)(cursor->out - cursor->out_start))) {
             return false;
         }
-        if (LIKELY(length <= MIN(offset, MOVE))) {
-            move(cursor->out, cursor->out - offset);
+        if (LIKELY(length <= MIN(offset, LZ_MOVE))) {
+            lz_move(cursor->out, cursor->out - offset);
         } else {
-            repeat(cursor->out, offset, length);
+            lz_repeat(cursor->out, offset, length);
         }
         cursor->in += extra;
     }
@@ -274,11 +256,11 @@ TARGET_AVX2 static ALWAYS_INLINE bool apply_elements(const Cursor *cursor, const
             if (offset - 1 >= (size_t)(out - start)) {
                 return false;
             }
-            repeat(out, offset, length);
+            lz_repeat(out, offset, length);
         } else {
             const uint8_t *from = (elements->sizes[i].is_literal ? literal_origin : out) - offset;
-            if (width == MOVE) {
-                move(out, from);
+            if (width == LZ_MOVE) {
+                lz_move(out, from);
             } else {
                 __m256i first = load_block(from);
                 if (width > BLOCK) {
@@ -289,6 +271,47 @@ TARGET_AVX2 static ALWAYS_INLINE bool apply_elements(const Cursor *cursor, const
         }
         out += length;
     }
+    return true;
+}
+
+// In a column of numbers that rise slowly, such as times, every other element copies most of the
+// number before it.
+TARGET_AVX2 static bool copies_neighbours(const Elements *elements) {
+    if (elements->count < 16 || elements->longest > LZ_MOVE) {
+        return false;
+    }
+    __m256i hits = _mm256_cmpeq_epi16(load_block((const uint8_t *)elements->offsets), WORDS(8));
+    return __builtin_popcount((unsigned)_mm256_movemask_epi8(hits)) / 2 >= 3;
+}
+
+// A load that spans two recent stores waits for both to reach the cache. Loading each element
+// before the previous one is stored lets such a copy take its bytes straight from one store.
+TARGET_AVX2 static bool apply_staggered(const Cursor *cursor, const Elements *elements) {
+    const uint8_t *literal_origin = cursor->in + LITERAL_ORIGIN;
+    uint8_t *start = cursor->out_start;
+    uint8_t *out = cursor->out;
+    uint8_t *held_at = out;
+    __m128i held = _mm_setzero_si128();
+    for (size_t i = 0, count = elements->count; i < count; i++) {
+        size_t offset = elements->offsets[i];
+        uint8_t *end = out + elements->sizes[i].length;
+        if (UNLIKELY(offset < (size_t)(end - held_at) || offset > (size_t)(out - start))) {
+            if (offset - 1 >= (size_t)(out - start)) {
+                return false;
+            }
+            _mm_storeu_si128((__m128i *)held_at, held);
+            lz_repeat(out, offset, (size_t)(end - out));
+            held_at = end;
+        } else {
+            const uint8_t *from = (elements->sizes[i].is_literal ? literal_origin : out) - offset;
+            __m128i loaded = _mm_loadu_si128((const __m128i *)from);
+            _mm_storeu_si128((__m128i *)held_at, held);
+            held = loaded;
+            held_at = out;
+        }
+        out = end;
+    }
+    _mm_storeu_si128((__m128i *)held_at, held);
     return true;
 }
 
@@ -304,9 +327,10 @@ TARGET_AVX2 static bool decode_window(Cursor *cursor) {
     if (elements.total_length > (size_t)(cursor->out_end - cursor->out)) {
         return false;
     }
-    bool intact = elements.longest <= MOVE    ? apply_elements(cursor, &elements, MOVE)
-                  : elements.longest <= BLOCK ? apply_elements(cursor, &elements, BLOCK)
-                                              : apply_elements(cursor, &elements, LONGEST_COPY);
+    bool intact = copies_neighbours(&elements)  ? apply_staggered(cursor, &elements)
+                  : elements.longest <= LZ_MOVE ? apply_elements(cursor, &elements, LZ_MOVE)
+                  : elements.longest <= BLOCK   ? apply_elements(cursor, &elements, BLOCK)
+                                                : apply_elements(cursor, &elements, LONGEST_COPY);
     cursor->in += taken;
     cursor->out += elements.total_length;
     return intact && (taken >= WINDOW || decode_plainly(cursor, BLOCK));

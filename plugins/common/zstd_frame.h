@@ -1,4 +1,4 @@
-// Zstandard, a block at a time, straight into the output. Use it through codec.h.
+// A Zstandard decoder that can stop after any block and resume. Use it through codec.h.
 #pragma once
 
 #include "common/codec.h"
