@@ -227,16 +227,17 @@ const Vector *vector_slice(const Vector *vector, uint32_t first, uint32_t count,
 }
 
 Status strings_own(Str *strings, size_t count, Arena *arena) {
-    enum { SHORT = 32 };
-    size_t total = SHORT;
+    size_t total = 0;
     for (size_t i = 0; i < count; i++) {
         total += strings[i].length;
     }
     char *bytes;
     TRY_ALLOC(bytes = arena_bytes(arena, total));
+    const char *end = bytes + total;
     for (size_t i = 0; i < count; i++) {
-        if (strings[i].length <= SHORT) {
-            memcpy(bytes, strings[i].data, SHORT);
+        // A copy of fixed size has no branch on the length; the next string overwrites its excess.
+        if (strings[i].length <= MEMORY_PADDING && end - bytes >= MEMORY_PADDING) {
+            memmove(bytes, strings[i].data, MEMORY_PADDING);
         } else {
             memcpy(bytes, strings[i].data, strings[i].length);
         }

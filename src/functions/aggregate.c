@@ -1,11 +1,6 @@
 #include "functions/aggregate.h"
 
-Status aggregate_expand(const Vector **args, size_t count, Arena *scratch, GroupIds *ids) {
-    Selection sources;
-    TRY_ALLOC(args[0] = vector_expand(args[0], false, scratch, &sources));
-    for (size_t i = 1; i < count; i++) {
-        TRY_ALLOC(args[i] = vector_take(args[i], sources, scratch));
-    }
+Status group_ids_take(GroupIds *ids, Selection sources, Arena *scratch) {
     if (ids->groups && sources.rows) {
         uint32_t *groups;
         TRY_ALLOC(groups = ARENA_ARRAY(scratch, uint32_t, sources.count));
@@ -14,6 +9,15 @@ Status aggregate_expand(const Vector **args, size_t count, Arena *scratch, Group
     }
     ids->rows = sources.count;
     return STATUS_OK;
+}
+
+Status aggregate_expand(const Vector **args, size_t count, Arena *scratch, GroupIds *ids) {
+    Selection sources;
+    TRY_ALLOC(args[0] = vector_expand(args[0], false, scratch, &sources));
+    for (size_t i = 1; i < count; i++) {
+        TRY_ALLOC(args[i] = vector_take(args[i], sources, scratch));
+    }
+    return group_ids_take(ids, sources, scratch);
 }
 
 Status readout_start(const Readout *readout, Type type, void *values, uint8_t **nulls,

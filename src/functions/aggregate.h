@@ -23,11 +23,15 @@ typedef struct {
     const uint32_t *groups;
     uint32_t group;
     uint32_t rows;
+    uint32_t limit; // every id is below it
 } GroupIds;
 
 static inline uint32_t group_of(GroupIds ids, uint32_t row) {
     return ids.groups ? ids.groups[row] : ids.group;
 }
+
+// Leaves the ids of the selected rows.
+MUST_USE Status group_ids_take(GroupIds *ids, Selection sources, Arena *scratch);
 
 // Some consecutive groups whose states are being read out. Results may point into the heap.
 typedef struct {

@@ -10,7 +10,8 @@ enum {
     FIRST_JUDGEMENT = 32 << 10,
     // After a poor table, rows are scattered unaggregated for this many times as long.
     BYPASS_FACTOR = 32,
-    LARGEST_LOCAL_TABLE = 64 << 20,
+    CACHED_TABLE = 4 << 20,
+    LARGEST_LOCAL_TABLE = 96 << 20,
     LARGEST_SCATTER = 64 << 20,
     // Threads' tables are merged by one thread when they have at most this much to move.
     MOST_MERGED_GROUPS = 16 << 10,
@@ -180,7 +181,8 @@ static Status into_table(Destination *to, FeedRows rows) {
     if (!*table) {
         TRY(group_table_create(to->aggregation->context, to->aggregation->layout, table));
     }
-    return group_table_add(*table, rows, &to->scratch, to->error);
+    GroupIds ids;
+    return group_table_add(*table, rows, &to->scratch, &ids, to->error);
 }
 
 // The target is a partition.
@@ -284,29 +286,52 @@ static Status scatter_local_table(Aggregation *self, Local *local, Error *error)
     return destination_close(&to, move_table(&local->table, &to));
 }
 
-// A table that has left the cache earns its keep only by finding most keys already there, and the
-// larger it is, the more of them.
-static bool reduces_poorly(uint32_t groups, uint32_t new_groups, uint64_t rows) {
-    double tolerated = groups < 4 * FIRST_JUDGEMENT    ? 0.9
-                       : groups < 16 * FIRST_JUDGEMENT ? 0.5
-                                                       : 0.3;
-    return new_groups > tolerated * (double)rows;
+// Of the latest rows, the share that belong to groups in [first, end).
+static double share_in(GroupIds ids, uint32_t first, uint32_t end) {
+    uint32_t count = 0;
+    for (uint32_t row = 0; row < ids.rows; row++) {
+        count += group_of(ids, row) - first < end - first;
+    }
+    return (double)count / ids.rows;
 }
 
-static Status judge_local_table(Aggregation *self, Local *local, Error *error) {
-    uint32_t groups = group_table_count(local->table);
+static bool has_string_key(const GroupLayout *layout) {
+    for (size_t i = 0; i < layout->key_count; i++) {
+        if (type_storage(layout->key_types[i]) == STORAGE_STR) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// A table is given up when its older groups get no rows, as with sorted or unique keys; or when it
+// is leaving the cache and still meets many new keys. Strings cost more to scatter, so a table of
+// them is kept longer.
+static bool is_poor(const Aggregation *self, const Local *local, GroupIds latest,
+                    double new_share) {
+    if (share_in(latest, 0, latest.limit / 2) < 0.01) {
+        return true;
+    }
+    return group_table_size(local->table) > CACHED_TABLE &&
+           new_share > (has_string_key(self->layout) ? 0.8 : 0.4);
+}
+
+static Status judge_local_table(Aggregation *self, Local *local, GroupIds latest, Error *error) {
+    uint32_t groups = latest.limit;
     size_t size = group_table_size(local->table);
     if (groups >= MAX(FIRST_JUDGEMENT, 2 * local->judged_groups)) {
-        if (reduces_poorly(groups, groups - local->judged_groups, local->rows)) {
-            local->bypass_rows = (int64_t)groups * BYPASS_FACTOR;
+        double new_share = (groups - local->judged_groups) / (double)local->rows;
+        if (is_poor(self, local, latest, new_share)) {
+            local->bypass_rows = new_share > 0.4 ? (int64_t)groups * BYPASS_FACTOR : 0;
             return scatter_local_table(self, local, error);
         }
         local->judged_groups = groups;
         local->rows = 0;
     }
-    // Scattering few groups would not divide their states, however large.
-    size_t most =
-        MIN(groups < FIRST_JUDGEMENT ? SIZE_MAX : LARGEST_LOCAL_TABLE, thread_share(self, 4));
+    size_t most = thread_share(self, 4);
+    if (groups >= FIRST_JUDGEMENT) { // scattering a few groups would not divide their states
+        most = MIN(most, LARGEST_LOCAL_TABLE);
+    }
     bool too_large = self->layout->key_count && (size > most || must_shed(self, size));
     return too_large ? scatter_local_table(self, local, error) : STATUS_OK;
 }
@@ -322,9 +347,10 @@ static Status into_local(Destination *to, FeedRows rows) {
     if (!local->table) {
         TRY(group_table_create(self->context, self->layout, &local->table));
     }
-    TRY(group_table_add(local->table, rows, &to->scratch, to->error));
+    GroupIds ids;
+    TRY(group_table_add(local->table, rows, &to->scratch, &ids, to->error));
     local->rows += rows.count;
-    return judge_local_table(self, local, to->error);
+    return judge_local_table(self, local, ids, to->error);
 }
 
 Status aggregation_add(Aggregation *self, unsigned thread, FeedRows rows, Arena *scratch,

@@ -2,7 +2,7 @@
 
 #include "base/cpu.h"
 
-enum { LARGEST_CACHE = 1 << 22 };
+enum { LARGEST_CACHE = 1 << 20 };
 
 #define UNKNOWN_GROUP UINT32_MAX
 #define PENDING_GROUP (UINT32_MAX - 1)

@@ -1,5 +1,7 @@
 #include "exec/grouping/group_table.h"
 
+#include "exec/grouping/crowds.h"
+
 struct GroupTable {
     Context *context;
     const GroupLayout *layout;
@@ -11,6 +13,11 @@ struct GroupTable {
     Accumulator accumulators[];
 };
 
+static size_t state_size_of(const GroupLayout *layout, size_t index) {
+    const AggregateUse *use = &layout->uses[index];
+    return use->owner == index ? use->aggregate->state_size : 0;
+}
+
 static Status reserve_states(GroupTable *table, size_t groups) {
     if (groups <= table->capacity) {
         return STATUS_OK;
@@ -18,7 +25,7 @@ static Status reserve_states(GroupTable *table, size_t groups) {
     size_t capacity = MAX(groups, table->capacity * 2);
     for (size_t i = 0; i < table->layout->use_count; i++) {
         void *states;
-        size_t size = capacity * table->layout->uses[i].aggregate->state_size;
+        size_t size = capacity * state_size_of(table->layout, i);
         TRY_ALLOC(states = memory_resize(table->heap.budget, table->accumulators[i].states, size));
         table->accumulators[i].states = states;
     }
@@ -33,7 +40,7 @@ static Status start_new_groups(GroupTable *table) {
     }
     TRY(reserve_states(table, groups));
     for (size_t i = 0; i < table->layout->use_count; i++) {
-        size_t size = table->layout->uses[i].aggregate->state_size;
+        size_t size = state_size_of(table->layout, i);
         memset((char *)table->accumulators[i].states + table->started * size, 0,
                (groups - table->started) * size);
     }
@@ -52,7 +59,7 @@ Status group_table_create(Context *context, const GroupLayout *layout, GroupTabl
         const AggregateUse *use = &layout->uses[i];
         table->accumulators[i] =
             (Accumulator){.heap = &table->heap, .bound = use->bound, .input = use->input_type};
-        table->state_size += use->aggregate->state_size;
+        table->state_size += state_size_of(layout, i);
     }
     Status status =
         grouper_create(context->budget, layout->key_types, layout->key_count, &table->grouper);
@@ -122,14 +129,15 @@ static Status add_inputs(const AggregateUse *use, Accumulator *accumulator, Feed
     return ids.rows ? aggregate->add(accumulator, ids, args) : STATUS_OK;
 }
 
-Status group_table_add(GroupTable *table, FeedRows rows, Arena *scratch, Error *error) {
+static Status add_to_states(GroupTable *table, FeedRows rows, GroupIds ids, Arena *scratch,
+                            Error *error) {
     const GroupLayout *layout = table->layout;
-    GroupIds ids;
-    TRY(grouper_add(table->grouper, rows.columns, rows.count, scratch, &ids));
-    TRY(start_new_groups(table));
     const Vector **partials = rows.columns + layout->key_count;
     for (size_t i = 0; i < layout->use_count; i++) {
         const AggregateUse *use = &layout->uses[i];
+        if (use->owner != i) {
+            continue;
+        }
         Accumulator *accumulator = accumulator_for(table, i, scratch, error);
         if (rows.feed == use->feed) {
             TRY(add_inputs(use, accumulator, rows, ids));
@@ -144,6 +152,44 @@ Status group_table_add(GroupTable *table, FeedRows rows, Arena *scratch, Error *
     return STATUS_OK;
 }
 
+// Adds some of the rows. Without `groups`, they are all of `ids.group`.
+static Status add_selected(GroupTable *table, FeedRows rows, GroupIds ids, Selection selection,
+                           Arena *scratch, Error *error) {
+    FeedRows part = {rows.feed, selection.count, rows.width, NULL};
+    TRY_ALLOC(part.columns = ARENA_ARRAY(scratch, const Vector *, rows.width));
+    for (size_t i = table->layout->key_count; i < rows.width; i++) {
+        TRY_ALLOC(part.columns[i] = vector_take(rows.columns[i], selection, scratch));
+    }
+    TRY(group_ids_take(&ids, selection, scratch));
+    return add_to_states(table, part, ids, scratch, error);
+}
+
+// Updates of one state wait for each other. So the rows of a group that has a good part of the
+// page are picked out, and added in the vector loop that an aggregate has for a single group.
+static Status add_crowds_apart(GroupTable *table, FeedRows rows, GroupIds ids, Arena *scratch,
+                               Error *error) {
+    Crowds crowds;
+    TRY(crowds_find(ids, scratch, &crowds));
+    if (crowds.count == 0) {
+        return add_to_states(table, rows, ids, scratch, error);
+    }
+    for (size_t i = 0; i < crowds.count; i++) {
+        GroupIds one = {.group = crowds.groups[i], .limit = ids.limit};
+        TRY(add_selected(table, rows, one, crowds.rows[i], scratch, error));
+    }
+    return crowds.rest.count ? add_selected(table, rows, ids, crowds.rest, scratch, error)
+                             : STATUS_OK;
+}
+
+Status group_table_add(GroupTable *table, FeedRows rows, Arena *scratch, GroupIds *ids,
+                       Error *error) {
+    TRY(grouper_add(table->grouper, rows.columns, rows.count, scratch, ids));
+    TRY(start_new_groups(table));
+    bool has_inputs = rows.width > table->layout->key_count && rows.feed != SAVED_STATES;
+    return has_inputs ? add_crowds_apart(table, rows, *ids, scratch, error)
+                      : add_to_states(table, rows, *ids, scratch, error);
+}
+
 static Status read_groups(GroupTable *table, uint32_t first, bool final, Arena *arena,
                           FeedRows *rows, Error *error) {
     const GroupLayout *layout = table->layout;
@@ -155,7 +201,10 @@ static Status read_groups(GroupTable *table, uint32_t first, bool final, Arena *
     TRY(grouper_keys(table->grouper, first, rows->count, arena, rows->columns));
     for (size_t i = 0; i < layout->use_count; i++) {
         const AggregateUse *use = &layout->uses[i];
-        Accumulator *accumulator = accumulator_for(table, i, arena, error);
+        if (!final && use->owner != i) {
+            continue;
+        }
+        Accumulator *accumulator = accumulator_for(table, use->owner, arena, error);
         Readout readout = {
             .first = first, .count = rows->count, .type = use->result_type, .arena = arena};
         TRY((final ? use->aggregate->finish : use->aggregate->save)(accumulator, &readout,

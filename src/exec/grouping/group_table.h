@@ -21,6 +21,7 @@ typedef struct {
     Span place;
     Feed feed;
     AggregateInput inputs[MAX_PARAMETERS];
+    size_t owner; // the use that keeps its states: itself, or as with SUM and AVG, an earlier one
 } AggregateUse;
 
 typedef struct {
@@ -56,8 +57,9 @@ uint32_t group_table_count(const GroupTable *table);
 size_t group_table_size(const GroupTable *table); // in bytes
 MUST_USE Status group_table_reserve(GroupTable *table, size_t groups);
 
-// May replace the columns with flat ones.
-MUST_USE Status group_table_add(GroupTable *table, FeedRows rows, Arena *scratch, Error *error);
+// May replace the columns with flat ones. Tells the rows' groups in `ids`.
+MUST_USE Status group_table_add(GroupTable *table, FeedRows rows, Arena *scratch, GroupIds *ids,
+                                Error *error);
 
 // Read up to PAGE_ROWS groups from `first` on: the keys, then the saved states or the results. The
 // vectors may point into the table.

@@ -25,8 +25,7 @@ struct Grouper {
     Arena arena;
     size_t key_count;
     PackedKey *keys;
-    KeyTable table;
-    uint32_t null_group; // of a lone key
+    KeyTable table; // its blank is the null of a lone key
     GroupCache cache;
 };
 
@@ -76,10 +75,8 @@ static Status set_up(Grouper *grouper, const Type *types, size_t key_count) {
 Status grouper_create(Budget *budget, const Type *types, size_t key_count, Grouper **grouper) {
     Arena arena = {.budget = budget};
     TRY_ALLOC(*grouper = ARENA_NEW(&arena, Grouper));
-    **grouper = (Grouper){.arena = arena,
-                          .table = {.bytes = {.budget = budget}},
-                          .null_group = NO_GROUP,
-                          .cache = {.budget = budget}};
+    **grouper = (Grouper){
+        .arena = arena, .table = {.bytes = {.budget = budget}}, .cache = {.budget = budget}};
     Status status = set_up(*grouper, types, key_count);
     if (status) {
         grouper_destroy(*grouper);
@@ -119,9 +116,12 @@ Status grouper_reserve(Grouper *grouper, size_t groups) {
 // ---- Looking up. The grouper changes only when `adding`.
 
 static Status look_up_keys(Grouper *grouper, bool adding, const void *keys, uint32_t rows,
-                           Arena *scratch, uint32_t *groups) {
-    return adding ? key_table_add(&grouper->table, keys, rows, scratch, groups)
-                  : key_table_find(&grouper->table, keys, rows, scratch, groups);
+                           uint32_t *groups) {
+    if (adding) {
+        return key_table_add(&grouper->table, keys, rows, groups);
+    }
+    key_table_find(&grouper->table, keys, rows, groups);
+    return STATUS_OK;
 }
 
 static Status look_up_lone(Grouper *grouper, bool adding, const Vector *key, Arena *scratch,
@@ -137,15 +137,16 @@ static Status look_up_lone(Grouper *grouper, bool adding, const Vector *key, Are
         table_keys = words;
     }
     if (present.count == key->rows) {
-        return look_up_keys(grouper, adding, table_keys, key->rows, scratch, groups);
+        return look_up_keys(grouper, adding, table_keys, key->rows, groups);
     }
     uint32_t *found;
     TRY_ALLOC(found = ARENA_ARRAY(scratch, uint32_t, present.count));
-    TRY(look_up_keys(grouper, adding, table_keys, present.count, scratch, found));
-    if (adding && grouper->null_group == NO_GROUP) {
-        TRY(key_table_add_blank(&grouper->table, &grouper->null_group));
+    TRY(look_up_keys(grouper, adding, table_keys, present.count, found));
+    if (adding) {
+        TRY(key_table_add_blank(&grouper->table));
     }
-    for (uint32_t row = 0, rows = key->rows, null_group = grouper->null_group; row < rows; row++) {
+    for (uint32_t row = 0, rows = key->rows, null_group = key_table_blank(&grouper->table);
+         row < rows; row++) {
         groups[row] = null_group;
     }
     for (uint32_t i = 0; i < present.count; i++) {
@@ -223,7 +224,7 @@ static Status look_up(Grouper *grouper, bool adding, const Vector *const *keys, 
         TRY(key->strings ? pack_string(key, adding, keys[i], packed, scratch)
                          : pack_scalar(key, keys[i], packed, scratch));
     }
-    return look_up_keys(grouper, adding, packed.words, rows, scratch, groups);
+    return look_up_keys(grouper, adding, packed.words, rows, groups);
 }
 
 static Status single_valued(const Grouper *grouper, const Vector *const *keys, Arena *scratch,
@@ -244,11 +245,13 @@ static Status add_missing(void *grouper, const Vector *const *keys, uint32_t row
 Status grouper_add(Grouper *grouper, const Vector *const *keys, uint32_t rows, Arena *scratch,
                    GroupIds *ids) {
     if (grouper->key_count == 0 || rows == 0) {
-        *ids = (GroupIds){.rows = rows};
+        *ids = (GroupIds){.rows = rows, .limit = 1};
         return STATUS_OK;
     }
     TRY(single_valued(grouper, keys, scratch, &keys));
-    return group_cache_resolve(&grouper->cache, keys, rows, add_missing, grouper, scratch, ids);
+    TRY(group_cache_resolve(&grouper->cache, keys, rows, add_missing, grouper, scratch, ids));
+    ids->limit = grouper->table.count;
+    return STATUS_OK;
 }
 
 Status grouper_find(const Grouper *grouper, const Vector *const *keys, uint32_t rows,
@@ -292,11 +295,11 @@ static Status unpack_strings(const PackedKey *key, Packed packed, Arena *arena, 
     TRY_ALLOC(ids = unpack(sizeof *ids, packed, key->value, arena));
     TRY_ALLOC(vector->values = values = ARENA_ARRAY(arena, Str, packed.rows));
     gather(values, strings->table.keys, sizeof *values, ids, packed.rows);
-    if (strings->null_group != NO_GROUP) {
+    if (key_table_blank(&strings->table) != NO_GROUP) {
         uint8_t *nulls;
         TRY_ALLOC(vector->nulls = nulls = ARENA_ARRAY(arena, uint8_t, packed.rows));
         for (uint32_t row = 0; row < packed.rows; row++) {
-            nulls[row] = ids[row] == strings->null_group;
+            nulls[row] = ids[row] == key_table_blank(&strings->table);
         }
     }
     return STATUS_OK;
@@ -320,9 +323,9 @@ static Status read_key(const Grouper *grouper, const PackedKey *key, uint32_t fi
     uint8_t *nulls = NULL;
     if (key->null.width) {
         TRY_ALLOC(nulls = unpack(1, packed, key->null, arena));
-    } else if (grouper->null_group - first < count) {
+    } else if (key_table_blank(&grouper->table) - first < count) {
         TRY_ALLOC(nulls = ARENA_ZEROED(arena, uint8_t, count));
-        nulls[grouper->null_group - first] = 1;
+        nulls[key_table_blank(&grouper->table) - first] = 1;
     }
     vector->nulls = nulls && memchr(nulls, 1, count) ? nulls : NULL;
     return STATUS_OK;

@@ -47,9 +47,7 @@ static Status digest(const Vector *vector, Arena *arena, const uint64_t **words)
     TRY_ALLOC(vector = vector_flatten(vector, arena));
     if (type_storage(vector->type) == STORAGE_STR) {
         TRY_ALLOC(*words = out = ARENA_ARRAY(arena, uint64_t, rows));
-        for (uint32_t row = 0; row < rows; row++) {
-            out[row] = hash_str(((const Str *)vector->values)[row]);
-        }
+        hash_strings(vector->values, rows, out);
     } else {
         TRY(key_words(vector, arena, words));
     }

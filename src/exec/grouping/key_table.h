@@ -16,21 +16,26 @@ typedef struct {
     void *keys;
     Arena bytes;
 
-    // Open addressing. A slot has the top half of its key's hash above its id + 1, and its home is
-    // the top bits of that, so growing never looks at a key.
-    uint64_t *slots;
+    uint32_t blank; // the id that has no key, plus 1
+
+    // Buckets of eight slots, which fill from the first; a full one overflows into the next. A slot
+    // holds an id + 1 in its low `slot_bits`, under some bits of the key's hash.
+    uint32_t *slots;
     unsigned slot_bits;
 } KeyTable;
 
-MUST_USE Status key_table_add(KeyTable *table, const void *keys, uint32_t count, Arena *scratch,
-                              uint32_t *ids);
+MUST_USE Status key_table_add(KeyTable *table, const void *keys, uint32_t count, uint32_t *ids);
 
 // Gives NO_GROUP for a key that is absent.
-MUST_USE Status key_table_find(const KeyTable *table, const void *keys, uint32_t count,
-                               Arena *scratch, uint32_t *ids);
+void key_table_find(const KeyTable *table, const void *keys, uint32_t count, uint32_t *ids);
 
-// Takes an id that no key will get.
-MUST_USE Status key_table_add_blank(KeyTable *table, uint32_t *id);
+// Sets one id aside that no key will get, unless that is done already.
+MUST_USE Status key_table_add_blank(KeyTable *table);
+
+// That id, or NO_GROUP.
+static inline uint32_t key_table_blank(const KeyTable *table) {
+    return table->blank - 1;
+}
 
 MUST_USE Status key_table_reserve(KeyTable *table, size_t count);
 size_t key_table_size(const KeyTable *table);

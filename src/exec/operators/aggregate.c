@@ -81,6 +81,20 @@ static Status lay_out_use(Operator *op, const Expr *call, AggregateUse *use) {
     return STATUS_OK;
 }
 
+// Aggregates that differ only in how they finish have equal states.
+static size_t find_owner(const AssignmentList *aggregates, size_t index) {
+    const Expr *call = aggregates->items[index].expr;
+    for (size_t i = 0; i < index && !call->aggregate->from_statistics; i++) {
+        const Expr *other = aggregates->items[i].expr;
+        if (other->aggregate->add == call->aggregate->add && !other->bound && !call->bound &&
+            other->aggregate->distinct == call->aggregate->distinct && other->arg_count == 1 &&
+            call->arg_count == 1 && expr_equal(other->args[0], call->args[0])) {
+            return i;
+        }
+    }
+    return index;
+}
+
 // The keys' types, then `extra`'s if it is given.
 static Status lay_out_keys(Operator *op, const Expr *extra, GroupLayout *layout) {
     const AssignmentList *keys = &node_of(op)->keys;
@@ -108,6 +122,7 @@ static Status aggregate_create(Operator *op, UNUSED Error *error) {
     shared->direct_is_idle = aggregates->count > 0;
     for (size_t i = 0; i < aggregates->count; i++) {
         TRY(lay_out_use(op, aggregates->items[i].expr, &uses[i]));
+        uses[i].owner = find_owner(aggregates, i);
         shared->direct_is_idle &= uses[i].feed != DIRECT_FEED;
     }
     for (size_t i = 1; i < shared->feeds.count; i++) {

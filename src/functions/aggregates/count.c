@@ -10,9 +10,38 @@ VECTORIZED(uint32_t, count_nulls, (const uint8_t *nulls, uint32_t rows), (nulls,
     return count;
 }
 
+enum { FEW_GROUPS = 128, LANES = 8 };
+
+// With few groups, each count would wait for the one before it; so rows take turns at several.
+static void count_in_lanes(int64_t *counts, GroupIds ids, int64_t amount) {
+    uint32_t lanes[FEW_GROUPS][LANES];
+    memset(lanes, 0, ids.limit * sizeof *lanes);
+    size_t row = 0;
+    for (; row + LANES <= ids.rows; row += LANES) {
+#pragma GCC unroll 8
+        for (size_t lane = 0; lane < LANES; lane++) {
+            lanes[ids.groups[row + lane]][lane]++;
+        }
+    }
+    for (; row < ids.rows; row++) {
+        lanes[ids.groups[row]][0]++;
+    }
+    for (uint32_t group = 0; group < ids.limit; group++) {
+        uint32_t count = 0;
+        for (size_t lane = 0; lane < LANES; lane++) {
+            count += lanes[group][lane];
+        }
+        counts[group] += count * amount;
+    }
+}
+
 static void add_to_each(int64_t *counts, GroupIds ids, int64_t amount) {
     if (!ids.groups) {
         counts[ids.group] += amount * ids.rows;
+        return;
+    }
+    if (ids.limit <= MIN(FEW_GROUPS, ids.rows / 16)) {
+        count_in_lanes(counts, ids, amount);
         return;
     }
 #pragma GCC unroll 4
