@@ -10,7 +10,7 @@ from harness import query_error, run
 from varied_rows import assert_same_rows, duckdb_table, varied_rows, write_rows
 
 ROWS = 500_000
-LIMITS = {1: 12 << 20, 4: 32 << 20}
+LIMITS = {1: 16 << 20, 4: 40 << 20}
 
 QUERIES = {
     "sort": (
@@ -86,10 +86,10 @@ def test_one_group_several_times_larger_than_memory(tmp_path, tmp_path_factory):
 
 
 def test_so_many_runs_that_they_are_merged_on_disk_first(tmp_path, tmp_path_factory):
-    keys = np.random.default_rng(8).integers(0, 1000, 1_500_000)
+    keys = np.random.default_rng(8).integers(0, 1000, 3_000_000)
     source = write_rows(pa.table({"k": keys, "id": np.arange(len(keys))}), tmp_path / "k.parquet")
     text = f"FROM {source} | SORT k | KEEP id"
-    result = spilled_table(text, tmp_path_factory.mktemp("temp"), "2MB", 1)
+    result = spilled_table(text, tmp_path_factory.mktemp("temp"), "4MB", 1)
     assert np.array_equal(result["id"].to_numpy(), np.argsort(keys, kind="stable"))
 
 

@@ -76,8 +76,7 @@ def assert_same_rows(actual, expected):
     for name, column, wanted in zip(actual.column_names, actual.columns, expected.columns):
         wanted = wanted.cast(column.type)
         if pa.types.is_floating(column.type):
-            np.testing.assert_allclose(
-                column.to_numpy(), wanted.to_numpy(), 1e-9, 1e-14, err_msg=name
-            )
+            numbers = column.to_numpy(), wanted.to_numpy()
+            np.testing.assert_allclose(*numbers, rtol=1e-9, atol=1e-14, err_msg=name)
         else:
             assert column.equals(wanted), name

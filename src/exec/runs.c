@@ -4,7 +4,6 @@
 enum {
     MEMORY_BLOCK_ROWS = 256,
     MIN_DISK_BLOCK_ROWS = 8,
-    DISK_BLOCKS_PER_PART = 256,
     PART_ROWS = 64 * 1024,
     // A part has a slice of every run, so with many runs it must grow for slices to be worth it.
     PART_ROWS_PER_RUN = 256
@@ -18,9 +17,8 @@ typedef struct MergeCut {
 } MergeCut;
 
 static uint32_t block_rows(const Run *run, size_t block) {
-    uint64_t end =
-        block + 1 < run->blocks.count ? run->blocks.items[block + 1].first_row : run->rows;
-    return (uint32_t)(end - run->blocks.items[block].first_row);
+    uint64_t end = block + 1 < run->block_count ? run->blocks[block + 1].first_row : run->rows;
+    return (uint32_t)(end - run->blocks[block].first_row);
 }
 
 // The key columns of every `step`th row, which share nothing with the rows.
@@ -44,12 +42,11 @@ static Status take_fences(const SortLayout *layout, Piece rows, uint32_t step, A
 }
 
 static Status join_fences(const SortLayout *layout, const PieceList *fences, Arena *arena,
-                          const Vector *const **joined) {
-    const Vector **columns;
-    TRY_ALLOC(*joined = columns = ARENA_ZEROED(arena, const Vector *, layout->width));
+                          const Vector ***joined) {
+    TRY_ALLOC(*joined = ARENA_ZEROED(arena, const Vector *, layout->width));
     for (size_t i = 0; i < layout->ordering.count; i++) {
         uint32_t key = layout->ordering.keys[i].column;
-        TRY_ALLOC(columns[key] = pieces_column(fences, key, arena));
+        TRY_ALLOC((*joined)[key] = pieces_column(fences, key, arena));
     }
     return STATUS_OK;
 }
@@ -57,12 +54,16 @@ static Status join_fences(const SortLayout *layout, const PieceList *fences, Are
 Status run_from_rows(const SortLayout *layout, Piece sorted, Arena *arena, Run *run) {
     Piece fences;
     TRY(take_fences(layout, sorted, MEMORY_BLOCK_ROWS, arena, &fences));
-    *run = (Run){.rows = sorted.rows, .columns = sorted.columns, .fences = fences.columns};
-    TRY_ALLOC(run->blocks.items = ARENA_ARRAY(arena, RunBlock, fences.rows));
-    run->blocks.count = fences.rows;
+    RunBlock *blocks;
+    TRY_ALLOC(blocks = ARENA_ARRAY(arena, RunBlock, fences.rows));
     for (uint32_t i = 0; i < fences.rows; i++) {
-        run->blocks.items[i] = (RunBlock){.first_row = (uint64_t)i * MEMORY_BLOCK_ROWS};
+        blocks[i] = (RunBlock){.first_row = (uint64_t)i * MEMORY_BLOCK_ROWS};
     }
+    *run = (Run){.rows = sorted.rows,
+                 .columns = sorted.columns,
+                 .blocks = blocks,
+                 .block_count = fences.rows,
+                 .fences = fences.columns};
     return STATUS_OK;
 }
 
@@ -84,38 +85,45 @@ static Status cut_parts(Merge *merge, const MergeCut *fences, Selection order, u
         const Run *run = &merge->runs[fence.run];
         uint64_t added = block_rows(run, fence.block);
         rows += added;
-        size += added * layout->width * sizeof(Value) + run->blocks.items[fence.block].extent.size;
+        size += added * layout->width * sizeof(Value) + run->blocks[fence.block].extent.size;
     }
     merge->part_count = merge->cuts.count;
     return LIST_PUSH(arena, &merge->cuts, (MergeCut){.place = order.count});
 }
 
+static Status plan_parts(Merge *merge, Arena *scratch, Arena *arena) {
+    size_t count = 0;
+    PieceList pieces = {0};
+    for (const Run *run = merge->runs; run < merge->runs + merge->run_count; run++) {
+        TRY(LIST_PUSH(scratch, &pieces, (Piece){run->fences, (uint32_t)run->block_count}));
+        count += run->block_count;
+    }
+    const Vector **keys;
+    Selection order;
+    TRY(join_fences(merge->layout, &pieces, scratch, &keys));
+    TRY(order_rows(merge->layout->ordering, keys, (uint32_t)count, UINT64_MAX, scratch, &order));
+
+    MergeCut *fences;
+    uint32_t *places;
+    TRY_ALLOC(fences = ARENA_ARRAY(scratch, MergeCut, count));
+    TRY_ALLOC(places = ARENA_ARRAY(arena, uint32_t, count));
+    TRY_ALLOC(merge->places = ARENA_ARRAY(arena, const uint32_t *, merge->run_count));
+    for (uint32_t run = 0, fence = 0; run < merge->run_count; run++) {
+        merge->places[run] = places + fence;
+        for (uint32_t block = 0; block < merge->runs[run].block_count; block++) {
+            fences[fence++] = (MergeCut){.run = run, .block = block};
+        }
+    }
+    return cut_parts(merge, fences, order, places, arena);
+}
+
 Status merge_plan(const SortLayout *layout, const Run *runs, size_t count, Arena *arena,
                   Merge *merge) {
     *merge = (Merge){.layout = layout, .runs = runs, .run_count = count};
-    if (count == 0) {
-        return STATUS_OK;
-    }
-    PieceList pieces = {0};
-    LIST(MergeCut) fences = {0};
-    for (uint32_t run = 0; run < count; run++) {
-        TRY(LIST_PUSH(arena, &pieces, (Piece){runs[run].fences, (uint32_t)runs[run].blocks.count}));
-        for (uint32_t block = 0; block < runs[run].blocks.count; block++) {
-            TRY(LIST_PUSH(arena, &fences, (MergeCut){.run = run, .block = block}));
-        }
-    }
-    const Vector *const *keys;
-    Selection order;
-    TRY(join_fences(layout, &pieces, arena, &keys));
-    TRY(order_rows(layout->ordering, keys, (uint32_t)fences.count, UINT64_MAX, arena, &order));
-
-    uint32_t *places;
-    TRY_ALLOC(places = ARENA_ARRAY(arena, uint32_t, fences.count));
-    TRY_ALLOC(merge->places = ARENA_ARRAY(arena, const uint32_t *, count));
-    for (size_t run = 0, first = 0; run < count; first += runs[run++].blocks.count) {
-        merge->places[run] = places + first;
-    }
-    return cut_parts(merge, fences.items, order, places, arena);
+    Arena scratch = {.budget = arena->budget};
+    Status status = count ? plan_parts(merge, &scratch, arena) : STATUS_OK;
+    arena_free(&scratch);
+    return status;
 }
 
 // ---- Reading a part
@@ -123,7 +131,7 @@ Status merge_plan(const SortLayout *layout, const Run *runs, size_t count, Arena
 // How many of a run's fences come before a cut.
 static size_t fences_before(const Merge *merge, size_t run, MergeCut cut) {
     size_t low = 0;
-    size_t high = merge->runs[run].blocks.count;
+    size_t high = merge->runs[run].block_count;
     while (low < high) {
         size_t middle = (low + high) / 2;
         if (merge->places[run][middle] < cut.place) {
@@ -170,13 +178,13 @@ static Status add_blocks(PartReader *reader, size_t index, size_t first, size_t 
     uint32_t begin = 0;
     uint32_t last_begin = 0;
     if (run->columns) {
-        begin = (uint32_t)run->blocks.items[first].first_row;
-        last_begin = (uint32_t)run->blocks.items[last].first_row;
+        begin = (uint32_t)run->blocks[first].first_row;
+        last_begin = (uint32_t)run->blocks[last].first_row;
     } else {
         const Vector **columns;
         TRY_ALLOC(rows.columns = columns =
                       ARENA_ARRAY(reader->arena, const Vector *, merge->layout->width));
-        TRY(spill_read(merge->layout->file, run->blocks.items[first].extent, reader->arena, columns,
+        TRY(spill_read(merge->layout->file, run->blocks[first].extent, reader->arena, columns,
                        merge->layout->width, reader->error));
     }
     uint32_t end = last_begin + block_rows(run, last);
@@ -184,7 +192,7 @@ static Status add_blocks(PartReader *reader, size_t index, size_t first, size_t 
     if (merge->places[index][first] < cuts[0].place) {
         uint32_t cut =
             find_cut(merge, index, rows.columns, begin, begin + block_rows(run, first), cuts[0]);
-        reader->rows_before += run->blocks.items[first].first_row + (cut - begin);
+        reader->rows_before += run->blocks[first].first_row + (cut - begin);
         begin = cut;
     }
     if (ends_part && reader->part + 1 < merge->part_count) {
@@ -244,8 +252,8 @@ static size_t piece_size(Piece piece, size_t width) {
 
 typedef struct {
     Run *run;
+    LIST(RunBlock) blocks;
     PieceList fences;
-    Arena *arena; // the run's
     Arena plan;
     Arena part;
     Arena scratch;
@@ -253,10 +261,10 @@ typedef struct {
 
 static Status write_rows(const SortLayout *layout, RunWriter *writer, Piece rows, Error *error) {
     size_t row_size = piece_size(rows, layout->width) / rows.rows + 1;
-    size_t fitting = layout->part_size / DISK_BLOCKS_PER_PART / row_size;
+    size_t fitting = layout->block_size / row_size;
     uint32_t step = (uint32_t)MAX(MIN_DISK_BLOCK_ROWS, MIN(fitting, PAGE_ROWS));
     Piece fences;
-    TRY(take_fences(layout, rows, step, writer->arena, &fences));
+    TRY(take_fences(layout, rows, step, &writer->plan, &fences));
     TRY(LIST_PUSH(&writer->plan, &writer->fences, fences));
     for (uint32_t first = 0; first < rows.rows; first += step) {
         Piece slice;
@@ -264,8 +272,29 @@ static Status write_rows(const SortLayout *layout, RunWriter *writer, Piece rows
         TRY(piece_slice(rows, layout->width, first, MIN(step, rows.rows - first), &writer->part,
                         &slice));
         TRY(spill_write(layout->file, slice.columns, layout->width, &block.extent, error));
-        TRY(LIST_PUSH(writer->arena, &writer->run->blocks, block));
+        TRY(LIST_PUSH(&writer->plan, &writer->blocks, block));
         writer->run->rows += slice.rows;
+    }
+    return STATUS_OK;
+}
+
+// Moves the blocks and fences to the run's arena, where they take no more room than they need.
+static Status keep_index(const SortLayout *layout, RunWriter *writer) {
+    Run *run = writer->run;
+    RunBlock *blocks;
+    const Vector **fences;
+    run->block_count = writer->blocks.count;
+    TRY_ALLOC(run->blocks = blocks = ARENA_ARRAY(&run->arena, RunBlock, run->block_count));
+    for (size_t i = 0; i < run->block_count; i++) {
+        blocks[i] = writer->blocks.items[i];
+    }
+    TRY(join_fences(layout, &writer->fences, &writer->plan, &fences));
+    const Vector **kept;
+    TRY_ALLOC(run->fences = kept = ARENA_ZEROED(&run->arena, const Vector *, layout->width));
+    for (size_t i = 0; i < layout->width; i++) {
+        if (fences[i]) {
+            TRY_ALLOC(kept[i] = vector_copy(fences[i], &run->arena));
+        }
     }
     return STATUS_OK;
 }
@@ -280,14 +309,13 @@ static Status write_merged(const SortLayout *layout, const Run *runs, size_t cou
         TRY(merge_part(&merge, part, &writer->scratch, &writer->part, &rows, error));
         TRY(write_rows(layout, writer, rows, error));
     }
-    return join_fences(layout, &writer->fences, writer->arena, &writer->run->fences);
+    return keep_index(layout, writer);
 }
 
-Status run_write(const SortLayout *layout, const Run *runs, size_t count, Arena *arena, Run *run,
-                 Error *error) {
-    *run = (Run){.level = runs[0].level + 1};
-    Arena empty = {.budget = arena->budget};
-    RunWriter writer = {.run = run, .arena = arena, .plan = empty, .part = empty, .scratch = empty};
+Status run_write(const SortLayout *layout, const Run *runs, size_t count, Run *run, Error *error) {
+    Arena empty = {.budget = layout->context->budget};
+    *run = (Run){.level = runs[0].level + 1, .arena = empty};
+    RunWriter writer = {.run = run, .plan = empty, .part = empty, .scratch = empty};
     Status status = write_merged(layout, runs, count, &writer, error);
     arena_free(&writer.plan);
     arena_free(&writer.part);

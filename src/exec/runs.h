@@ -13,8 +13,9 @@ typedef struct {
     Context *context;
     size_t width;
     Ordering ordering;
-    uint64_t limit;   // rows past this many are of no use
-    size_t part_size; // about how many bytes to sort at a time
+    uint64_t limit;    // rows past this many are of no use
+    size_t part_size;  // about how many bytes to sort at a time
+    size_t block_size; // and to read from disk at a time
     SpillFile *file;
 } SortLayout;
 
@@ -26,9 +27,11 @@ typedef struct {
 typedef struct {
     uint64_t rows;
     const Vector *const *columns; // NULL once on disk
-    LIST(RunBlock) blocks;
+    const RunBlock *blocks;
+    size_t block_count;
     const Vector *const *fences; // a row for each block; only the key columns
     unsigned level;              // how many times its rows have been written
+    Arena arena;                 // for the blocks and fences of a run on disk
 } Run;
 
 typedef LIST(Run) RunList;
@@ -36,9 +39,9 @@ typedef LIST(Run) RunList;
 // A run in memory. It points to the rows.
 MUST_USE Status run_from_rows(const SortLayout *layout, Piece sorted, Arena *arena, Run *run);
 
-// Merges some runs into one on disk, whose blocks and fences lie in `arena`.
-MUST_USE Status run_write(const SortLayout *layout, const Run *runs, size_t count, Arena *arena,
-                          Run *run, Error *error);
+// Merges some runs into one on disk. The caller frees its arena, even on failure.
+MUST_USE Status run_write(const SortLayout *layout, const Run *runs, size_t count, Run *run,
+                          Error *error);
 
 typedef struct {
     const SortLayout *layout;

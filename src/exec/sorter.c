@@ -1,6 +1,8 @@
 // Making runs, deciding when they go to disk, and producing their merge.
 #include "exec/sorter.h"
 
+#include "base/parallel.h"
+
 enum {
     RUN_ROWS = 128 * 1024,
     MAX_RUN_ROWS = 16 * 1024 * 1024,
@@ -10,7 +12,9 @@ enum {
     MAX_SPLIT_RUNS = 512,
     MAX_PART_SIZE = 16 << 20,
     PARTS_PER_SHARE = 16,
-    DISK_FAN_IN = 64
+    BLOCKS_PER_PART = 128,
+    MIN_BLOCK_SIZE = 8 << 10,
+    MIN_FAN_IN = 8
 };
 
 // One driver's rows.
@@ -60,6 +64,7 @@ Status sorter_create(Operator *op, uint64_t limit) {
         .limit = limit,
         .part_size = MIN(MAX_PART_SIZE, sorter->fair_size / PARTS_PER_SHARE),
     };
+    sorter->layout.block_size = MAX(MIN_BLOCK_SIZE, sorter->layout.part_size / BLOCKS_PER_PART);
     TRY(lay_out_rows(op, sorter));
     TRY_ALLOC(sorter->makers = ARENA_ARRAY(&op->arena, RunMaker, context->threads));
     Arena empty = {.budget = context->budget};
@@ -85,8 +90,12 @@ static void free_memory_runs(RunMaker *maker) {
 void sorter_destroy(Operator *op) {
     Sorter *sorter = op->state;
     for (unsigned i = 0; sorter->makers && i < op->execution->context->threads; i++) {
-        free_memory_runs(&sorter->makers[i]);
-        arena_free(&sorter->makers[i].disk_arena);
+        RunMaker *maker = &sorter->makers[i];
+        free_memory_runs(maker);
+        for (size_t run = 0; run < maker->on_disk.count; run++) {
+            arena_free(&maker->on_disk.items[run].arena);
+        }
+        arena_free(&maker->disk_arena);
     }
     spill_destroy(sorter->layout.file);
 }
@@ -95,6 +104,10 @@ void sorter_destroy(Operator *op) {
 
 static RunMaker *maker_of(const Stage *stage) {
     return &((Sorter *)stage->op->state)->makers[stage->driver->index];
+}
+
+static size_t size_in_memory(const RunMaker *maker) {
+    return row_buffer_size(&maker->unsorted) + maker->memory_arena.size;
 }
 
 static Status end_run(const SortLayout *layout, RunMaker *maker) {
@@ -111,6 +124,21 @@ static Status end_run(const SortLayout *layout, RunMaker *maker) {
     return LIST_PUSH(&maker->memory_arena, &maker->in_memory, run);
 }
 
+// Reading a part takes a block or two of every run on disk, so only this many are merged at once.
+static size_t fan_in(const SortLayout *layout) {
+    return MAX(MIN_FAN_IN, layout->part_size / layout->block_size);
+}
+
+static Status merge_last_runs(const SortLayout *layout, RunList *runs, size_t count, Error *error) {
+    Run merged;
+    Status status = run_write(layout, runs->items + runs->count - count, count, &merged, error);
+    for (size_t i = 0; i < count; i++) {
+        arena_free(&runs->items[--runs->count].arena);
+    }
+    runs->items[runs->count++] = merged;
+    return status;
+}
+
 static Status spill_runs(Sorter *sorter, RunMaker *maker, Error *error) {
     const SortLayout *layout = &sorter->layout;
     TRY(end_run(layout, maker));
@@ -120,22 +148,17 @@ static Status spill_runs(Sorter *sorter, RunMaker *maker, Error *error) {
     atomic_store(&sorter->has_spilled, true);
     arena_free(&maker->unsorted.arrays);
     arena_free(&maker->scratch);
-    Run run;
     RunList *runs = &maker->on_disk;
-    TRY(run_write(layout, maker->in_memory.items, maker->in_memory.count, &maker->disk_arena, &run,
-                  error));
+    TRY(LIST_PUSH(&maker->disk_arena, runs, (Run){0}));
+    TRY(run_write(layout, maker->in_memory.items, maker->in_memory.count,
+                  &runs->items[runs->count - 1], error));
     free_memory_runs(maker);
-
-    // Reading a part takes a block or two of every run, so their number must stay small.
-    while (runs->count >= DISK_FAN_IN &&
-           runs->items[runs->count - DISK_FAN_IN].level == runs->items[runs->count - 1].level) {
-        Run merged;
-        runs->count -= DISK_FAN_IN;
-        TRY(run_write(layout, runs->items + runs->count, DISK_FAN_IN, &maker->disk_arena, &merged,
-                      error));
-        runs->items[runs->count++] = merged;
+    size_t most = fan_in(layout);
+    while (runs->count >= most &&
+           runs->items[runs->count - most].level == runs->items[runs->count - 1].level) {
+        TRY(merge_last_runs(layout, runs, most, error));
     }
-    return LIST_PUSH(&maker->disk_arena, runs, run);
+    return STATUS_OK;
 }
 
 Status sorter_load_page(Stage *stage, Page *page, Piece *rows) {
@@ -162,8 +185,8 @@ Status sorter_add(Stage *stage, Piece rows) {
         count * layout->width * sizeof(Value) >= sorter->fair_size / PARTS_PER_SHARE) {
         TRY(end_run(layout, maker));
     }
-    size_t size = row_buffer_size(&maker->unsorted) + maker->memory_arena.size;
-    if (size >= 2 * layout->part_size && budget_is_tight(layout->context->budget)) {
+    if (size_in_memory(maker) >= 2 * layout->part_size &&
+        budget_is_tight(layout->context->budget)) {
         return spill_runs(sorter, maker, stage->driver->error);
     }
     return STATUS_OK;
@@ -183,12 +206,24 @@ Status sorter_end_split(Stage *stage) {
 Status sorter_drain(Stage *stage) {
     Sorter *sorter = stage->op->state;
     RunMaker *maker = maker_of(stage);
-    if (atomic_load(&sorter->has_spilled)) {
-        return spill_runs(sorter, maker, stage->driver->error);
-    }
     TRY(end_run(&sorter->layout, maker));
     arena_free(&maker->unsorted.arrays);
     arena_free(&maker->scratch);
+    return STATUS_OK;
+}
+
+// ---- Finishing
+
+// Leaves one driver's rows on disk, in its share of the runs that the last merge can take.
+static Status spill_the_rest(void *shared, size_t index, Error *error) {
+    Sorter *sorter = shared;
+    const SortLayout *layout = &sorter->layout;
+    RunList *runs = &sorter->makers[index].on_disk;
+    TRY(spill_runs(sorter, &sorter->makers[index], error));
+    size_t share = MAX(1, fan_in(layout) / layout->context->threads);
+    while (runs->count > share) {
+        TRY(merge_last_runs(layout, runs, MIN(fan_in(layout), runs->count - share + 1), error));
+    }
     return STATUS_OK;
 }
 
@@ -223,10 +258,20 @@ static Status drop_rank_if_constant(SortLayout *layout, RunList *runs, Arena *ar
     return STATUS_OK;
 }
 
-Status sorter_finish(Operator *op, UNUSED Error *error) {
+Status sorter_finish(Operator *op, Error *error) {
     Sorter *sorter = op->state;
+    Context *context = op->execution->context;
+    size_t size = 0;
+    for (unsigned i = 0; i < context->threads; i++) {
+        size += size_in_memory(&sorter->makers[i]);
+    }
+    // The merge and the steps after it need room too.
+    if (atomic_load(&sorter->has_spilled) || size > budget_limit(context->budget) / 2) {
+        TRY(parallel_for(context, context->threads, context->threads, spill_the_rest, sorter,
+                         error));
+    }
     RunList runs = {0};
-    for (unsigned i = 0; i < op->execution->context->threads; i++) {
+    for (unsigned i = 0; i < context->threads; i++) {
         TRY(append_runs(&runs, &sorter->makers[i].on_disk, &op->arena));
         TRY(append_runs(&runs, &sorter->makers[i].in_memory, &op->arena));
     }

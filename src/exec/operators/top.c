@@ -11,7 +11,7 @@
 enum {
     MIN_SPARE_CANDIDATES = 64,
     MAX_CANDIDATES = 16 * 1024 * 1024,
-    CANDIDATE_SHARE = 8, // sorting them takes a few times their size
+    CANDIDATE_SHARE = 12, // sorting them takes a few times their size
     MAX_ENTRIES_PER_ROW = 16
 };
 
