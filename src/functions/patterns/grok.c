@@ -232,8 +232,8 @@ static Status capture_groups(const Program *program, Call *call, Capture *captur
         }
         Str text = CALL_ARG(call, 0, Str)[i];
         const GroupSpan *spans;
-        TRY(regex_find(program->regex, text, wide[i], 0, call->session->context, &spans,
-                       call->error));
+        TRY(regex_set_text(program->regex, text, wide[i]));
+        TRY(regex_find(program->regex, 0, call->session->context, &spans, call->error));
         for (size_t k = 0; spans && k < program->groups.count; k++) {
             GroupSpan span = spans[k + 1];
             if (span.start != GROUP_UNSET) {

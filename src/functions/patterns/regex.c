@@ -34,6 +34,10 @@ struct Regex {
     pcre2_match_data *match;
     pcre2_jit_stack *stack;
     const GroupSpan *groups;
+
+    Str text;
+    const Program *program; // the one for `text`
+    Buffer mended;
 };
 
 static void *allocate(size_t size, void *budget) {
@@ -46,6 +50,7 @@ static void deallocate(void *block, UNUSED void *budget) {
 
 static void regex_release(void *object) {
     Regex *regex = object;
+    buffer_free(&regex->mended);
     pcre2_jit_stack_free(regex->stack);
     pcre2_match_data_free(regex->match);
     pcre2_code_free(regex->unicode.code);
@@ -70,6 +75,7 @@ Status regex_create(const RegexSource *source, Arena *arena, Regex **regex, Erro
     Regex *made;
     TRY_ALLOC(made = ARENA_NEW(arena, Regex));
     made->source = *source;
+    made->mended.budget = arena->budget;
     TRY(arena_defer(arena, regex_release, made));
     TRY_ALLOC(made->memory = pcre2_general_context_create(allocate, deallocate, arena->budget));
     TRY_ALLOC(made->compiling = pcre2_compile_context_create(made->memory));
@@ -79,8 +85,7 @@ Status regex_create(const RegexSource *source, Arena *arena, Regex **regex, Erro
     pcre2_set_match_limit(made->matching, MAX_STEPS_PER_START);
 
     int problem;
-    uint32_t options =
-        PCRE2_UTF | PCRE2_MATCH_INVALID_UTF | (source->unicode_classes ? PCRE2_UCP : 0);
+    uint32_t options = PCRE2_UTF | (source->unicode_classes ? PCRE2_UCP : 0);
     made->unicode.code = compile(made, options, &problem);
     if (!made->unicode.code) {
         char reason[200];
@@ -116,9 +121,29 @@ static const Program *choose_program(Regex *regex, bool wide) {
     return program;
 }
 
+// PCRE2 has a mode for invalid UTF-8, but in it the JIT of 10.42 lets \W, \D and \S miss every
+// character outside ASCII. So each bad byte becomes one SUBSTITUTE control, which keeps the
+// offsets.
+Status regex_set_text(Regex *regex, Str text, bool wide) {
+    regex->text = text;
+    regex->program = choose_program(regex, wide);
+    if (LIKELY(!wide) || utf8_is_valid(text)) {
+        return STATUS_OK;
+    }
+    regex->mended.length = 0;
+    TRY(buffer_append_str(&regex->mended, text));
+    for (size_t at = 0; at < text.length; at++) {
+        at += utf8_valid_prefix(str_slice(text, at, text.length));
+        regex->mended.data[at] = 0x1A;
+    }
+    regex->text = buffer_str(&regex->mended);
+    return STATUS_OK;
+}
+
 static inline int run(Regex *regex, const Program *program, Str text, size_t start) {
-    return (program->jitted ? pcre2_jit_match : pcre2_match)(
-        program->code, (PCRE2_SPTR)text.data, text.length, start, 0, regex->match, regex->matching);
+    return (program->jitted ? pcre2_jit_match : pcre2_match)(program->code, (PCRE2_SPTR)text.data,
+                                                             text.length, start, PCRE2_NO_UTF_CHECK,
+                                                             regex->match, regex->matching);
 }
 
 static NO_INLINE Status run_guarded(Regex *regex, const Program *program, Str text, size_t start,
@@ -147,9 +172,10 @@ static NO_INLINE Status run_guarded(Regex *regex, const Program *program, Str te
     }
 }
 
-Status regex_find(Regex *regex, Str text, bool wide, size_t start, const Context *context,
-                  const GroupSpan **groups, Error *error) {
-    const Program *program = choose_program(regex, wide);
+Status regex_find(Regex *regex, size_t start, const Context *context, const GroupSpan **groups,
+                  Error *error) {
+    const Program *program = regex->program;
+    Str text = regex->text;
     bool is_short = text.length - start <= WINDOW_BYTES;
     int outcome = is_short ? run(regex, program, text, start) : 0;
     if (UNLIKELY(!is_short || outcome == PCRE2_ERROR_JIT_STACKLIMIT)) {

@@ -22,7 +22,10 @@ uint32_t regex_group_count(const Regex *regex);
 // Negative if there is no such group.
 int regex_group_named(const Regex *regex, const char *name);
 
-// Finds the first match at or after `start`. `wide` may be false only if the text is all ASCII.
-// `*groups` is NULL if there is no match, and otherwise valid until the next search.
-MUST_USE Status regex_find(Regex *regex, Str text, bool wide, size_t start, const Context *context,
+// Says what to search. `wide` may be false only if the text is all ASCII.
+MUST_USE Status regex_set_text(Regex *regex, Str text, bool wide);
+
+// Finds the first match at or after `start`, which begins a code point. `*groups` is NULL if there
+// is none, and otherwise valid until the next search.
+MUST_USE Status regex_find(Regex *regex, size_t start, const Context *context,
                            const GroupSpan **groups, Error *error);

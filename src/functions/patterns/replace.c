@@ -57,7 +57,8 @@ static Status set_pattern(Replacer *replacer, Str pattern, const Context *contex
         for (size_t code = 0; code < 0x80; code++) {
             char probe[MEMORY_PADDING] = {(char)code};
             const GroupSpan *groups;
-            TRY(regex_find(replacer->regex, (Str){probe, 1}, false, 0, context, &groups, error));
+            TRY(regex_set_text(replacer->regex, (Str){probe, 1}, false));
+            TRY(regex_find(replacer->regex, 0, context, &groups, error));
             replacer->members[code] = groups != NULL;
         }
     }
@@ -122,11 +123,9 @@ static Status set_replacement(Replacer *replacer, Str replacement, Error *error)
 
 // `whole` is where the match goes when the regex is not needed.
 static ALWAYS_INLINE Status find_match(Replacer *replacer, RegexShape shape, Call *call, Str text,
-                                       bool wide, size_t at, GroupSpan *whole,
-                                       const GroupSpan **groups) {
+                                       size_t at, GroupSpan *whole, const GroupSpan **groups) {
     if (shape == SHAPE_GENERAL) {
-        return regex_find(replacer->regex, text, wide, at, call->session->context, groups,
-                          call->error);
+        return regex_find(replacer->regex, at, call->session->context, groups, call->error);
     }
     if (shape == SHAPE_LITERAL) {
         at = needle_find(&replacer->required, text, at);
@@ -150,12 +149,15 @@ static Status replace_all(Replacer *replacer, TextWriter *writer, Str text, bool
                           Str *result) {
     RegexShape shape = replacer->source.shape;
     shape = wide && shape != SHAPE_LITERAL ? SHAPE_GENERAL : shape;
+    if (shape == SHAPE_GENERAL) {
+        TRY(regex_set_text(replacer->regex, text, wide));
+    }
     size_t copied = 0;
     bool changed = false;
     for (size_t at = 0;;) {
         GroupSpan whole;
         const GroupSpan *groups;
-        TRY(find_match(replacer, shape, writer->call, text, wide, at, &whole, &groups));
+        TRY(find_match(replacer, shape, writer->call, text, at, &whole, &groups));
         if (!groups) {
             break;
         }
