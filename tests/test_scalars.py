@@ -89,6 +89,18 @@ def test_nan_is_unordered_and_passes_through(tmp_path):
     ]
 
 
+# The range of buckets stays, grows both ways, and outgrows any dictionary.
+@pytest.mark.parametrize("growth", [0, 0.1, 100])
+def test_number_buckets(tmp_path, growth):
+    rng = random.Random(3)
+    values = [rng.uniform(-1, 1) * (9 + row * growth) for row in range(ROWS)]
+    values[100::50] = [None] * len(values[100::50])
+    values[-1] = math.nan
+    rows = evaluate(tmp_path, {"x": values}, ["BUCKET(x, 2.5)"])
+    expected = [[None if x is None else math.floor(x / 2.5) * 2.5] for x in values[:-1]]
+    assert rows == [*expected, ["NaN"]]
+
+
 def canonical_address(text):
     try:
         return str(ipaddress.ip_address(text))

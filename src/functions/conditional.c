@@ -10,16 +10,17 @@
 // Replaces each of `best` by the one of `other` where that is greater, or less.
 typedef void (*Contest)(void *best, const void *other, size_t rows, bool greatest);
 
-#define CONTEST(suffix, T, second_is_smaller)                                                    \
-    VECTORIZED(void, contest_##suffix,                                                           \
-               (void *restrict best, const void *other, size_t rows, bool greatest),             \
-               (best, other, rows, greatest)) {                                                  \
-        for (size_t row = 0; row < rows; row++) {                                                \
-            T mine = ((T *)best)[row];                                                           \
-            T theirs = ((const T *)other)[row];                                                  \
-            bool replace = greatest ? second_is_smaller(theirs, mine) : second_is_smaller(mine, theirs); \
-            ((T *)best)[row] = replace ? theirs : mine;                                          \
-        }                                                                                        \
+#define CONTEST(suffix, T, second_is_smaller)                                                 \
+    VECTORIZED(void, contest_##suffix,                                                        \
+               (void *restrict best, const void *other, size_t rows, bool greatest),          \
+               (best, other, rows, greatest)) {                                               \
+        for (size_t row = 0; row < rows; row++) {                                             \
+            T mine = ((T *)best)[row];                                                        \
+            T theirs = ((const T *)other)[row];                                               \
+            bool replace =                                                                    \
+                greatest ? second_is_smaller(theirs, mine) : second_is_smaller(mine, theirs); \
+            ((T *)best)[row] = replace ? theirs : mine;                                       \
+        }                                                                                     \
     }
 
 CONTEST(bool, uint8_t, SMALLER)
@@ -49,7 +50,8 @@ static Status extreme_of_cells(Call *call, const Vector *arg, bool greatest, con
     TRY_ALLOC(*values = extremes = arena_alloc(call->arena, call->rows * type_width(arg->type)));
     for (uint32_t row = 0; row < call->rows; row++) {
         Cell cell = vector_cell(arg, row);
-        Value best = type_storage(arg->type) == STORAGE_STR ? (Value){.str = STR_EMPTY} : (Value){0};
+        Value best =
+            type_storage(arg->type) == STORAGE_STR ? (Value){.str = STR_EMPTY} : (Value){0};
         for (uint32_t i = 0; i < cell.count; i++) {
             Value value = cell_value(cell, i);
             best = i == 0 || (value_compare(arg->type, value, best) > 0) == greatest ? value : best;
@@ -88,16 +90,48 @@ static Status clamp(Call *call) {
     return STATUS_OK;
 }
 
+// An unsigned_long between long bounds gives a long. Only without a maximum can it be too large.
+static Status clamp_unsigned(Call *call, bool has_min, bool has_max) {
+    FOR_EACH_ROW (call, row) {
+        uint64_t value = CALL_ARG(call, 0, uint64_t)[row];
+        int64_t result = (int64_t)MIN(value, INT64_MAX);
+        result = has_min ? MAX(result, CALL_ARG(call, 1, int64_t)[row]) : result;
+        result = has_max ? MIN(result, CALL_ARG(call, 1 + has_min, int64_t)[row]) : result;
+        ((int64_t *)call->values)[row] = result;
+        if (!has_max && value > INT64_MAX) {
+            call_fail(call, row, "the result overflows its type");
+        }
+    }
+    return STATUS_OK;
+}
+
+static Status clamp_to_longs(Call *call) {
+    return clamp_unsigned(call, true, true);
+}
+
+static Status raise_to_long(Call *call) {
+    return clamp_unsigned(call, true, false);
+}
+
+static Status lower_to_long(Call *call) {
+    return clamp_unsigned(call, false, true);
+}
+
 // ---- Table
 
-#define ALIKE {TYPES_ANY, .unify = true}
-#define ALIKE_OR_SPAN {TYPES_ANY | TYPES_SPAN, .unify = true}
+enum { LONG = TYPE_BIT(TYPE_LONG), UNSIGNED = TYPE_BIT(TYPE_UNSIGNED_LONG) };
+
+#define ALIKE \
+    { TYPES_ANY, .unify = true }
+#define ALIKE_OR_SPAN \
+    { TYPES_ANY | TYPES_SPAN, .unify = true }
 
 static const Function functions[] = {
     {
         .name = "case",
         .usage = "CASE(condition, value, ...[, otherwise])",
-        .doc = "The value after the first true condition; else the last, unpaired argument, or null.",
+        .doc =
+            "The value after the first true condition; else the last, unpaired argument, or null.",
         SIGNATURES({{{TYPE_BIT(TYPE_BOOLEAN)}, ALIKE_OR_SPAN}, .variadic = true}),
         .input = TAKES_WHOLE_CELLS,
         .yields = YIELDS_AS_ARGUMENTS,
@@ -130,19 +164,22 @@ static const Function functions[] = {
         .name = "clamp",
         .usage = "CLAMP(value, min, max)",
         .doc = "The value, raised to min or lowered to max.",
-        SIGNATURES({{ALIKE, ALIKE, ALIKE}, .kernel = clamp}),
+        SIGNATURES({{{UNSIGNED}, {LONG}, {LONG}}, .returns = TYPE_LONG, .kernel = clamp_to_longs},
+                   {{ALIKE, ALIKE, ALIKE}, .kernel = clamp}),
     },
     {
         .name = "clamp_min",
         .usage = "CLAMP_MIN(value, min)",
         .doc = "The value, or min if that is greater.",
-        SIGNATURES({{ALIKE, ALIKE}, .kernel = greatest}),
+        SIGNATURES({{{UNSIGNED}, {LONG}}, .returns = TYPE_LONG, .kernel = raise_to_long},
+                   {{ALIKE, ALIKE}, .kernel = greatest}),
     },
     {
         .name = "clamp_max",
         .usage = "CLAMP_MAX(value, max)",
         .doc = "The value, or max if that is less.",
-        SIGNATURES({{ALIKE, ALIKE}, .kernel = least}),
+        SIGNATURES({{{UNSIGNED}, {LONG}}, .returns = TYPE_LONG, .kernel = lower_to_long},
+                   {{ALIKE, ALIKE}, .kernel = least}),
     },
 };
 
