@@ -25,6 +25,9 @@ static ALWAYS_INLINE void cut_regular(const CsvBatch *batch, uint32_t column, Se
 // Copies whole chunks, and steps back to each quote.
 static ALWAYS_INLINE Status undouble_quotes(Cells cells, char quote, Arena *arena, bool avx2) {
     for (Str *text = cells.texts; text < cells.texts + cells.count; text++) {
+        if (text->data[text->length] != quote) {
+            continue; // not quoted
+        }
         size_t at = 0;
         uint32_t quotes;
         while (!(quotes = half_mask(text->data + at, quote, 1, avx2)) && at < text->length) {
@@ -114,7 +117,7 @@ static Status split_lists(Cells *cells, Arena *arena) {
         offsets[row + 1] = (uint32_t)elements.count;
         several |= elements.count - offsets[row] > 1;
         cells->nulls[row] = elements.count == offsets[row];
-        cells->texts[row] = cells->nulls[row] ? STR_EMPTY : elements.items[offsets[row]];
+        cells->texts[row] = elements.count ? elements.items[elements.count - 1] : STR_EMPTY;
     }
     if (several) {
         *cells = (Cells){.rows = cells->rows,

@@ -18,6 +18,7 @@ typedef struct {
     char delimiter;
     char newline;
     char quote;
+    bool spaces_may_precede_quotes;
     uint64_t doubts_quoted_newlines; // all ones or none
     unsigned special_count;
     char specials[3]; // wherever they are, they make a record irregular
@@ -39,7 +40,8 @@ static Lexer lexer_at_record(const Dialect *dialect) {
                    .newline = dialect->newline,
                    .quote = dialect->quote,
                    .doubts_quoted_newlines = dialect->quotes_are_optional ? UINT64_MAX : 0,
- .may_open = 1};
+ .spaces_may_precede_quotes = dialect->skips_leading_spaces,
+.may_open = 1};
     if (dialect->escape) {
         lexer.specials[lexer.special_count++] = dialect->escape;
     }
@@ -52,27 +54,39 @@ static Lexer lexer_at_record(const Dialect *dialect) {
     return lexer;
 }
 
+// The opening quotes that are not at the start of a field, nor the second of a pair.
+static ALWAYS_INLINE uint64_t stray_quotes(const Lexer *lexer, uint64_t quotes, uint64_t inside,
+                                           uint64_t separators) {
+    return quotes & inside & ~(((separators | quotes) & ~inside) << 1 | lexer->may_open);
+}
+
 static ALWAYS_INLINE void apply_markup(Lexer *lexer, const char *chunk, Masks *masks, bool avx2) {
     uint64_t quotes = lexer->quote ? chunk_mask(chunk, lexer->quote, avx2) : 0;
     uint64_t inside = prefix_parity(quotes, avx2) ^ lexer->in_quotes;
+    uint64_t strays;
+    // The first stray quote is text, as in 5" disk, which changes the parity from there on.
+    while (UNLIKELY(strays = stray_quotes(lexer, quotes, inside, masks->separators)) &&
+           !lexer->spaces_may_precede_quotes) {
+        quotes ^= strays & (0 - strays);
+        inside ^= strays | (0 - strays);
+    }
     uint64_t doubted = masks->newlines & inside & lexer->doubts_quoted_newlines;
     masks->separators &= ~inside;
     masks->newlines &= ~inside;
 
     uint64_t closing = quotes & ~inside;
-    uint64_t before_opening = masks->separators | closing;
     uint64_t after_closing = closing << 1 | lexer->just_closed;
     uint64_t unexplained = after_closing & ~(masks->separators | quotes);
     if (unexplained) {
         unexplained &= ~(chunk_mask(chunk, '\r', avx2) & chunk_mask(chunk + 1, '\n', avx2));
     }
-    masks->irregular = doubted | unexplained | (quotes & inside & ~(before_opening << 1 | lexer->may_open));
+    masks->irregular = strays | doubted | unexplained;
     for (unsigned i = 0; UNLIKELY(i < lexer->special_count); i++) {
         masks->irregular |= chunk_mask(chunk, lexer->specials[i], avx2);
     }
     lexer->doubled |= after_closing & quotes;
     lexer->in_quotes = spread_last_bit(inside);
-    lexer->may_open = before_opening >> 63;
+    lexer->may_open = (masks->separators | closing) >> 63;
     lexer->just_closed = closing >> 63;
 }
 

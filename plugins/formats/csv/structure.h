@@ -1,6 +1,5 @@
-// Finds separators 64 bytes at a time, by the parity of the quotes before each. That is right
-// while every quote opens a field, closes one or is doubled. A record with anything else in it is
-// irregular, and is left to field.h.
+// Finds separators 64 bytes at a time, by the parity of the quotes before each. A record that this
+// cannot explain, such as one with an escape, is irregular, and is left to field.h.
 #pragma once
 
 #include "formats/csv/dialect.h"
