@@ -1,7 +1,7 @@
 """Random tables, and random queries over them spelt both in ES|QL and in DuckDB's SQL.
 
-The queries avoid what the two languages define differently: overflow, division by zero, NaN and
-multivalues, which only MV_EXPAND meets. Doubles are multiples of 1/4, so their sums do not depend on the order.
+The queries avoid what the two languages define differently: overflow, division by zero, NaN, and
+multivalues outside MV_EXPAND. Doubles are multiples of 1/4, so sums do not depend on the order.
 """
 
 import random
