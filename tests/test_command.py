@@ -26,6 +26,7 @@ MANY_ROWS = (
         ([], "expected a query"),
         (["ROW", "a = 1"], "single quotes"),
         (["-f", "q.esql", "ROW a = 1"], "one query"),
+        (["--help", "frobnicate"], "unknown function"),
         (["--frobnicate", "ROW a = 1"], "frobnicate"),
         (["--format", "xml", "ROW a = 1"], "[xml]"),
         (["-o", "out.xml", "ROW a = 1"], "names no format"),
@@ -106,6 +107,11 @@ def test_warning_stays_one_harmless_line():
 def test_out_of_memory_names_the_limit():
     message = query_error(MANY_ROWS + ' | EVAL s = REPEAT("x", 9000 + f)', "--memory-limit", "8MB")
     assert "memory limit of 8 MB" in message
+
+
+def test_default_threads_fit_the_memory_limit():
+    assert query("ROW a = 1", "--memory-limit", "100MB").profile["threads"] == 1
+    assert query("ROW a = 1", "--memory-limit", "100MB", "--threads", 3).profile["threads"] == 3
 
 
 def test_profile():
@@ -269,7 +275,7 @@ def test_streamed_rows_have_the_final_schema(drifting, limit):
 
 def test_table_is_planned_again(drifting):
     lines = run(f'FROM "{drifting}"', "--format", "table").stdout.splitlines()
-    assert lines[1].split() == ["double", "│", "long", "│", "keyword"]
+    assert lines[1].split() == ["double", "│", "integer", "│", "keyword"]
     assert lines[-1].startswith(f"({ROWS + 1} rows")
 
 

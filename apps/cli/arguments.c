@@ -25,7 +25,7 @@ const char usage_text[] =
     "      --memory-limit SIZE    such as 512MB; by default, 80% of the memory\n"
     "      --pragma KEY=VALUE     such as disable=all or temp_directory=/scratch\n"
     "      --profile              end standard error with a line of JSON: times and counts\n"
-    "  -h, --help\n"
+    "  -h, --help [FUNCTION]      this text, or a function's; `--help functions` lists them all\n"
     "      --version\n";
 
 enum {
@@ -160,6 +160,7 @@ int arguments_parse(Arguments *arguments, int count, char **words) {
         }
     }
     if (arguments->wants_help || arguments->wants_version) {
+        arguments->help_topic = words[optind];
         return EXIT_SUCCESS;
     }
     int queries = count - optind + (arguments->query_file != NULL);

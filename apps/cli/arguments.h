@@ -3,9 +3,7 @@
 
 #include "esqlake/esqlake.h"
 
-enum {
-    EXIT_WRONG_USAGE = 2
-};
+enum { EXIT_WRONG_USAGE = 2 };
 
 // Ends with NULL.
 typedef struct {
@@ -23,6 +21,7 @@ typedef struct {
     TextList pragmas;
     TextList format_options;
     bool wants_help;
+    const char *help_topic; // or NULL
     bool wants_version;
 } Arguments;
 

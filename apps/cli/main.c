@@ -104,9 +104,22 @@ static int run(const Arguments *arguments, const char *text) {
     return exit_status;
 }
 
+static int show_help(const char *topic) {
+    if (!topic) {
+        return fputs(usage_text, stdout) < 0;
+    }
+    char *text;
+    EsqlakeError error;
+    EsqlakeStatus status =
+        esqlake_function_help(strcmp(topic, "functions") == 0 ? NULL : topic, &text, &error);
+    int exit_status = status ? report(status, &error) : fputs(text, stdout) < 0;
+    free(text);
+    return exit_status;
+}
+
 static int act_on(const Arguments *arguments) {
     if (arguments->wants_help) {
-        return fputs(usage_text, stdout) < 0;
+        return show_help(arguments->help_topic);
     }
     if (arguments->wants_version) {
         return printf("esqlake %s\n", esqlake_version()) < 0;

@@ -49,6 +49,10 @@ typedef struct {
 
 const char *esqlake_version(void);
 
+// The signatures and description of a function; for a NULL name, of all of them, as Markdown. The
+// caller passes `*text` to free().
+EsqlakeStatus esqlake_function_help(const char *name, char **text, EsqlakeError *error);
+
 // ---- Engines
 
 // A list of settings is "key=value" strings, then NULL. The list may itself be NULL.
@@ -57,7 +61,7 @@ typedef const char *const *EsqlakeSettings;
 typedef struct {
     const char *catalog;      // the path of a catalog file
     const char *plugin_path;  // folders, with colons between; default: plugins/ beside the library
-    unsigned threads;         // for each query; default: every core
+    unsigned threads;         // for each query; default: every core that the memory allows
     const char *memory_limit; // for each query, such as "512MB"; default: 80% of what there is
     EsqlakeSettings pragmas;
     bool profile; // time each operator

@@ -37,18 +37,26 @@ static Status set_pragmas(EsqlakeEngine *engine, EsqlakeSettings pragmas, Error 
     return options_check_known(&engine->pragmas, lists, COUNT_OF(lists), error);
 }
 
+// Each thread has buffers for reading and writing that no spilling can free.
+static unsigned default_threads(size_t memory_limit) {
+    enum { MEMORY_PER_THREAD = 64 << 20 };
+    size_t cores = parallel_core_count();
+    size_t affordable = MAX(memory_limit / MEMORY_PER_THREAD, 1);
+    return (unsigned)MIN(MIN(cores, MAX_THREADS), affordable);
+}
+
 static Status apply_config(EsqlakeEngine *engine, const EsqlakeConfig *config, Error *error) {
     engine->profile = config->profile;
     if (config->threads > MAX_THREADS) {
         return FAIL(error, STATUS_BAD_QUERY, "at most %d threads can be used", MAX_THREADS);
     }
-    engine->threads = config->threads ? config->threads : MIN(parallel_core_count(), MAX_THREADS);
     if (config->memory_limit) {
         Options limit = {.items = &(Option){"memory limit", config->memory_limit}, .count = 1};
         TRY(options_size(&limit, "memory limit", &engine->memory_limit, error));
     } else {
         engine->memory_limit = machine_memory() / 5 * 4;
     }
+    engine->threads = config->threads ? config->threads : default_threads(engine->memory_limit);
     return error_prefix(error, set_pragmas(engine, config->pragmas, error), "pragmas");
 }
 
