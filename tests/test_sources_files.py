@@ -97,6 +97,16 @@ def test_refusal(tree, source, message):
     assert message in query_error(f"FROM {source}", cwd=tree)
 
 
+def test_a_question_mark_is_one_character(tmp_path):
+    write(tmp_path / "é.csv", "name\nfound\n")
+    assert names(tmp_path, '"?.csv"') == names(tmp_path, '"[éè].csv"') == "found"
+
+
+def test_a_file_that_hides_its_size():
+    options = 'WITH {"format": "csv", "header_row": false}'
+    assert query(f'FROM "/proc/sys/kernel/ostype" {options}').rows == [["Linux"]]
+
+
 def test_order_by_modification_time(tmp_path):
     for name, seconds in [("a", 300), ("b", 100), ("c", 200)]:
         write(tmp_path / f"{name}.csv", f"name\n{name}\n")

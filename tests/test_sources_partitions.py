@@ -32,6 +32,7 @@ def ask(root, rest, *options):
         (["NULL", "ok"], "keyword", ["NULL", "ok"]),
         (["__HIVE_DEFAULT_PARTITION__", "4"], "integer", [None, 4]),
         (["a%2Fb%3D", "a+b", "100%", ""], "keyword", ["a/b=", "a+b", "100%", ""]),
+        (["%C3%A9", "%FF", "\udce9"], "keyword", ["é", "%FF", "%E9"]),
         (["2024-05-01"], "keyword", ["2024-05-01"]),
     ],
 )
@@ -99,7 +100,9 @@ def test_a_column_of_pruned_files_is_still_known(tmp_path):
 def test_the_first_file_wins_even_when_it_is_pruned(tmp_path):
     build(tmp_path, "p=1", "p=2")
     pq.write_table(pa.table({"first": [7]}), tmp_path / "p=1/part.parquet")
-    result = ask(tmp_path, 'WITH {"schema_resolution": "first_file_wins"} | WHERE p == 2 | KEEP first, p')
+    result = ask(
+        tmp_path, 'WITH {"schema_resolution": "first_file_wins"} | WHERE p == 2 | KEEP first, p'
+    )
     assert (result.columns[0], result.rows) == (("first", "long"), [[None, 2]])
 
 

@@ -2,12 +2,12 @@
 
 #include <fnmatch.h>
 #include <inttypes.h>
+#include <locale.h>
+#include <pthread.h>
 
 #include "base/number.h"
 
-enum {
-    MAX_BRACE_GROUPS = 32
-};
+enum { MAX_BRACE_GROUPS = 32 };
 
 // The position of the first `wanted` that is not escaped or enclosed; else the length.
 static size_t find_outside(Str text, char wanted) {
@@ -106,6 +106,21 @@ size_t glob_literal_length(Str pattern) {
     return length;
 }
 
+static locale_t utf8_locale; // NULL, which uselocale() ignores, on a system without one
+
+static void load_utf8_locale(void) {
+    utf8_locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+}
+
 bool glob_matches(const char *pattern, const char *name) {
-    return fnmatch(pattern, name, 0) == 0;
+    // Only `?` and brackets need to know where characters end, and loading a locale takes time.
+    if (!strpbrk(pattern, "?[")) {
+        return fnmatch(pattern, name, 0) == 0;
+    }
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load_utf8_locale);
+    locale_t previous = uselocale(utf8_locale);
+    bool matches = fnmatch(pattern, name, 0) == 0;
+    uselocale(previous);
+    return matches;
 }

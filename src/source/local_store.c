@@ -232,6 +232,18 @@ static bool is_absence(int code) {
     return code == ENOENT || code == ENOTDIR || code == ENAMETOOLONG;
 }
 
+// Files such as those in /proc claim to be empty.
+static bool hides_its_size(const ObjectInfo *info) {
+    int descriptor = info->size == 0 ? open(path_of(info->location), O_RDONLY | O_CLOEXEC) : -1;
+    if (descriptor < 0) {
+        return false;
+    }
+    char byte;
+    bool has_bytes = read(descriptor, &byte, 1) > 0;
+    close(descriptor);
+    return has_bytes;
+}
+
 static Status store_stat(UNUSED Store *self, const char *location, Arena *arena, ObjectInfo *info,
                          bool *exists, Error *error) {
     struct stat facts;
@@ -243,7 +255,7 @@ static Status store_stat(UNUSED Store *self, const char *location, Arena *arena,
     TRY_ALLOC(location = arena_c_string(arena, str_from(location)));
     *info = describe(location, &facts);
     // A file that the shell has begun to read goes on from there.
-    if (standard_input && lseek(STDIN_FILENO, 0, SEEK_CUR) != 0) {
+    if ((standard_input && lseek(STDIN_FILENO, 0, SEEK_CUR) != 0) || hides_its_size(info)) {
         info->size = COUNT_UNKNOWN;
     }
     return STATUS_OK;

@@ -1,6 +1,9 @@
 #include "source/location.h"
 
 #include <ctype.h>
+#include <stdio.h>
+
+#include "base/utf8.h"
 
 Str location_scheme(Str location) {
     size_t length = 0;
@@ -34,8 +37,33 @@ char *location_join(Str folder, Str name, Arena *arena) {
     return joined;
 }
 
+Status location_make_utf8(Str *text, Arena *arena) {
+    Str rest = *text;
+    if (utf8_valid_prefix(rest) == rest.length) {
+        return STATUS_OK;
+    }
+    char *start, *end;
+    TRY_ALLOC(start = end = arena_bytes(arena, rest.length * 3 + 1));
+    while (rest.length) {
+        size_t taken = utf8_valid_prefix(rest);
+        end = mempcpy(end, rest.data, taken);
+        if (taken < rest.length) {
+            end += sprintf(end, "%%%02X", (unsigned char)rest.data[taken++]);
+        }
+        rest = str_slice(rest, taken, rest.length);
+    }
+    *end = '\0';
+    *text = (Str){start, (size_t)(end - start)};
+    return STATUS_OK;
+}
+
 const char *location_shown(const char *location, Arena *arena) {
-    Str scheme = location_scheme(str_from(location));
+    Str text = str_from(location);
+    if (location_make_utf8(&text, arena)) {
+        return NULL;
+    }
+    location = text.data;
+    Str scheme = location_scheme(text);
     if (!scheme.length) {
         return location;
     }

@@ -13,6 +13,10 @@ Str location_folder(Str location);
 // An empty folder is the working one. NULL when memory runs out.
 MUST_USE char *location_join(Str folder, Str name, Arena *arena);
 
-// Without the user, password and query of a web address, which may be secrets. NULL when memory
-// runs out.
+// File names are any bytes, but keywords are UTF-8: spells the other bytes as %XX. A text that ends
+// with a NUL still does.
+MUST_USE Status location_make_utf8(Str *text, Arena *arena);
+
+// UTF-8, and without the user, password and query of a web address, which may be secrets. NULL when
+// memory runs out.
 MUST_USE const char *location_shown(const char *location, Arena *arena);

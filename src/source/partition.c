@@ -29,7 +29,7 @@ static Status decode_percents(Str text, Arena *arena, Str *decoded) {
         }
     }
     *decoded = (Str){bytes, length};
-    return STATUS_OK;
+    return location_make_utf8(decoded, arena);
 }
 
 const PartitionValue *partition_find(const Partition *partition, Str key) {
