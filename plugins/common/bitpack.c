@@ -7,14 +7,33 @@
 #include <immintrin.h>
 
 enum {
-    WIDEST_IN_FOUR_BYTES = 25 // wherever in a byte it starts
+    WIDEST_IN_FOUR_BYTES = 25, // wherever in a byte it starts
+    WIDEST_IN_LONG_STEPS = 12, // for which a step's loads stay within the padding
 };
 
 // Each half of the register loads four values; a shuffle gives every lane the four bytes that hold
 // its value, and a shift lines it up.
+typedef struct {
+    __m256i bytes;
+    __m256i shifts;
+    __m256i mask;
+} Lanes;
+
+TARGET_AVX2 static ALWAYS_INLINE void unpack_in_steps(const uint8_t *packed, size_t width,
+                                                      size_t count, uint32_t *values, size_t step,
+                                                      Lanes lanes) {
+    for (size_t done = 0; done < count; done += step) {
+        for (size_t i = 0; i < step; i += BITPACK_GROUP, packed += width) {
+            __m256i group =
+                _mm256_loadu2_m128i((const __m128i *)(packed + width / 2), (const __m128i *)packed);
+            group = _mm256_srlv_epi32(_mm256_shuffle_epi8(group, lanes.bytes), lanes.shifts);
+            _mm256_storeu_si256((__m256i *)(values + done + i), group & lanes.mask);
+        }
+    }
+}
+
 TARGET_AVX2 static void unpack32_avx2(const uint8_t *packed, unsigned width, size_t count,
                                       uint32_t *values) {
-    int second_half = (int)width / 2;
     int lead = (int)width % 2 * 4;
     __m256i bits = _mm256_add_epi32(_mm256_mullo_epi16(_mm256_setr_epi32(0, 1, 2, 3, 0, 1, 2, 3),
                                                        _mm256_set1_epi32((int)width)),
@@ -24,11 +43,11 @@ TARGET_AVX2 static void unpack32_avx2(const uint8_t *packed, unsigned width, siz
         _mm256_set1_epi32(0x03020100));
     __m256i shifts = _mm256_and_si256(bits, _mm256_set1_epi32(7));
     __m256i mask = _mm256_set1_epi32((1 << width) - 1);
-    for (size_t i = 0; i < count; i += BITPACK_GROUP, packed += width) {
-        __m256i group =
-            _mm256_loadu2_m128i((const __m128i *)(packed + second_half), (const __m128i *)packed);
-        group = _mm256_srlv_epi32(_mm256_shuffle_epi8(group, bytes), shifts);
-        _mm256_storeu_si256((__m256i *)(values + i), _mm256_and_si256(group, mask));
+    // Short runs of random lengths are common; long steps spare them a mispredicted exit.
+    if (width <= WIDEST_IN_LONG_STEPS) {
+        unpack_in_steps(packed, width, count, values, BITPACK_SLACK, (Lanes){bytes, shifts, mask});
+    } else {
+        unpack_in_steps(packed, width, count, values, BITPACK_GROUP, (Lanes){bytes, shifts, mask});
     }
 }
 #endif

@@ -5,7 +5,8 @@
 #include "base/compiler.h"
 
 enum {
-    BITPACK_GROUP = 8 // this many values fill a whole number of bytes
+    BITPACK_GROUP = 8, // this many values fill a whole number of bytes
+    BITPACK_SLACK = 32,
 };
 
 // Value `index`, of 0 to 32 bits.
@@ -14,7 +15,7 @@ static inline uint32_t bitpack_get(const uint8_t *packed, unsigned width, size_t
     return (uint32_t)(load_u64(packed + bit / 8) >> bit % 8 & (((uint64_t)1 << width) - 1));
 }
 
-// Values of 0 to 32 bits. Writes `count` rounded up to a whole group.
+// Values of 0 to 32 bits. May write `count` rounded up to a multiple of BITPACK_SLACK.
 void bitpack_unpack32(const uint8_t *packed, unsigned width, size_t count, uint32_t *values);
 
 // Values of 0 to 64 bits. Writes exactly `count`.

@@ -3,19 +3,35 @@
 #include "columns.h"
 #include "data/builder.h"
 
-enum {
-    LEVEL_STEP = 1024
-};
+enum { LEVEL_STEP = 1024 };
 
-// The progress of one shreds_read().
+// The progress of one shreds_read(), through stretches of selected rows that follow one another.
 typedef struct {
     int64_t first_row;
     Selection selection;
-    uint32_t begun; // selected rows
-    bool in_selected_row;
+    uint32_t next;    // in the selection, after the current stretch
+    RowRange stretch; // empty once all are gathered
     Buffer levels;
+    Buffer positions; // of the picked values of the open page
     Parts parts;
 } Gathering;
+
+static void next_stretch(Gathering *gathering) {
+    Selection selection = gathering->selection;
+    uint32_t first = gathering->next;
+    if (first == selection.count) {
+        gathering->stretch = (RowRange){0};
+        return;
+    }
+    uint32_t row = selection_row(selection, first);
+    uint32_t next = selection.rows ? first + 1 : selection.count;
+    while (next < selection.count && selection.rows[next] == row + (next - first)) {
+        next++;
+    }
+    gathering->next = next;
+    gathering->stretch.first = gathering->first_row + row;
+    gathering->stretch.end = gathering->stretch.first + (next - first);
+}
 
 static Status decode_levels(ChunkReader *reader, Error *error) {
     const Leaf *leaf = reader->leaf;
@@ -31,13 +47,15 @@ static Status decode_levels(ChunkReader *reader, Error *error) {
         }
         TRY(buffer_reserve(&reader->levels, step * sizeof(Levels)));
         Levels *levels = (Levels *)reader->levels.data + done;
-        unsigned wrong = reader->next_row == 0 && done == 0 && repetitions[0] != 0;
+        Levels highest = {0};
         for (size_t i = 0; i < step; i++) {
             levels[i] = (Levels){(uint8_t)repetitions[i], (uint8_t)definitions[i]};
-            wrong |=
-                (repetitions[i] > leaf->max_repetition) | (definitions[i] > leaf->max_definition);
+            highest.repetition = MAX(highest.repetition, (uint8_t)repetitions[i]);
+            highest.definition = MAX(highest.definition, (uint8_t)definitions[i]);
         }
-        if (wrong) {
+        if (highest.repetition > leaf->max_repetition ||
+            highest.definition > leaf->max_definition ||
+            (reader->next_row == 0 && done == 0 && repetitions[0] != 0)) {
             return FAIL(error, STATUS_BAD_DATA, "a page's levels do not fit the schema");
         }
         reader->levels.length += step * sizeof(Levels);
@@ -49,65 +67,77 @@ static size_t level_count(const Buffer *levels) {
     return levels->length / sizeof(Levels);
 }
 
+typedef struct {
+    uint16_t rows;
+    uint16_t values;
+} LevelCounts;
+
+static LevelCounts count_levels(const Levels *levels, size_t count, uint8_t full) {
+    LevelCounts counts = {0};
+    for (size_t i = 0; i < count; i++) {
+        counts.rows += levels[i].repetition == 0;
+        counts.values += levels[i].definition == full;
+    }
+    return counts;
+}
+
 // Moves to where `row` begins or to the end of the page, and returns how many values it passed.
 static size_t advance_to(ChunkReader *reader, int64_t row) {
     const Levels *levels = (const Levels *)reader->levels.data;
     size_t end = level_count(&reader->levels);
-    uint8_t full = reader->leaf->max_definition;
-    size_t at = reader->next_level;
-    int64_t next_row = reader->next_row;
     size_t values = 0;
-    for (; at < end && next_row + (levels[at].repetition == 0) <= row; at++) {
-        next_row += levels[at].repetition == 0;
-        values += levels[at].definition == full;
+    while (reader->next_level < end) {
+        const Levels *next = &levels[reader->next_level];
+        // At most one row begins at each level, so this many cannot overshoot.
+        size_t step = (size_t)MIN(row - reader->next_row, LEVEL_STEP);
+        step = MIN(step ? step : next->repetition != 0, end - reader->next_level);
+        if (step == 0) {
+            break;
+        }
+        LevelCounts counts = count_levels(next, step, reader->leaf->max_definition);
+        reader->next_level += step;
+        reader->next_row += counts.rows;
+        values += counts.values;
     }
-    reader->next_level = at;
-    reader->next_row = next_row;
     return values;
 }
 
-// Gathers the levels of the selected rows in the open page, and picks their values.
-static Status pick_rows(ChunkReader *reader, Gathering *gathering, uint32_t *positions,
-                        size_t start, int64_t row, uint32_t *count) {
-    const Levels *levels = (const Levels *)reader->levels.data;
-    uint8_t full = reader->leaf->max_definition;
-    TRY(buffer_reserve(&gathering->levels, (reader->next_level - start) * sizeof(Levels)));
-    Levels *kept = (Levels *)(gathering->levels.data + gathering->levels.length);
-    bool wanted = gathering->in_selected_row;
-    uint32_t picked = 0;
-    for (size_t at = start, value = 0; at < reader->next_level; at++) {
-        if (levels[at].repetition == 0) {
-            wanted = row++ ==
-                     gathering->first_row + selection_row(gathering->selection, gathering->begun);
-            gathering->begun += wanted;
-        }
-        bool has_value = levels[at].definition == full;
-        *kept = levels[at];
-        kept += wanted;
-        positions[picked] = (uint32_t)value;
-        picked += wanted & has_value;
-        value += has_value;
+static bool at_page_end(const ChunkReader *reader) {
+    return reader->next_level == level_count(&reader->levels);
+}
+
+// Takes the current stretch, as far as it lies in the open page.
+static Status gather_stretch(ChunkReader *reader, Gathering *gathering, Picks *picks) {
+    if (reader->next_row <= gathering->stretch.first) {
+        picks->span += (uint32_t)advance_to(reader, gathering->stretch.first);
     }
-    gathering->in_selected_row = wanted;
-    gathering->levels.length = (size_t)((char *)kept - gathering->levels.data);
-    *count = picked;
+    size_t start = reader->next_level;
+    uint32_t count = (uint32_t)advance_to(reader, gathering->stretch.end);
+    TRY(buffer_append(&gathering->levels, reader->levels.data + start * sizeof(Levels),
+                      (reader->next_level - start) * sizeof(Levels)));
+    gathering->positions.length = picks->count * sizeof(uint32_t);
+    TRY(buffer_reserve(&gathering->positions, count * sizeof(uint32_t)));
+    uint32_t *positions = (uint32_t *)gathering->positions.data;
+    for (size_t i = 0, first = picks->count, position = picks->span; i < count; i++) {
+        positions[first + i] = (uint32_t)(position + i);
+    }
+    *picks =
+        (Picks){.positions = positions, .count = picks->count + count, .span = picks->span + count};
     return STATUS_OK;
 }
 
 static Status gather_from_page(ChunkReader *reader, Gathering *gathering, Arena *arena,
                                Error *error) {
-    Selection selection = gathering->selection;
-    if (!gathering->in_selected_row) {
-        reader->values_behind +=
-            advance_to(reader, gathering->first_row + selection_row(selection, gathering->begun));
+    if (reader->next_row <= gathering->stretch.first) {
+        reader->values_behind += advance_to(reader, gathering->stretch.first);
     }
-    size_t start = reader->next_level;
-    int64_t start_row = reader->next_row;
-    int64_t end_row = gathering->first_row + selection_row(selection, selection.count - 1) + 1;
-    Picks picks = {.span = (uint32_t)advance_to(reader, end_row)};
-    uint32_t *positions;
-    TRY_ALLOC(picks.positions = positions = ARENA_ARRAY(arena, uint32_t, (size_t)picks.span + 1));
-    TRY(pick_rows(reader, gathering, positions, start, start_row, &picks.count));
+    Picks picks = {0};
+    while (gathering->stretch.end && !at_page_end(reader)) {
+        TRY(gather_stretch(reader, gathering, &picks));
+        if (!at_page_end(reader)) {
+            next_stretch(gathering);
+        }
+    }
     if (picks.count == 0) {
         reader->values_behind += picks.span;
         return STATUS_OK;
@@ -115,50 +145,40 @@ static Status gather_from_page(ChunkReader *reader, Gathering *gathering, Arena 
     Vector *part;
     TRY(chunk_read_values(reader, picks, arena, &part, error));
     TRY(LIST_PUSH(arena, &gathering->parts, part));
-    return reader->next_level == level_count(&reader->levels)
-               ? parts_detach(&gathering->parts, arena)
-               : STATUS_OK;
+    return at_page_end(reader) ? parts_detach(&gathering->parts, arena) : STATUS_OK;
 }
 
-static Status open_next_page(ChunkReader *reader, Gathering *gathering, bool *found, Error *error) {
-    bool wants_rows = gathering->begun < gathering->selection.count;
-    if (wants_rows) {
-        int64_t row = gathering->first_row + selection_row(gathering->selection, gathering->begun);
-        TRY(pages_jump(&reader->pages, row, reader->arena, &reader->next_row, error));
-    } else if (reader->pages.index.count) {
-        *found = false;
+// At the end of a page, which ends its last row if there is an index or no further page.
+static Status turn_page(ChunkReader *reader, Gathering *gathering, Error *error) {
+    PageReader *pages = &reader->pages;
+    if (pages->index.count && reader->next_row == gathering->stretch.end) {
+        next_stretch(gathering);
         return STATUS_OK;
     }
-    TRY(pages_next(&reader->pages, found, error));
-    if (!*found) {
-        return wants_rows
-                   ? FAIL(error, STATUS_BAD_DATA, "the pages hold fewer rows than the row group")
-                   : STATUS_OK;
+    TRY(pages_jump(pages, gathering->stretch.first, reader->arena, &reader->next_row, error));
+    bool found;
+    TRY(pages_next(pages, &found, error));
+    if (found) {
+        TRY(chunk_open_page(reader, error));
+        return decode_levels(reader, error);
     }
-    TRY(chunk_open_page(reader, error));
-    return decode_levels(reader, error);
-}
-
-static Status gather_rows(ChunkReader *reader, Gathering *gathering, Arena *arena, Error *error) {
-    while (true) {
-        if (reader->next_level == level_count(&reader->levels)) {
-            bool found;
-            TRY(open_next_page(reader, gathering, &found, error));
-            if (!found) {
-                return STATUS_OK;
-            }
-        }
-        TRY(gather_from_page(reader, gathering, arena, error));
-        if (reader->next_level < level_count(&reader->levels)) {
-            return STATUS_OK;
-        }
+    if (reader->next_row != gathering->stretch.end) {
+        return FAIL(error, STATUS_BAD_DATA, "the pages hold fewer rows than the row group");
     }
+    next_stretch(gathering);
+    return STATUS_OK;
 }
 
 Status shreds_read(ChunkReader *reader, int64_t first_row, Selection selection, Arena *arena,
                    Shreds *shreds, Error *error) {
-    Gathering gathering = {first_row, selection, .levels.budget = arena->budget};
-    Status status = gather_rows(reader, &gathering, arena, error);
+    Gathering gathering = {first_row, selection, .levels.budget = arena->budget,
+                           .positions.budget = arena->budget};
+    Status status = STATUS_OK;
+    for (next_stretch(&gathering); gathering.stretch.end && !status;) {
+        status = at_page_end(reader) ? turn_page(reader, &gathering, error)
+                                     : gather_from_page(reader, &gathering, arena, error);
+    }
+    buffer_free(&gathering.positions);
     TRY(arena_defer(arena, memory_free, gathering.levels.data));
     TRY(status);
     *shreds = (Shreds){(Levels *)gathering.levels.data, level_count(&gathering.levels), NULL};
@@ -189,10 +209,11 @@ Status list_load(ChunkReader *reader, int64_t first_row, Selection selection, Ar
                              .rows = rows};
     TRY_ALLOC(builder.offsets = ARENA_ZEROED(arena, uint32_t, (size_t)rows + 1));
     uint8_t full = reader->leaf->max_definition;
-    for (uint32_t i = 0, row = 0, count = 0; i < shreds.count; i++) {
-        row += shreds.levels[i].repetition == 0;
-        count += shreds.levels[i].definition == full;
-        builder.offsets[row] = count;
+    for (size_t i = 0, row = 0, count = 0; i < shreds.count; i++) {
+        Levels levels = shreds.levels[i];
+        row += levels.repetition == 0;
+        count += levels.definition == full;
+        builder.offsets[row] = (uint32_t)count;
     }
     TRY_ALLOC(*vector = builder_finish(&builder));
     return STATUS_OK;

@@ -2,7 +2,6 @@
 #include "rle.h"
 
 #include "base/cpu.h"
-#include "common/bitpack.h"
 #include "common/varint.h"
 
 Rle rle_over(Str bytes, unsigned width) {
@@ -120,9 +119,7 @@ VECTORIZED(size_t, mark_nulls,
 
 bool rle_read_nulls(Rle *rle, size_t count, uint32_t present, uint8_t *nulls,
                     size_t *present_count) {
-    enum {
-        STEP = 1024
-    };
+    enum { STEP = 1024 };
     uint32_t levels[STEP + RLE_SLACK];
     uint8_t unwanted[STEP];
     *present_count = 0;

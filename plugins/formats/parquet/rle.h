@@ -3,10 +3,11 @@
 #pragma once
 
 #include "base/str.h"
+#include "common/bitpack.h"
 
 enum {
     RLE_MAX_WIDTH = 32,
-    RLE_SLACK = 32 // values that a read may write past those asked for
+    RLE_SLACK = BITPACK_SLACK // values that a read may write past those asked for
 };
 
 typedef struct {

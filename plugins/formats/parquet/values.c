@@ -5,6 +5,7 @@
 
 enum {
     LENGTH_SIZE = 4,
+    CACHE_LINE = 64,
     // How far decompression runs ahead of strings, whose total size is not known beforehand.
     STRING_STEP = 32 * 1024,
     // With fewer picks than one in this many, stepping to each beats unpacking all.
@@ -212,8 +213,12 @@ Status values_read(ValueReader *reader, Picks picks, Arena *arena, const void **
         return read_fixed(reader, picks, arena, stored, error);
     }
     if (reader->form == VALUES_RUNS) {
-        uint32_t *values;
-        TRY_ALLOC(*stored = values = ARENA_ARRAY(arena, uint32_t, (size_t)picks.span + RLE_SLACK));
+        // Unpacking is bound by its stores, which take twice as long across cache lines.
+        char *room;
+        TRY_ALLOC(room = arena_alloc(arena, ((size_t)picks.span + RLE_SLACK) * sizeof(uint32_t) +
+                                                CACHE_LINE));
+        uint32_t *values = (uint32_t *)(room + (0 - (uintptr_t)room) % CACHE_LINE);
+        *stored = values;
         return read_runs(&reader->runs, picks, values) ? STATUS_OK : too_few(error);
     }
     Str *strings;
