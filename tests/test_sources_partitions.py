@@ -10,7 +10,8 @@ def build(root, *folders):
     """Each folder gets a file whose one row has the folder's position as `n`."""
     for number, folder in enumerate(folders):
         (root / folder).mkdir(parents=True, exist_ok=True)
-        pq.write_table(pa.table({"n": [number]}), root / folder / "part.parquet")
+        with open(root / folder / "part.parquet", "wb") as file:
+            pq.write_table(pa.table({"n": [number]}), file)
     return root
 
 
