@@ -24,7 +24,7 @@ ALPHABET = "aaabbbcAB  ,/019"
 
 def random_text(rng):
     alphabet = ALPHABET + ("éß😀" if rng.random() < 0.2 else "")
-    return "".join(rng.choices(alphabet, k=rng.choice([0, 1, 2, 3, 5, 8, 20, 70, 200])))
+    return "".join(rng.choices(alphabet, k=rng.choice([0, 1, 2, 3, 5, 8, rng.randrange(200)])))
 
 
 def write(folder, **columns):
@@ -142,7 +142,9 @@ def test_rlike_means_what_its_operators_define(tmp_path):
 
 def test_rlike_intervals(tmp_path):
     rng = random.Random(3)
-    bounds = [(rng.randrange(10 ** rng.randint(1, 3)), rng.randrange(1000, 1300)) for _ in range(40)]
+    bounds = [
+        (rng.randrange(10 ** rng.randint(1, 3)), rng.randrange(1000, 1300)) for _ in range(40)
+    ]
     path = write(tmp_path, s=[str(n) for n in range(1400)])
     columns = evaluate(path, [f's RLIKE "<{low}-{high}>"' for low, high in bounds])
     assert columns == [[low <= n <= high for n in range(1400)] for low, high in bounds]

@@ -1,6 +1,6 @@
 """The suites, in the order in which they run."""
 
-from bench.suites import footprint, formats, functions, language, ordering, parquet
+from bench.suites import footprint, formats, functions, language, ordering, parquet, strings
 
 SUITES = [
     parquet.SUITE,
@@ -9,6 +9,7 @@ SUITES = [
     ordering.ORDERING,
     ordering.SPILL,
     functions.SUITE,
+    strings.SUITE,
     formats.CSV,
     formats.NDJSON,
     formats.ORC,

@@ -1,7 +1,12 @@
 // Base64 and hexadecimal coding.
 #include "base/base64.h"
 
+#include "base/cpu.h"
 #include "base/table.h"
+
+#if CPU_X86
+#include <immintrin.h>
+#endif
 
 static const char ALPHABET[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
@@ -23,15 +28,52 @@ static inline void encode_group(uint32_t group, char *text) {
     text[3] = ALPHABET[group & 63];
 }
 
+#if CPU_X86
+TARGET_AVX2 static inline __m256i where_above(__m256i bytes, char bound, char amount) {
+    return _mm256_cmpgt_epi8(bytes, _mm256_set1_epi8(bound)) & _mm256_set1_epi8(amount);
+}
+
+// Encodes eight groups at a time, the last eight overlapping the others. Returns the bytes taken.
+TARGET_AVX2 static size_t encode_avx2(Str bytes, char *text) {
+    // Each half takes 12 bytes; the upper one ends its load with them, to read nothing beyond.
+    const __m256i spread = _mm256_setr_epi8(2, 1, 0, -1, 5, 4, 3, -1, 8, 7, 6, -1, 11, 10, 9, -1, 6,
+                                            5, 4, -1, 9, 8, 7, -1, 12, 11, 10, -1, 15, 14, 13, -1);
+    size_t whole = bytes.length / 3 * 3;
+    for (size_t next = 0; next < whole; next += 24) {
+        size_t at = MIN(next, whole - 24);
+        __m256i groups =
+            _mm256_shuffle_epi8(_mm256_loadu2_m128i((const __m128i *)(bytes.data + at + 8),
+                                                    (const __m128i *)(bytes.data + at)),
+                                spread);
+        __m256i sextets = _mm256_srli_epi32(groups, 18) |
+                          (_mm256_srli_epi32(groups, 4) & _mm256_set1_epi32(0x3F00)) |
+                          (_mm256_slli_epi32(groups, 10) & _mm256_set1_epi32(0x3F0000)) |
+                          (_mm256_slli_epi32(groups, 24) & _mm256_set1_epi32(0x3F000000));
+        __m256i letters = _mm256_add_epi8(sextets, _mm256_set1_epi8('A'));
+        letters = _mm256_add_epi8(letters, where_above(sextets, 25, 'a' - 'Z' - 1));
+        letters = _mm256_add_epi8(letters, where_above(sextets, 51, '0' - 'z' - 1));
+        letters = _mm256_add_epi8(letters, where_above(sextets, 61, '+' - '9' - 1));
+        letters = _mm256_add_epi8(letters, where_above(sextets, 62, '/' - '+' - 1));
+        _mm256_storeu_si256((__m256i *)(text + at / 3 * 4), letters);
+    }
+    return whole;
+}
+#endif
+
 size_t base64_encode(Str bytes, char *text) {
-    const uint8_t *in = (const uint8_t *)bytes.data;
-    size_t left = bytes.length;
+    size_t done = 0;
+#if CPU_X86
+    done = cpu_has_avx2() && bytes.length >= 24 ? encode_avx2(bytes, text) : 0;
+#endif
+    const uint8_t *in = (const uint8_t *)bytes.data + done;
+    size_t left = bytes.length - done;
+    text += done / 3 * 4;
     for (; left >= 3; left -= 3, in += 3, text += 4) {
         encode_group((uint32_t)(in[0] << 16 | in[1] << 8 | in[2]), text);
     }
     if (left) {
         encode_group((uint32_t)(in[0] << 16 | (left == 2 ? in[1] << 8 : 0)), text);
-        memset(text + left + 1, '=', 3 - left);
+        text[3] = text[left + 1] = '=';
     }
     return base64_encoded_length(bytes.length);
 }
@@ -68,10 +110,18 @@ bool base64_decode(Str text, char *bytes, size_t *length) {
     return seen >= 0 && left != 1;
 }
 
-void hex_encode(Str bytes, char *text) {
-    static const char digits[] = "0123456789abcdef";
-    for (size_t i = 0; i < bytes.length; i++) {
-        text[2 * i] = digits[(uint8_t)bytes.data[i] >> 4];
-        text[2 * i + 1] = digits[bytes.data[i] & 15];
+static inline char hex_digit(uint8_t nibble) {
+    return (char)(nibble + (nibble < 10 ? '0' : 'a' - 10));
+}
+
+VECTORIZED(void, write_hex, (const uint8_t *bytes, size_t count, char *restrict text),
+           (bytes, count, text)) {
+    for (size_t i = 0; i < count; i++) {
+        text[2 * i] = hex_digit(bytes[i] >> 4);
+        text[2 * i + 1] = hex_digit(bytes[i] & 15);
     }
+}
+
+void hex_encode(Str bytes, char *text) {
+    write_hex((const uint8_t *)bytes.data, bytes.length, text);
 }

@@ -1,9 +1,9 @@
-// REPLACE. A literal or a single character class is found without the regex engine, and a string
-// with no match is not copied.
+// REPLACE. A literal or a single character class is found without the regex engine.
 #include "functions/patterns/replace.h"
 
 #include <ctype.h>
 
+#include "base/byte_set.h"
 #include "base/utf8.h"
 #include "functions/patterns/regex.h"
 #include "functions/strings/parameters.h"
@@ -24,11 +24,12 @@ typedef struct {
     RegexSource source;
     Regex *regex;
     Needle required;
-    uint8_t members[256]; // of a class, for ASCII
+    ByteSet members; // of a class, for ASCII
 
     Arena replacement_arena;
     Str replacement;
     LIST(Insertion) insertions;
+    bool is_plain; // short, and with no group or escape
 } Replacer;
 
 static void replacer_release(void *object) {
@@ -54,12 +55,15 @@ static Status set_pattern(Replacer *replacer, Str pattern, const Context *contex
     TRY(regex_create(&replacer->source, arena, &replacer->regex, error));
     replacer->required = needle_from(replacer->source.required);
     if (replacer->source.shape == SHAPE_CLASS || replacer->source.shape == SHAPE_CLASS_RUN) {
+        replacer->members = (ByteSet){0};
         for (size_t code = 0; code < 0x80; code++) {
             char probe[MEMORY_PADDING] = {(char)code};
             const GroupSpan *groups;
             TRY(regex_set_text(replacer->regex, (Str){probe, 1}, false));
             TRY(regex_find(replacer->regex, 0, context, &groups, error));
-            replacer->members[code] = groups != NULL;
+            if (groups) {
+                byte_set_add(&replacer->members, probe[0]);
+            }
         }
     }
     return arena_copy_str(arena, pattern, &replacer->pattern);
@@ -118,6 +122,9 @@ static Status set_replacement(Replacer *replacer, Str replacement, Error *error)
         at += escaped;
     }
     replacer->replacement = text;
+    replacer->is_plain =
+        text.length == 0 ||
+        (text.length <= BYTE_SET_BLOCK && replacer->insertions.items[0].text.length == text.length);
     return STATUS_OK;
 }
 
@@ -127,28 +134,51 @@ static ALWAYS_INLINE Status find_match(Replacer *replacer, RegexShape shape, Cal
     if (shape == SHAPE_GENERAL) {
         return regex_find(replacer->regex, at, call->session->context, groups, call->error);
     }
-    if (shape == SHAPE_LITERAL) {
-        at = needle_find(&replacer->required, text, at);
-        *whole = (GroupSpan){at, at + replacer->required.text.length};
-    } else {
-        const uint8_t *bytes = (const uint8_t *)text.data;
-        while (at < text.length && !replacer->members[bytes[at]]) {
-            at++;
+    at = needle_find(&replacer->required, text, at);
+    *whole = (GroupSpan){at, at + replacer->required.text.length};
+    *groups = at == SEARCH_NONE ? NULL : whole;
+    return STATUS_OK;
+}
+
+// For ASCII text, a pattern that is a class, and a replacement that is plain text.
+static Status replace_members(const Replacer *replacer, TextWriter *writer, Str text, Str *result) {
+    Str replacement = replacer->replacement;
+    bool by_runs = replacer->source.shape == SHAPE_CLASS_RUN || replacement.length == 0;
+    uint64_t carried = 0; // whether the block before ended in a member
+    for (size_t block = 0; block < text.length; block += BYTE_SET_BLOCK) {
+        uint64_t members = byte_set_mask(&replacer->members, text, block);
+        uint64_t continued = by_runs ? members & (members << 1 | carried) : 0;
+        uint64_t lasts = by_runs ? members & ~(members >> 1) : members;
+        uint64_t firsts = by_runs ? members & ~(members << 1) : members;
+        carried = members >> 63;
+        TRY(text_reserve(writer, BYTE_SET_BLOCK * (1 + replacement.length)));
+        char *out = writer->next;
+        size_t copied = 0;
+        for (; firsts; firsts &= firsts - 1, lasts &= lasts - 1) {
+            size_t first = (size_t)__builtin_ctzll(firsts);
+            padded_copy(out, text.data + block + copied, first - copied);
+            out += first - copied;
+            padded_copy(out, replacement.data, replacement.length);
+            out += continued >> first & 1 ? 0 : replacement.length;
+            copied = (size_t)__builtin_ctzll(lasts) + 1;
         }
-        size_t end = at + 1;
-        while (shape == SHAPE_CLASS_RUN && end < text.length && replacer->members[bytes[end]]) {
-            end++;
-        }
-        *whole = (GroupSpan){at, end};
+        size_t rest = MIN(text.length - block, BYTE_SET_BLOCK) - copied;
+        padded_copy(out, text.data + block + copied, rest);
+        writer->next = out + rest;
     }
-    *groups = at < text.length ? whole : NULL;
+    *result = text_finish(writer);
     return STATUS_OK;
 }
 
 static Status replace_all(Replacer *replacer, TextWriter *writer, Str text, bool wide,
                           Str *result) {
     RegexShape shape = replacer->source.shape;
-    shape = wide && shape != SHAPE_LITERAL ? SHAPE_GENERAL : shape;
+    if (shape == SHAPE_CLASS || shape == SHAPE_CLASS_RUN) {
+        if (!wide && replacer->is_plain) {
+            return replace_members(replacer, writer, text, result);
+        }
+        shape = SHAPE_GENERAL;
+    }
     if (shape == SHAPE_GENERAL) {
         TRY(regex_set_text(replacer->regex, text, wide));
     }

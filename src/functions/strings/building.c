@@ -1,6 +1,7 @@
 // Functions that make new strings from others.
 #include <utf8proc.h>
 
+#include "base/byte_set.h"
 #include "base/utf8.h"
 #include "data/builder.h"
 #include "functions/strings/casing.h"
@@ -109,6 +110,25 @@ static Status reverse(Call *call) {
     return STATUS_OK;
 }
 
+static inline Status add_pieces_between(VectorBuilder *builder, Str text,
+                                        const ByteSet *delimiter) {
+    size_t start = 0;
+    for (size_t block = 0; block < text.length; block += BYTE_SET_BLOCK) {
+        if (builder->value_capacity - builder->value_count < BYTE_SET_BLOCK) {
+            TRY(builder_reserve(builder, BYTE_SET_BLOCK));
+        }
+        Str *pieces = builder->values;
+        uint32_t count = builder->value_count;
+        for (uint64_t ends = byte_set_mask(delimiter, text, block); ends; ends &= ends - 1) {
+            size_t end = block + (size_t)__builtin_ctzll(ends);
+            pieces[count++] = str_slice(text, start, end);
+            start = end + 1;
+        }
+        builder->value_count = count;
+    }
+    return builder_add(builder, (Value){.str = str_slice(text, start, text.length)});
+}
+
 static Status add_pieces(VectorBuilder *builder, Str text, Str delimiter) {
     Needle needle = needle_unprepared(delimiter);
     size_t start = 0;
@@ -124,11 +144,18 @@ static Status split(Call *call) {
     const Str *delimiters = CALL_ARG(call, 1, Str);
     VectorBuilder builder;
     TRY(builder_start(&builder, call->type, call->rows, call->arena));
+    ByteSet character = {0};
+    bool is_character =
+        call_arg_is_constant(call, 1) && delimiters->length == 1 && utf8_is_ascii(*delimiters);
+    if (is_character) {
+        byte_set_add(&character, *delimiters->data);
+    }
     for (uint32_t row = 0; row < call->rows; row++) {
         if (delimiters[row].length == 0) {
             call_fail(call, row, "the delimiter cannot be empty");
         } else if (!call->nulls[row]) {
-            TRY(add_pieces(&builder, texts[row], delimiters[row]));
+            TRY(is_character ? add_pieces_between(&builder, texts[row], &character)
+                             : add_pieces(&builder, texts[row], delimiters[row]));
         }
         builder_end_row(&builder);
     }

@@ -13,29 +13,24 @@ enum { MAX_ALGORITHM_NAME = 32 };
 typedef struct {
     const DigestModule *module;
     char algorithm[MAX_ALGORITHM_NAME]; // empty if it varies by row, and none is open
-    void *handle;
-    size_t size;
+    Digest digest;
 } Hasher;
 
 static void hasher_close(void *object) {
     Hasher *hasher = object;
-    if (hasher->handle) {
-        hasher->module->close(hasher->handle);
-        hasher->handle = NULL;
-    }
+    hasher->module->close(&hasher->digest);
 }
 
 static bool hasher_open(Hasher *hasher, Str algorithm) {
-    if (hasher->handle && str_is(algorithm, hasher->algorithm)) {
+    if (hasher->digest.hash && str_is(algorithm, hasher->algorithm)) {
         return true;
     }
     hasher_close(hasher);
-    if (algorithm.length < MAX_ALGORITHM_NAME && !memchr(algorithm.data, 0, algorithm.length)) {
-        (void)snprintf(hasher->algorithm, MAX_ALGORITHM_NAME, "%.*s", STR_ARGS(algorithm));
-        hasher->handle = hasher->module->open(str_is(algorithm, "sha") ? "sha1" : hasher->algorithm,
-                                              &hasher->size);
+    if (algorithm.length >= MAX_ALGORITHM_NAME || memchr(algorithm.data, 0, algorithm.length)) {
+        return false;
     }
-    return hasher->handle != NULL;
+    (void)snprintf(hasher->algorithm, MAX_ALGORITHM_NAME, "%.*s", STR_ARGS(algorithm));
+    return hasher->module->open(hasher->algorithm, &hasher->digest);
 }
 
 Status digest_bind(Binding *binding, Error *error) {
@@ -62,13 +57,13 @@ static Status hash_rows(Call *call, Hasher *hasher, Str algorithm, uint32_t firs
         }
         return STATUS_OK;
     }
-    size_t size = hasher->size;
+    size_t size = hasher->digest.size;
     char *digests;
     char *digits;
     TRY_ALLOC(digests = arena_alloc(call->arena, count * size));
     TRY_ALLOC(digits = arena_alloc(call->arena, 2 * size * count));
     const Str *texts = CALL_ARG(call, call->arg_count - 1, Str) + first;
-    if (!hasher->module->hash(hasher->handle, texts, count, (uint8_t *)digests)) {
+    if (!hasher->digest.hash(hasher->digest.context, texts, count, (uint8_t *)digests)) {
         return FAIL(call->error, STATUS_IO, "libcrypto failed to compute a digest with %s",
                     hasher->algorithm);
     }

@@ -4,13 +4,18 @@
 
 #include "functions/function.h"
 
-// What plugins/digests.so exports as `esqlake_digests`. A hasher serves one thread.
+// An algorithm, opened for one thread.
 typedef struct {
-    // NULL if there is no such algorithm.
-    void *(*open)(const char *algorithm, size_t *digest_size);
-    // Writes the digests one after another.
-    bool (*hash)(void *hasher, const Str *texts, size_t count, uint8_t *digests);
-    void (*close)(void *hasher);
+    // Writes the digests of padded strings, one after another.
+    bool (*hash)(void *context, const Str *texts, size_t count, uint8_t *digests);
+    size_t size;
+    void *context;
+} Digest;
+
+// What plugins/digests.so exports as `esqlake_digests`. A closed Digest is all zeros.
+typedef struct {
+    bool (*open)(const char *algorithm, Digest *digest);
+    void (*close)(Digest *digest);
 } DigestModule;
 
 // HASH takes its algorithm from the first argument; the others are named for theirs.

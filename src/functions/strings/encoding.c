@@ -1,10 +1,10 @@
 // Functions that encode, decode or hash a string. Decoded bytes that are not UTF-8 become U+FFFD.
 #include "base/base64.h"
+#include "base/byte_set.h"
 #include "base/utf8.h"
 #include "functions/strings/digest.h"
 #include "functions/strings/json_extract.h"
 #include "functions/strings/parameters.h"
-#include "functions/strings/scan.h"
 #include "functions/strings/writer.h"
 
 static Status finish_decoded(TextWriter *writer, Str *result) {
@@ -96,39 +96,42 @@ static Status url_encode_component(Call *call) {
 }
 
 // Returns the end of what it wrote, or NULL on a bad escape.
-static char *decode_url(Str text, char *out) {
-    for (size_t i = 0; i < text.length; i++) {
-        int32_t byte = text.data[i] == '+' ? ' ' : (uint8_t)text.data[i];
-        if (byte == '%') {
-            byte = i + 2 < text.length ? hex_value(str_slice(text, i + 1, i + 3)) : -1;
-            i += 2;
+static char *decode_url(Str text, const ByteSet *signs, char *out) {
+    size_t copied = 0;
+    for (size_t block = 0; block < text.length; block += BYTE_SET_BLOCK) {
+        for (uint64_t found = byte_set_mask(signs, text, block); found; found &= found - 1) {
+            size_t at = block + (size_t)__builtin_ctzll(found);
+            bool is_plus = text.data[at] == '+';
+            int32_t byte = is_plus                ? ' '
+                           : at + 2 < text.length ? hex_value(str_slice(text, at + 1, at + 3))
+                                                  : -1;
             if (byte < 0) {
                 return NULL;
             }
+            padded_copy(out, text.data + copied, at - copied);
+            out += at - copied;
+            *out++ = (char)byte;
+            copied = at + (is_plus ? 1 : 3);
         }
-        *out++ = (char)byte;
     }
-    return out;
+    padded_copy(out, text.data + copied, text.length - copied);
+    return out + text.length - copied;
 }
 
 static Status url_decode(Call *call) {
     const Str *texts = CALL_ARG(call, 0, Str);
     Str *results = call->values;
-    static const char signs[2 + MEMORY_PADDING] = "%+";
-    uint8_t *encoded;
-    TRY_ALLOC(encoded = arena_zeroed(call->arena, call->rows));
-    for (size_t i = 0; i < 2; i++) {
-        Needle sign = needle_unprepared((Str){signs + i, 1});
-        strings_mark_containing(call->args[0], &sign, encoded);
-    }
+    ByteSet signs = {0};
+    byte_set_add(&signs, '%');
+    byte_set_add(&signs, '+');
     TextWriter writer = text_writer(call);
     FOR_EACH_ROW (call, row) {
         results[row] = texts[row];
-        if (!encoded[row]) {
+        if (texts[row].length <= BYTE_SET_BLOCK && !byte_set_mask(&signs, texts[row], 0)) {
             continue;
         }
         TRY(text_reserve(&writer, texts[row].length));
-        char *end = decode_url(texts[row], writer.next);
+        char *end = decode_url(texts[row], &signs, writer.next);
         if (end) {
             writer.next = end;
             TRY(finish_decoded(&writer, &results[row]));
