@@ -279,7 +279,7 @@ static void loosen(DatePattern *pattern, Str name, bool strict) {
 
 static void measure(DatePattern *pattern) {
     pattern->steady = UNIT_YEAR;
-    pattern->most_bytes = NUMBER_TEXT_MAX;
+    pattern->most_bytes = NUMBER_TEXT_MAX + MAX_FORM_BYTES;
     unsigned reserved = 0;
     for (size_t i = pattern->pieces.count; i-- > 0;) {
         PatternPiece *piece = &pattern->pieces.items[i];
@@ -287,8 +287,40 @@ static void measure(DatePattern *pattern) {
         reserved =
             is_digits(piece) && piece->shortest == piece->longest ? reserved + piece->longest : 0;
         bool in_millis = piece->kind == PIECE_FRACTION && piece->most <= 3;
-        pattern->steady = MIN(pattern->steady, in_millis ? UNIT_MILLISECOND : date_fields[piece->field].steady);
+        pattern->steady =
+            MIN(pattern->steady, in_millis ? UNIT_MILLISECOND : date_fields[piece->field].steady);
         pattern->most_bytes += piece->kind == PIECE_LITERAL ? piece->length : MAX_WORD_BYTES;
+    }
+}
+
+// The digits of a piece that always reads and writes as many, years past 9999 aside; else 0.
+static uint8_t blank_width(const PatternPiece *piece) {
+    bool is_year = piece->field == FIELD_YEAR || piece->field == FIELD_YEAR_OF_ERA;
+    if (piece->kind == PIECE_NUMBER && is_year) {
+        return piece->least == 4 ? 4 : 0;
+    }
+    uint8_t width = piece->kind == PIECE_NUMBER ? 2 : piece->kind == PIECE_FRACTION ? 3 : 0;
+    return piece->shortest == width && piece->longest == width ? width : 0;
+}
+
+static void draw_form(DatePattern *pattern) {
+    DateForm *form = &pattern->form;
+    for (; form->piece_count < pattern->pieces.count; form->piece_count++) {
+        const PatternPiece *piece = &pattern->pieces.items[form->piece_count];
+        size_t width = piece->kind == PIECE_LITERAL ? piece->length : blank_width(piece);
+        if (width == 0 || piece->padding || form->length + width > MAX_FORM_BYTES ||
+            form->blank_count == MAX_FORM_BLANKS || form->fields >> piece->field & 1) {
+            return;
+        }
+        if (piece->kind == PIECE_LITERAL) {
+            memcpy(form->text + form->length, piece->text, width);
+        } else {
+            memset(form->is_blank + form->length, UINT8_MAX, width);
+            form->fields |= (uint64_t)1 << piece->field;
+            form->blanks[form->blank_count++] =
+                (FormBlank){piece->field, (uint8_t)form->length, (uint8_t)width};
+        }
+        form->length += width;
     }
 }
 
@@ -331,6 +363,7 @@ Status date_pattern_compile(Str text, const DateLocale *locale, Arena *arena,
         Compiler compiler = {str_slice(text, 0, end), 0, locale, arena, error, *link};
         TRY(compile_alternative(&compiler));
         measure(*link);
+        draw_form(*link);
         if (!bars) {
             *pattern = first;
             return STATUS_OK;

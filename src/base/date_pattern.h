@@ -32,10 +32,30 @@ typedef struct {
     const char *const *words;
 } PatternPiece;
 
+enum { MAX_FORM_BYTES = 32, MAX_FORM_BLANKS = 8 };
+
+typedef struct {
+    DateField field;
+    uint8_t offset;
+    uint8_t width; // 2; 4 for a year; 3 for milliseconds
+} FormBlank;
+
+// The start of a pattern as a form to fill in, as far as every piece has a fixed place.
+typedef struct {
+    size_t piece_count;
+    size_t length;
+    char text[MAX_FORM_BYTES];
+    uint8_t is_blank[MAX_FORM_BYTES]; // 0xFF or 0
+    uint64_t fields;                  // a bit for each
+    size_t blank_count;
+    FormBlank blanks[MAX_FORM_BLANKS];
+} DateForm;
+
 // Thread-safe once compiled.
 typedef struct DatePattern DatePattern;
 struct DatePattern {
     LIST(PatternPiece) pieces;
+    DateForm form;
     WeekRule weeks;
     bool is_iso;       // it reads all that parse_iso_timestamp() does, but for spaces
     DateUnit steady;   // within which the text never changes

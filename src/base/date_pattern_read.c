@@ -62,19 +62,7 @@ static inline size_t take_digits(Reading *reading, size_t most, int64_t *value) 
     return count;
 }
 
-static inline bool read_two_digits(Reading *reading, DateField field) {
-    const char *next = reading->at.next;
-    if (reading->end - next < 2 || !is_digit(next[0]) || !is_digit(next[1])) {
-        return false;
-    }
-    reading->at.next += 2;
-    return store(reading, field, (next[0] - '0') * 10 + (next[1] - '0'));
-}
-
 static inline bool read_number(Reading *reading, const PatternPiece *piece) {
-    if (piece->kind == PIECE_NUMBER && piece->shortest == 2 && piece->longest == 2) {
-        return read_two_digits(reading, piece->field);
-    }
     bool may_have_sign = piece->kind == PIECE_NUMBER && date_fields[piece->field].most > 366;
     bool negative = may_have_sign && take_text(reading, STR("-"));
     bool has_sign = negative || (may_have_sign && take_text(reading, STR("+")));
@@ -214,6 +202,37 @@ static bool read_pieces(Reading *reading, const PatternPiece *piece, const Patte
     return true;
 }
 
+// Checks eight bytes at a time. If the text does not start with the form, nothing is taken.
+static bool read_form(Reading *reading, const DateForm *form) {
+    const char *text = reading->at.next;
+    if (form->length < 8 || rest_of(reading).length < form->length) {
+        return false;
+    }
+    uint64_t wrong = 0;
+    for (size_t done = 0; done < form->length; done += 8) {
+        size_t at = MIN(done, form->length - 8);
+        uint64_t bytes = load_u64(text + at);
+        uint64_t blanks = load_u64(form->is_blank + at);
+        wrong |=
+            (flag_non_digits(bytes) & blanks) | ((bytes & ~blanks) ^ load_u64(form->text + at));
+    }
+    for (const FormBlank *blank = form->blanks; blank < form->blanks + form->blank_count; blank++) {
+        const char *digits = text + blank->offset;
+        int64_t value = (digits[0] & 15) * 10 + (digits[1] & 15);
+        if (blank->width > 2) {
+            value = value * 10 + (digits[2] & 15);
+            value = blank->width == 3 ? value * 1000000 : value * 10 + (digits[3] & 15);
+        }
+        wrong |=
+            (value < date_fields[blank->field].least) | (value > date_fields[blank->field].most);
+        reading->values[blank->field] = value;
+    }
+    if (!wrong) {
+        reading->at = (Progress){.next = text + form->length, .known = form->fields};
+    }
+    return !wrong;
+}
+
 // ---- The moment
 
 static bool resolve_week_day(const Reading *reading, WeekRule weeks, int64_t *day) {
@@ -324,7 +343,8 @@ Status date_pattern_read(const DatePattern *pattern, Str text, DateReader *reade
         reading.at = (Progress){.next = text.data};
         reading.end = text.data + text.length;
         const PatternPiece *pieces = pattern->pieces.items;
-        if (read_pieces(&reading, pieces, pieces + pattern->pieces.count) &&
+        size_t done = read_form(&reading, &pattern->form) ? pattern->form.piece_count : 0;
+        if (read_pieces(&reading, pieces + done, pieces + pattern->pieces.count) &&
             reading.at.next == reading.end) {
             status = resolve(&reading, pattern->weeks, reader, instant);
         }

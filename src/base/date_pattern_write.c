@@ -102,13 +102,35 @@ static char *write_rare_piece(const PatternPiece *piece, const LocalTime *time, 
     }
 }
 
+static void fill_form(const DateForm *form, const LocalTime *time, WeekRule weeks,
+                      char *restrict out) {
+    memcpy(out, form->text, MAX_FORM_BYTES);
+    for (const FormBlank *blank = form->blanks; blank < form->blanks + form->blank_count; blank++) {
+        char *digits = out + blank->offset;
+        unsigned value = blank->width == 3 ? time->instant.nanos / 1000000
+                                           : (unsigned)local_time_field(time, blank->field, weeks);
+        if (blank->width == 4) {
+            format_two_digits(value / 100, digits);
+        } else if (blank->width == 3) {
+            *digits = (char)('0' + value / 100);
+        }
+        format_two_digits(value % 100, digits + blank->width - 2);
+    }
+}
+
 size_t date_pattern_write(const DatePattern *pattern, const LocalTime *time, char *restrict text) {
     if (pattern->is_iso && pattern->steady == UNIT_MILLISECOND && !time->zone.period.offset) {
         return format_instant(time->instant, 3, text);
     }
     char *out = text;
     const PatternPiece *end = pattern->pieces.items + pattern->pieces.count;
-    for (const PatternPiece *piece = pattern->pieces.items; piece < end; piece++) {
+    const PatternPiece *piece = pattern->pieces.items;
+    if (LIKELY(time->date.year > 0 && time->date.year <= 9999)) {
+        fill_form(&pattern->form, time, pattern->weeks, out);
+        out += pattern->form.length;
+        piece += pattern->form.piece_count;
+    }
+    for (; piece < end; piece++) {
         if (piece->kind == PIECE_LITERAL && piece->length == 1) {
             *out++ = *piece->text;
             continue;

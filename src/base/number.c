@@ -34,9 +34,7 @@ const uint64_t powers_of_ten[20] = {
 
 static const uint64_t ASCII_ZEROS = 0x3030303030303030;
 
-enum {
-    EIGHT_DIGITS = 100000000
-};
+enum { EIGHT_DIGITS = 100000000 };
 
 // ---- Writing
 
@@ -165,10 +163,6 @@ size_t format_double(double value, char *text) {
 
 // ---- Reading
 
-static inline bool are_eight_digits(uint64_t word) {
-    return (((word + 0x4646464646464646) | (word - ASCII_ZEROS)) & 0x8080808080808080) == 0;
-}
-
 static inline uint64_t join_eight_digits(uint64_t word) {
     word -= ASCII_ZEROS;
     word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FF;
@@ -179,7 +173,7 @@ static inline uint64_t join_eight_digits(uint64_t word) {
 // Appends a run of digits to `*value`, which wraps. Returns where the run ends.
 static ALWAYS_INLINE const char *take_digits(const char *next, const char *end, uint64_t *value) {
     uint64_t total = *value;
-    for (; end - next >= 8 && are_eight_digits(load_u64(next)); next += 8) {
+    for (; end - next >= 8 && !flag_non_digits(load_u64(next)); next += 8) {
         total = total * EIGHT_DIGITS + join_eight_digits(load_u64(next));
     }
     for (; next < end && is_digit(*next); next++) {

@@ -13,6 +13,13 @@ static inline bool is_digit(char c) {
     return (unsigned)(c - '0') < 10;
 }
 
+// The top bit of each of eight bytes that is no digit. After a byte that is not ASCII, there may be
+// one too many.
+static inline uint64_t flag_non_digits(uint64_t bytes) {
+    bytes ^= 0x3030303030303030;
+    return ((bytes + 0x7676767676767676) | bytes) & 0x8080808080808080;
+}
+
 static inline void format_two_digits(unsigned value, char *text) {
     memcpy(text, digit_pairs + (size_t)value * 2, 2);
 }

@@ -28,32 +28,36 @@ static bool parse_v4(Str text, LeadingZeros zeros, uint8_t *octets) {
     return next == end;
 }
 
+// A bit for each of eight bytes that is no digit.
+static inline uint32_t find_separators(const char *bytes) {
+    return (uint32_t)(flag_non_digits(load_u64(bytes)) * 0x0002040810204081 >> 56);
+}
+
 // The same without leading zeros, and without a branch on the length of each number.
 static bool parse_plain_v4(Str text, uint8_t *octets) {
-    enum {
-        SHORTEST = 7,
-        LONGEST = 15
-    };
-    if (text.length < SHORTEST || text.length > LONGEST) {
+    if (text.length < 8 || text.length > 15) {
         return false;
     }
-    size_t next = 0;
+    size_t tail = text.length - 8;
+    uint32_t ends = find_separators(text.data) | find_separators(text.data + tail) << tail;
+    ends |= UINT32_MAX << text.length;
+    size_t start = 0;
     bool valid = true;
-    for (int i = 0; i < 4; i++) {
-        // Four bytes from `next` on, less '0'. The text ends as if with a dot.
-        size_t start = MIN(next, text.length - 4);
-        uint64_t window = load_u32(text.data + start) | (uint64_t)'.' << 32;
-        uint32_t word = (uint32_t)(window >> MIN(next - start, 5) * 8) ^ 0x30303030;
-        uint32_t others = ((word + 0x76767676) | word) & 0x80808080;
-        unsigned bits = (unsigned)__builtin_ctz(others | 0x80000000) & ~7U;
-        uint32_t digits = word << (24 - bits) & 0xFFFFFF;
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; i++, ends &= ends - 1) {
+        size_t end = (size_t)__builtin_ctz(ends);
+        size_t count = end - start;
+        size_t from = MIN(start, text.length - 4);
+        uint32_t word = (load_u32(text.data + from) >> (start - from) % 4 * 8) ^ 0x30303030;
+        uint32_t digits = word << (3 - count) % 4 * 8 & 0xFFFFFF;
         unsigned octet = (digits & 0xFF) * 100 + (digits >> 8 & 0xFF) * 10 + (digits >> 16);
-        valid &= (bits != 0) & ((word >> bits & 0xFF) == ('.' ^ '0')) & (octet <= UINT8_MAX) &
-                 ((bits == 8) | ((word & 0xFF) != 0));
+        bool closed = i == 3 ? end == text.length : (word >> count % 4 * 8 & 0xFF) == ('.' ^ '0');
+        valid &=
+            closed & (count - 1 < 3) & (octet <= UINT8_MAX) & ((count == 1) | ((word & 0xFF) != 0));
         octets[i] = (uint8_t)octet;
-        next += bits / 8 + 1;
+        start = end + 1;
     }
-    return valid && next == text.length + 1;
+    return valid;
 }
 
 static bool parse_v6(Str text, uint8_t *address) {
@@ -72,7 +76,8 @@ static bool parse_v6(Str text, uint8_t *address) {
 bool ip_parse(Str text, LeadingZeros zeros, uint8_t address[IP_BYTES]) {
     memset(address, 0, 10);
     memset(address + 10, 0xFF, 2);
-    return parse_plain_v4(text, address + 12) || parse_v4(text, zeros, address + 12) || (text.length && parse_v6(text, address));
+    return parse_plain_v4(text, address + 12) || parse_v4(text, zeros, address + 12) ||
+           (text.length && parse_v6(text, address));
 }
 
 static size_t format_v4(const uint8_t *octets, char *text) {

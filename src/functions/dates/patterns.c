@@ -34,32 +34,39 @@ static Status compile_row(Call *call, uint32_t row, PatternCursor *cursor) {
     return STATUS_OK;
 }
 
+// Where the texts of one call are written.
+typedef struct {
+    char *next;
+    size_t room;
+    LocalTime time;
+} DateWriter;
+
+static inline Status write_date(Call *call, DateWriter *writer, const DatePattern *pattern,
+                                Instant instant, Str *text) {
+    if (UNLIKELY(writer->room < pattern->most_bytes)) {
+        writer->room = pattern->most_bytes + (size_t)MIN(call->rows, 512) * 32;
+        TRY_ALLOC(writer->next = arena_bytes(call->arena, writer->room));
+    }
+    local_time_set(&writer->time, instant);
+    *text = (Str){writer->next, date_pattern_write(pattern, &writer->time, writer->next)};
+    writer->next += text->length;
+    writer->room -= text->length;
+    return STATUS_OK;
+}
+
 static Status format_each(Call *call) {
-    enum { CHUNK = 16384 };
     const Formatting *how = call->bound;
     const int64_t *dates = call_dates(call)->values;
     int64_t ticks_per_second = type_ticks_per_second(call_dates(call)->type);
     PatternCursor cursor = {.pattern = how->pattern};
-    LocalTime time = {.zone = {how->zone}};
-    bool by_second = how->pattern && how->pattern->steady >= UNIT_SECOND;
-    Str text = {0};
-    char *next = NULL;
-    size_t room = 0;
+    DateWriter writer = {.time.zone.zone = how->zone};
     FOR_EACH_ROW (call, row) {
         TRY(how->pattern ? STATUS_OK : compile_row(call, row, &cursor));
-        Instant instant = instant_from_ticks(dates[row], ticks_per_second);
-        if (cursor.pattern &&
-            !(by_second && text.data && instant.seconds == time.instant.seconds)) {
-            if (UNLIKELY(room < cursor.pattern->most_bytes)) {
-                room = cursor.pattern->most_bytes + MIN((size_t)CHUNK, (size_t)call->rows * 32);
-                TRY_ALLOC(next = arena_bytes(call->arena, room));
-            }
-            local_time_set(&time, instant);
-            text = (Str){next, date_pattern_write(cursor.pattern, &time, next)};
-            next += text.length;
-            room -= text.length;
+        if (cursor.pattern) {
+            TRY(write_date(call, &writer, cursor.pattern,
+                           instant_from_ticks(dates[row], ticks_per_second),
+                           (Str *)call->values + row));
         }
-        ((Str *)call->values)[row] = text;
     }
     return STATUS_OK;
 }
