@@ -61,6 +61,11 @@ def test_delimiter_in_a_later_line_of_one_column(csv):
     assert (names(result), column(result)) == (["c0"], ["v0", "a;b"])
 
 
+def test_delimiters_inside_quotes_do_not_mislead(csv):
+    result = csv.read('a,b\n1,"note\n\np;q\nr;s\nt;u\nv;w\n"\n')
+    assert (names(result), len(result.rows)) == (["a", "b"], 1)
+
+
 def test_first_quote_after_the_sample(csv):
     text = "a,b\n" + "word,2\n" * 20479 + '"x,y",1\n'
     assert csv.read(text, "| STATS COUNT(*), MAX(a)").rows == [[20480, "x,y"]]

@@ -4,12 +4,14 @@ import csv
 import gzip
 import io
 import json
+import math
 import os
 import random
+from decimal import Decimal
 
 import pytest
 from harness import query
-from text_files import PORTABLE, Folder, names, source
+from text_files import PORTABLE, Folder, column, names, source
 
 SEEDS = range(int(os.environ.get("ESQLAKE_SEEDS", 16)))
 PIECES = [
@@ -162,3 +164,15 @@ def test_json(tmp_path, seed):
         "\n".join(dump(record, 1) for record in records),
     ][seed % 4]
     assert_reads_as(rng, Folder(tmp_path, "t.json"), text, list(map(flatten, records)))
+
+
+@pytest.mark.parametrize("seed", SEEDS[:4])
+def test_decimals_are_correctly_rounded(tmp_path, seed):
+    rng = random.Random(seed)
+    texts = []
+    for _ in range(5000):
+        value = rng.uniform(-1, 1) * 10 ** rng.randint(-2, 9)
+        halfway = (Decimal(value) + Decimal(math.nextafter(value, math.inf))) / 2
+        texts += [repr(value), f"{halfway:.{rng.randint(0, 20)}f}"]
+    result = Folder(tmp_path, "t.csv").read("v\n" + "\n".join(texts))
+    assert column(result) == list(map(float, texts))

@@ -2,12 +2,15 @@
 // the text, and do not branch on its length. False says only that the general parser must decide.
 #pragma once
 
+#include <float.h>
+
 #include "common/text/byte_mask.h"
 #include "common/text/cells.h"
 
 enum {
     WORD_DIGITS = 8,
-    LONGEST_LONG = 19,
+    MOST_DIGITS = 19,  // that 64 bits hold
+    SURE_DECIMALS = 8, // that a double holds, after seven digits
     ISO_SECOND_LENGTH = 19,
 };
 
@@ -29,38 +32,58 @@ static ALWAYS_INLINE uint64_t read_digits(const char *text, size_t count, uint64
     return read_word_digits(load_u64(text), count, faults);
 }
 
+// From one to MOST_DIGITS; any other count is a fault.
+static ALWAYS_INLINE uint64_t read_many_digits(const char *text, size_t count, uint64_t *faults) {
+    if (count - 1 < WORD_DIGITS) {
+        return read_digits(text, count, faults);
+    }
+    if (UNLIKELY(count - 1 >= MOST_DIGITS)) {
+        *faults = 1;
+        return 0;
+    }
+    count -= WORD_DIGITS;
+    uint64_t value = read_digits(text + count, WORD_DIGITS, faults);
+    if (count <= WORD_DIGITS) {
+        return value + read_digits(text, count, faults) * 100000000;
+    }
+    count -= WORD_DIGITS;
+    return value + read_digits(text + count, WORD_DIGITS, faults) * 100000000 +
+           read_digits(text, count, faults) * 10000000000000000;
+}
+
 static ALWAYS_INLINE bool read_usual_whole(Str text, int64_t *value) {
     size_t negative = text.data[0] == '-';
     const char *digits = text.data + negative;
     size_t count = text.length - negative;
     uint64_t faults = (digits[0] == '0') & (count > 1);
-    uint64_t magnitude;
-    if (count - 1 < WORD_DIGITS) {
-        magnitude = read_digits(digits, count, &faults);
-    } else if (count - 1 < WORD_DIGITS * 2) {
-        magnitude = read_digits(digits, count - WORD_DIGITS, &faults) * 100000000 +
-                    read_digits(digits + count - WORD_DIGITS, WORD_DIGITS, &faults);
-    } else if (count - 1 < LONGEST_LONG) {
-        const char *last_words = digits + count - WORD_DIGITS * 2;
-        magnitude = read_digits(digits, count - WORD_DIGITS * 2, &faults) * 10000000000000000 +
-                    read_digits(last_words, WORD_DIGITS, &faults) * 100000000 +
-                    read_digits(last_words + WORD_DIGITS, WORD_DIGITS, &faults);
-        faults |= magnitude > INT64_MAX;
-    } else {
-        return false;
-    }
+    uint64_t magnitude = read_many_digits(digits, count, &faults);
     *value = (int64_t)((magnitude ^ (0 - negative)) + negative);
-    return !faults;
+    return !(faults | magnitude >> 63);
 }
 
-static ALWAYS_INLINE bool read_short_decimal(Str text, char mark, double *value) {
+// Correctly rounded, for a dividend that no double holds: the quotient has at least 62 bits, and
+// its last says whether any more were lost.
+static inline double divide_exactly(uint64_t dividend, uint64_t divisor) {
+    int dividend_shift = __builtin_clzll(dividend);
+    int divisor_shift = __builtin_clzll(divisor);
+    __uint128_t wide = (__uint128_t)(dividend << dividend_shift) << 62;
+    divisor <<= divisor_shift;
+    uint64_t quotient = (uint64_t)(wide / divisor);
+    quotient |= quotient * divisor != (uint64_t)wide;
+    Value scale = {.uint64 = (uint64_t)(DBL_MAX_EXP - 1 + divisor_shift - dividend_shift - 62)
+                             << (DBL_MANT_DIG - 1)};
+    return (double)(int64_t)quotient * scale.real;
+}
+
+// Up to seven digits, and perhaps a fraction.
+static ALWAYS_INLINE bool read_decimal(Str text, char mark, double *value) {
     size_t negative = text.data[0] == '-';
     const char *digits = text.data + negative;
     size_t count = text.length - negative;
     size_t before = first_bit(word_bytes_below(load_u64(digits) ^ EVERY_BYTE(mark), 1)) / 8;
     before = MIN(before, count);
     size_t after = count - before - (before < count);
-    if (UNLIKELY(before - 1 >= WORD_DIGITS - 1 || after > WORD_DIGITS)) {
+    if (UNLIKELY(before - 1 >= WORD_DIGITS - 1 || before + after > MOST_DIGITS)) {
         return false;
     }
     uint64_t faults = (digits[0] == '0') & (before > 1);
@@ -71,7 +94,11 @@ static ALWAYS_INLINE bool read_short_decimal(Str text, char mark, double *value)
         scaled = read_word_digits(word, before + after, &faults);
     } else {
         scaled = read_digits(digits, before, &faults) * powers_of_ten[after] +
-                 read_digits(digits + before + 1, after, &faults);
+                 read_many_digits(digits + before + 1, after, &faults);
+        if (after > SURE_DECIMALS && scaled) {
+            *value = divide_exactly(scaled, powers_of_ten[after]) * (negative ? -1 : 1);
+            return !faults;
+        }
     }
     // Both operands are exact, so the quotient is correctly rounded.
     int64_t divisor = (int64_t)((powers_of_ten[after] ^ (0 - negative)) + negative);
@@ -80,7 +107,7 @@ static ALWAYS_INLINE bool read_short_decimal(Str text, char mark, double *value)
 }
 
 static ALWAYS_INLINE bool read_usual_double(Str text, char mark, double *value) {
-    if (LIKELY(read_short_decimal(text, mark, value))) {
+    if (LIKELY(read_decimal(text, mark, value))) {
         return true;
     }
     double unusual = 0; // so that `*value` can stay in a register

@@ -133,7 +133,7 @@ static size_t title_length(const Outline *outline, const Dialect *dialect,
     return is_evident ? first : 0;
 }
 
-// 0 unless the table has several columns.
+// Higher is better. A table of one column scores 0, and nothing beats one whose records all agree.
 static size_t try_delimiter(const CsvFormat *format, char delimiter, Str text, bool is_whole,
                             Outline *outline) {
     Dialect dialect = format->dialect;
@@ -144,7 +144,11 @@ static size_t try_delimiter(const CsvFormat *format, char delimiter, Str text, b
         outline->first = title_length(outline, &dialect, &format->format.rules);
     }
     uint32_t width = outline->count ? outline->records[outline->first].width : 0;
-    return width < 2 ? 0 : count_with_width(outline, width) * 2 + (outline->first == 0);
+    if (width < 2) {
+        return 0;
+    }
+    size_t even = count_with_width(outline, width);
+    return even == outline->count ? SIZE_MAX : even * 2 + (outline->first == 0);
 }
 
 // ---- The dialect
