@@ -15,6 +15,9 @@ void grouper_destroy(Grouper *grouper);
 uint32_t grouper_count(const Grouper *grouper);
 size_t grouper_size(const Grouper *grouper); // in bytes
 
+// Finds a string key that has nearly as many values as there are groups, if there are several keys.
+bool grouper_find_telling_key(const Grouper *grouper, size_t *key);
+
 // Makes room for this many groups in all.
 MUST_USE Status grouper_reserve(Grouper *grouper, size_t groups);
 

@@ -9,10 +9,10 @@ enum {
     // A thread's table is judged each time that it has doubled past this many groups.
     FIRST_JUDGEMENT = 32 << 10,
     // After a poor table, rows are scattered unaggregated for this many times as long.
-    BYPASS_FACTOR = 32,
+    BYPASS_FACTOR = 64,
     CACHED_TABLE = 4 << 20,
     LARGEST_LOCAL_TABLE = 96 << 20,
-    LARGEST_SCATTER = 64 << 20,
+    LARGEST_SCATTER = 256 << 20,
     // Threads' tables are merged by one thread when they have at most this much to move.
     MOST_MERGED_GROUPS = 16 << 10,
     MOST_MERGED_BYTES = 4 << 20,
@@ -45,10 +45,10 @@ typedef struct {
 struct Aggregation {
     Context *context;
     const GroupLayout *layout;
-    unsigned level;
     unsigned threads;
     SpillFile *file;
-    atomic_bool scattered;
+    pthread_mutex_t lock;
+    Partitioning partitioning; // has no key until something is to be scattered
     atomic_bool spilling;
     atomic_size_t partition_bytes; // of their tables
     atomic_size_t last_part_groups;
@@ -63,7 +63,8 @@ static Status create_at_level(Context *context, const GroupLayout *layout, unsig
     TRY_ALLOC(self = memory_zeroed(context->budget, sizeof *self + threads * sizeof(Local)));
     self->context = context;
     self->layout = layout;
-    self->level = level;
+    self->partitioning.level = level;
+    pthread_mutex_init(&self->lock, NULL);
     self->threads = threads;
     for (size_t i = 0; i < PARTITION_COUNT; i++) {
         pthread_mutex_init(&self->partitions[i].lock, NULL);
@@ -150,13 +151,11 @@ static Status move_table(GroupTable **table, Destination *to) {
 
 static Status move_scattered(const Local *local, size_t partition, Destination *to) {
     for (size_t i = 0; i < local->scatters.count; i++) {
-        for (size_t cursor = 0;;) {
+        const Scatter *scatter = local->scatters.items[i];
+        for (const ScatterBlock *block = scatter_first_block(scatter, partition); block;) {
             FeedRows rows;
             TRY(next_batch(to));
-            TRY(scatter_read(local->scatters.items[i], partition, &cursor, &to->scratch, &rows));
-            if (rows.count == 0) {
-                break;
-            }
+            TRY(scatter_read(scatter, &block, &to->scratch, &rows));
             TRY(to->take(to, rows));
         }
     }
@@ -268,10 +267,9 @@ static Status into_scatter(Destination *to, FeedRows rows) {
         scatter = NULL;
     }
     if (!scatter) {
-        self->scattered = true;
         TRY(LIST_PUSH(&local->arena, &local->scatters, NULL));
         local->scatters.count--;
-        TRY(scatter_create(self->context, self->layout->key_count, rows, self->level, &scatter));
+        TRY(scatter_create(self->context, self->partitioning, rows, &scatter));
         local->scatters.items[local->scatters.count++] = scatter;
     }
     return scatter_add(scatter, rows, &to->scratch);
@@ -279,7 +277,24 @@ static Status into_scatter(Destination *to, FeedRows rows) {
 
 // ---- Adding
 
+// The first table to be scattered decides for all. If one string key nearly tells its groups
+// apart, rows are divided by that alone, so that each string is stored in a single partition.
+static void choose_partitioning(Aggregation *self, const GroupTable *table) {
+    pthread_mutex_lock(&self->lock);
+    Partitioning *by = &self->partitioning;
+    if (!by->key_count) {
+        bool by_one = by->level == 0 && group_table_count(table) >= FIRST_JUDGEMENT &&
+                      grouper_find_telling_key(group_table_grouper(table), &by->first_key);
+        by->key_count = by_one ? 1 : self->layout->key_count;
+    }
+    pthread_mutex_unlock(&self->lock);
+}
+
 static Status scatter_local_table(Aggregation *self, Local *local, Error *error) {
+    if (!local->table) {
+        return STATUS_OK;
+    }
+    choose_partitioning(self, local->table);
     Destination to = destination(into_scatter, self, local, error);
     local->rows = 0;
     local->judged_groups = 0;
@@ -313,7 +328,7 @@ static bool is_poor(const Aggregation *self, const Local *local, GroupIds latest
         return true;
     }
     return group_table_size(local->table) > CACHED_TABLE &&
-           new_share > (has_string_key(self->layout) ? 0.8 : 0.4);
+           new_share > (has_string_key(self->layout) ? 0.6 : 0.4);
 }
 
 static Status judge_local_table(Aggregation *self, Local *local, GroupIds latest, Error *error) {
@@ -406,7 +421,7 @@ static Status finish_local(void *aggregation, size_t thread, Error *error) {
 }
 
 Status aggregation_finish(Aggregation *self, size_t *part_count, Error *error) {
-    if (!self->scattered && (locals_are_small(self) || !self->layout->key_count)) {
+    if (!self->partitioning.key_count && (locals_are_small(self) || !self->layout->key_count)) {
         *part_count = 1;
         Destination to = destination(into_table, self, &self->whole, error);
         return destination_close(&to, merge_locals(self, &to));
@@ -467,9 +482,11 @@ static Status read_through(Aggregation *inner, Aggregation *self, size_t part,
 Status aggregation_read(Aggregation *self, size_t part, GroupConsumer consume, void *state,
                         Error *error) {
     Partition *partition = &self->partitions[part];
-    if (partition->spilled_bytes > thread_share(self, 12) && self->level < DEEPEST_LEVEL) {
+    if (partition->spilled_bytes > thread_share(self, 12) &&
+        self->partitioning.level < DEEPEST_LEVEL) {
         Aggregation *inner = NULL;
-        Status status = create_at_level(self->context, self->layout, self->level + 1, 1, &inner);
+        Status status =
+            create_at_level(self->context, self->layout, self->partitioning.level + 1, 1, &inner);
         if (!status) {
             status = read_through(inner, self, part, consume, state, error);
         }

@@ -86,6 +86,10 @@ void group_table_destroy(GroupTable *table) {
     memory_free(table);
 }
 
+const Grouper *group_table_grouper(const GroupTable *table) {
+    return table->grouper;
+}
+
 uint32_t group_table_count(const GroupTable *table) {
     return grouper_count(table->grouper);
 }

@@ -53,6 +53,7 @@ typedef struct GroupTable GroupTable;
 MUST_USE Status group_table_create(Context *context, const GroupLayout *layout, GroupTable **table);
 void group_table_destroy(GroupTable *table);
 
+const Grouper *group_table_grouper(const GroupTable *table);
 uint32_t group_table_count(const GroupTable *table);
 size_t group_table_size(const GroupTable *table); // in bytes
 MUST_USE Status group_table_reserve(GroupTable *table, size_t groups);

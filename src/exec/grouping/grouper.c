@@ -109,6 +109,17 @@ size_t grouper_size(const Grouper *grouper) {
     return size;
 }
 
+bool grouper_find_telling_key(const Grouper *grouper, size_t *key) {
+    for (size_t i = 0; i < grouper->key_count; i++) {
+        const Grouper *strings = grouper->keys[i].strings;
+        if (strings && grouper_count(strings) > grouper_count(grouper) / 3) {
+            *key = i;
+            return true;
+        }
+    }
+    return false;
+}
+
 Status grouper_reserve(Grouper *grouper, size_t groups) {
     return grouper->key_count ? key_table_reserve(&grouper->table, groups) : STATUS_OK;
 }

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/cpu.h"
 #include "base/hash.h"
 
 Status key_words(const Vector *flat, Arena *arena, const uint64_t **words) {
@@ -33,18 +34,29 @@ Status key_words(const Vector *flat, Arena *arena, const uint64_t **words) {
     return STATUS_OK;
 }
 
+VECTORIZED(void, zero_nulls,
+           (uint64_t *restrict out, const uint64_t *words, const uint8_t *nulls, size_t rows),
+           (out, words, nulls, rows)) {
+    for (size_t row = 0; row < rows; row++) {
+        out[row] = words[row] & ((uint64_t)nulls[row] - 1);
+    }
+}
+
 // One word for each row, the same for equal values; it need not be well mixed.
 static Status digest(const Vector *vector, Arena *arena, const uint64_t **words) {
     uint32_t rows = vector->rows;
     uint64_t *out;
-    if (vector->form == VECTOR_DICTIONARY && vector->dictionary->rows < rows) {
+    if (vector->form == VECTOR_DICTIONARY && vector->dictionary->rows < rows &&
+        !vector->dictionary->offsets) {
         const uint64_t *of_entries;
         TRY(digest(vector->dictionary, arena, &of_entries));
         TRY_ALLOC(*words = out = ARENA_ARRAY(arena, uint64_t, rows));
         gather(out, of_entries, sizeof *out, vector->codes, rows);
         return STATUS_OK;
     }
+    Selection same_rows;
     TRY_ALLOC(vector = vector_flatten(vector, arena));
+    TRY_ALLOC(vector = vector_expand(vector, true, arena, &same_rows));
     if (type_storage(vector->type) == STORAGE_STR) {
         TRY_ALLOC(*words = out = ARENA_ARRAY(arena, uint64_t, rows));
         hash_strings(vector->values, rows, out);
@@ -52,12 +64,9 @@ static Status digest(const Vector *vector, Arena *arena, const uint64_t **words)
         TRY(key_words(vector, arena, words));
     }
     if (vector->nulls) {
-        const uint64_t *values = *words;
-        const uint8_t *nulls = vector->nulls;
-        TRY_ALLOC(*words = out = ARENA_ARRAY(arena, uint64_t, rows));
-        for (uint32_t row = 0; row < rows; row++) {
-            out[row] = values[row] & ((uint64_t)nulls[row] - 1);
-        }
+        TRY_ALLOC(out = ARENA_ARRAY(arena, uint64_t, rows));
+        zero_nulls(out, *words, vector->nulls, rows);
+        *words = out;
     }
     return STATUS_OK;
 }

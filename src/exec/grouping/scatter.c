@@ -1,77 +1,93 @@
-// Pages gather until they make a run, which is then put in partition order in one pass for each
-// column. A partition is a slice of every run.
+// A partition is a list of blocks, each with a stretch of bytes for every lane of every column. A
+// row is copied once, straight to its place, and read back where it lies.
 //
 // A string column is kept as codes for as long as it has few distinct values.
 #include "exec/grouping/scatter.h"
 
+#include "base/cpu.h"
 #include "exec/grouping/key_bits.h"
+#include "exec/grouping/lanes.h"
 
 enum {
-    RUN_ROWS = 32 << 10,
-    RUN_BYTES = 2 << 20,
-    MOST_CODED_STRINGS = 8 << 10,
+    SMALLEST_BLOCK = 2 << 10,
+    LARGEST_BLOCK = 64 << 10,
+    MOST_CODED_STRINGS = 4 << 10,
 };
 
+// How a column is held. It only ever changes toward the more general, and then new blocks begin.
 typedef struct {
-    const Vector **columns;
-    uint32_t starts[PARTITION_COUNT + 1];
-} Run;
+    bool coded;
+    Shape shape;
+} ColumnForm;
+
+struct ScatterBlock {
+    ScatterBlock *next;
+    const ColumnForm *forms;
+    uint32_t rows;
+    char *lanes[];
+};
+
+// Where one lane of each partition's latest block is being written.
+typedef struct {
+    char *next[PARTITION_COUNT];
+    char *end[PARTITION_COUNT];
+} LaneWriter;
 
 typedef struct {
     Type type;
-    LIST(const Vector *) pending;
     Grouper *coder;
-    bool coding;
-    size_t coded_runs;     // they come first
     const Vector *entries; // once closed
 } ScatterColumn;
 
 struct Scatter {
     Context *context;
+    Partitioning partitioning;
     Feed feed;
-    size_t key_count;
     size_t width;
-    unsigned shift;
     Arena arena;
-    Arena pending_arena;
-    size_t pending_rows;
-    LIST(Run *) runs;
+    ColumnForm *forms;
+    LaneWriter *writers;
+    ScatterBlock *first[PARTITION_COUNT];
+    ScatterBlock *latest[PARTITION_COUNT];
     ScatterColumn columns[];
 };
 
-Status scatter_create(Context *context, size_t key_count, FeedRows rows, unsigned level,
-                      Scatter **created) {
-    Scatter *scatter;
-    Budget *budget = context->budget;
-    TRY_ALLOC(scatter =
-                  memory_zeroed(budget, sizeof *scatter + rows.width * sizeof(ScatterColumn)));
-    scatter->context = context;
-    scatter->feed = rows.feed;
-    scatter->key_count = key_count;
-    scatter->width = rows.width;
-    scatter->shift = 64 - (level + 1) * PARTITION_BITS;
-    scatter->arena.budget = scatter->pending_arena.budget = budget;
+static Status start_columns(Scatter *scatter, FeedRows rows) {
+    TRY_ALLOC(scatter->forms = ARENA_ZEROED(&scatter->arena, ColumnForm, rows.width));
     for (size_t i = 0; i < rows.width; i++) {
         ScatterColumn *column = &scatter->columns[i];
         column->type = rows.columns[i]->type;
-        column->coding = type_storage(column->type) == STORAGE_STR && rows.width > 1;
-        if (column->coding && grouper_create(budget, &column->type, 1, &column->coder)) {
-            scatter_destroy(scatter);
-            return STATUS_NO_MEMORY;
+        scatter->forms[i].coded = type_storage(column->type) == STORAGE_STR;
+        if (scatter->forms[i].coded) {
+            TRY(grouper_create(scatter->arena.budget, &column->type, 1, &column->coder));
         }
+    }
+    return STATUS_OK;
+}
+
+Status scatter_create(Context *context, Partitioning partitioning, FeedRows rows,
+                      Scatter **created) {
+    Scatter *scatter;
+    size_t size = sizeof *scatter + rows.width * sizeof(ScatterColumn);
+    TRY_ALLOC(scatter = memory_zeroed(context->budget, size));
+    scatter->context = context;
+    scatter->partitioning = partitioning;
+    scatter->feed = rows.feed;
+    scatter->width = rows.width;
+    scatter->arena.budget = context->budget;
+    Status status = start_columns(scatter, rows);
+    if (status) {
+        scatter_destroy(scatter);
+        return status;
     }
     *created = scatter;
     return STATUS_OK;
 }
 
 void scatter_destroy(Scatter *scatter) {
-    if (!scatter) {
-        return;
-    }
     for (size_t i = 0; i < scatter->width; i++) {
         grouper_destroy(scatter->columns[i].coder);
     }
-    arena_free(&scatter->pending_arena);
     arena_free(&scatter->arena);
     memory_free(scatter);
 }
@@ -81,73 +97,30 @@ Feed scatter_feed(const Scatter *scatter) {
 }
 
 size_t scatter_size(const Scatter *scatter) {
-    return scatter->arena.size + scatter->pending_arena.size;
+    return scatter->arena.size;
 }
 
-static Status coded_entries(const ScatterColumn *column, Arena *arena, const Vector **entries) {
-    return grouper_keys(column->coder, 0, grouper_count(column->coder), arena, entries);
-}
+// ---- From columns to lanes
 
-// The rows in partition order, and where each partition starts.
-static Status order_by_partition(const Scatter *scatter, const Vector *const *columns,
-                                 Arena *scratch, Run *run, Selection *order) {
-    uint32_t rows = (uint32_t)scatter->pending_rows;
-    const Vector **keys;
-    TRY_ALLOC(keys = ARENA_ARRAY(scratch, const Vector *, scatter->key_count));
-    for (size_t i = 0; i < scatter->key_count; i++) {
-        keys[i] = columns[i];
-        if (scatter->columns[i].coding) {
-            const Vector *entries;
-            TRY(coded_entries(&scatter->columns[i], scratch, &entries));
-            TRY_ALLOC(keys[i] = vector_dictionary(entries, columns[i]->values, rows, scratch));
+static Status adapt_forms(Scatter *scatter, FeedRows rows) {
+    const ColumnForm *present = scatter->forms;
+    for (size_t i = 0; i < scatter->width; i++) {
+        Shape shape = shape_of(rows.columns[i]);
+        ColumnForm form = present[i];
+        form.coded = form.coded && shape != SHAPE_MULTIVALUED &&
+                     grouper_count(scatter->columns[i].coder) <= MOST_CODED_STRINGS;
+        form.shape = form.coded ? SHAPE_PLAIN : MAX(form.shape, shape);
+        if (form.coded == present[i].coded && form.shape == present[i].shape) {
+            continue;
         }
+        if (scatter->forms == present) {
+            TRY_ALLOC(scatter->forms = ARENA_ARRAY(&scatter->arena, ColumnForm, scatter->width));
+            memcpy(scatter->forms, present, scatter->width * sizeof *present);
+            scatter->writers = NULL;
+        }
+        scatter->forms[i] = form;
     }
-    uint64_t *hashes;
-    uint32_t *ordered;
-    TRY(key_hashes(keys, scatter->key_count, rows, scratch, &hashes));
-    TRY_ALLOC(ordered = ARENA_ARRAY(scratch, uint32_t, rows));
-
-    uint32_t next[PARTITION_COUNT] = {0};
-    unsigned shift = scatter->shift;
-    for (uint32_t row = 0; row < rows; row++) {
-        next[hashes[row] >> shift & (PARTITION_COUNT - 1)]++;
-    }
-    for (size_t partition = 0; partition < PARTITION_COUNT; partition++) {
-        run->starts[partition + 1] = run->starts[partition] + next[partition];
-        next[partition] = run->starts[partition];
-    }
-    for (uint32_t row = 0; row < rows; row++) {
-        ordered[next[hashes[row] >> shift & (PARTITION_COUNT - 1)]++] = row;
-    }
-    *order = (Selection){ordered, rows};
     return STATUS_OK;
-}
-
-static Status make_run(Scatter *scatter) {
-    if (scatter->pending_rows == 0) {
-        return STATUS_OK;
-    }
-    Arena *scratch = &scatter->pending_arena;
-    Run *run;
-    TRY_ALLOC(run = ARENA_NEW(&scatter->arena, Run));
-    TRY_ALLOC(run->columns = ARENA_ARRAY(&scatter->arena, const Vector *, scatter->width));
-    for (size_t i = 0; i < scatter->width; i++) {
-        ScatterColumn *column = &scatter->columns[i];
-        TRY_ALLOC(run->columns[i] =
-                      vector_concat(column->pending.items, column->pending.count, scratch));
-        memset(&column->pending, 0, sizeof column->pending);
-        column->coded_runs += column->coding;
-    }
-    Selection order;
-    TRY(order_by_partition(scatter, run->columns, scratch, run, &order));
-    for (size_t i = 0; i < scatter->width; i++) {
-        const Vector *reordered;
-        TRY_ALLOC(reordered = vector_dictionary(run->columns[i], order.rows, order.count, scratch));
-        TRY_ALLOC(run->columns[i] = vector_copy(reordered, &scatter->arena));
-    }
-    scatter->pending_rows = 0;
-    arena_reset(scratch);
-    return LIST_PUSH(&scatter->arena, &scatter->runs, run);
 }
 
 static Status encode(ScatterColumn *column, const Vector *strings, Arena *scratch,
@@ -155,8 +128,8 @@ static Status encode(ScatterColumn *column, const Vector *strings, Arena *scratc
     GroupIds ids;
     Vector *vector;
     TRY(grouper_add(column->coder, &strings, strings->rows, scratch, &ids));
-    TRY_ALLOC(*codes = vector = vector_constant(TYPE_INTEGER, &(Value){.int32 = (int32_t)ids.group},
-                                                ids.rows, scratch));
+    Value first = {.int32 = (int32_t)ids.group};
+    TRY_ALLOC(*codes = vector = vector_constant(TYPE_INTEGER, &first, ids.rows, scratch));
     if (ids.groups) {
         vector->form = VECTOR_FLAT;
         vector->values = ids.groups;
@@ -164,86 +137,215 @@ static Status encode(ScatterColumn *column, const Vector *strings, Arena *scratc
     return STATUS_OK;
 }
 
-Status scatter_add(Scatter *scatter, FeedRows rows, Arena *scratch) {
-    for (size_t i = 0; i < scatter->width; i++) {
-        ScatterColumn *column = &scatter->columns[i];
-        if (column->coding && (vector_owner(rows.columns[i])->offsets ||
-                               grouper_count(column->coder) > MOST_CODED_STRINGS)) {
-            TRY(make_run(scatter));
-            column->coding = false;
-        }
-    }
-    for (size_t i = 0; i < scatter->width; i++) {
-        ScatterColumn *column = &scatter->columns[i];
+// A page on its way into the blocks.
+typedef struct {
+    uint32_t rows;
+    const uint8_t *partitions; // of each row
+    Lane *lanes;
+    size_t lane_count;
+    size_t (*bytes)[PARTITION_COUNT]; // that each lane has for each partition
+    size_t *lane_bytes;
+    size_t total_bytes;
+    uint32_t counts[PARTITION_COUNT];
+} Delivery;
+
+static Status split_columns(Scatter *scatter, FeedRows rows, Arena *scratch, Delivery *delivery) {
+    Lane *next;
+    TRY_ALLOC(delivery->lanes = next =
+                  ARENA_ARRAY(scratch, Lane, rows.width * MOST_LANES_OF_A_COLUMN));
+    for (size_t i = 0; i < rows.width; i++) {
         const Vector *vector = rows.columns[i];
-        if (column->coding) {
-            TRY(encode(column, vector, scratch, &vector));
+        if (scatter->forms[i].coded) {
+            TRY(encode(&scatter->columns[i], vector, scratch, &vector));
         }
-        TRY_ALLOC(vector = vector_copy(vector, &scatter->pending_arena));
-        TRY(LIST_PUSH(&scatter->pending_arena, &column->pending, vector));
+        TRY(lanes_split(vector, scatter->forms[i].shape, scratch, &next));
     }
-    scatter->pending_rows += rows.count;
-    bool full = scatter->pending_rows >= RUN_ROWS || scatter->pending_arena.size > RUN_BYTES;
-    return full ? make_run(scatter) : STATUS_OK;
+    delivery->lane_count = (size_t)(next - delivery->lanes);
+    return STATUS_OK;
 }
 
+static Status measure(Delivery *delivery, Arena *scratch) {
+    const uint8_t *partitions = delivery->partitions;
+    uint32_t rows = delivery->rows;
+    for (uint32_t row = 0; row < rows; row++) {
+        delivery->counts[partitions[row]]++;
+    }
+    TRY_ALLOC(delivery->bytes =
+                  arena_alloc(scratch, delivery->lane_count * sizeof *delivery->bytes));
+    TRY_ALLOC(delivery->lane_bytes = ARENA_ZEROED(scratch, size_t, delivery->lane_count));
+    for (size_t i = 0; i < delivery->lane_count; i++) {
+        size_t *restrict bytes = delivery->bytes[i];
+        size_t width = delivery->lanes[i].width;
+        for (size_t partition = 0; partition < PARTITION_COUNT; partition++) {
+            bytes[partition] = delivery->counts[partition] * width;
+        }
+        const uint32_t *lengths = width ? NULL : delivery->lanes[i - 1].items;
+        for (uint32_t row = 0; lengths && row < rows; row++) {
+            bytes[partitions[row]] += lengths[row];
+        }
+        for (size_t partition = 0; partition < PARTITION_COUNT; partition++) {
+            delivery->lane_bytes[i] += bytes[partition];
+        }
+        delivery->total_bytes += delivery->lane_bytes[i];
+    }
+    return STATUS_OK;
+}
+
+// ---- Writing
+
+// Blocks grow with the scatter, and are divided among the lanes as this page's bytes are.
+static Status start_block(Scatter *scatter, const Delivery *delivery, size_t partition) {
+    size_t size =
+        MIN(MAX(scatter->arena.size / PARTITION_COUNT / 4, SMALLEST_BLOCK), LARGEST_BLOCK);
+    size_t rows = MIN(size * delivery->rows / delivery->total_bytes, PAGE_ROWS);
+    ScatterBlock *block;
+    TRY_ALLOC(block = arena_zeroed(&scatter->arena,
+                                   sizeof *block + delivery->lane_count * sizeof(char *)));
+    block->forms = scatter->forms;
+    for (size_t i = 0; i < delivery->lane_count; i++) {
+        size_t room =
+            MAX(delivery->lane_bytes[i] * rows / delivery->rows, delivery->bytes[i][partition]);
+        // Blobs are written a little past their ends.
+        size_t excess = delivery->lanes[i].width ? 0 : MEMORY_PADDING;
+        TRY_ALLOC(block->lanes[i] = arena_alloc(&scatter->arena, room + excess));
+        scatter->writers[i].next[partition] = block->lanes[i];
+        scatter->writers[i].end[partition] = block->lanes[i] + room;
+    }
+    ScatterBlock **latest = &scatter->latest[partition];
+    *(*latest ? &(*latest)->next : &scatter->first[partition]) = block;
+    *latest = block;
+    return STATUS_OK;
+}
+
+static Status make_room(Scatter *scatter, const Delivery *delivery) {
+    if (!scatter->writers) {
+        TRY_ALLOC(scatter->writers =
+                      ARENA_ZEROED(&scatter->arena, LaneWriter, delivery->lane_count));
+    }
+    for (size_t partition = 0; partition < PARTITION_COUNT; partition++) {
+        bool full = false;
+        for (size_t i = 0; i < delivery->lane_count; i++) {
+            const LaneWriter *writer = &scatter->writers[i];
+            full |= delivery->bytes[i][partition] >
+                    (size_t)(writer->end[partition] - writer->next[partition]);
+        }
+        if (full) {
+            TRY(start_block(scatter, delivery, partition));
+        }
+        if (delivery->counts[partition]) {
+            scatter->latest[partition]->rows += delivery->counts[partition];
+        }
+    }
+    return STATUS_OK;
+}
+
+// The processor cannot follow so many streams, so each write asks for the memory ahead of it.
+enum { WRITE_AHEAD = 128 };
+
+static ALWAYS_INLINE void write_items(char **restrict next, const uint8_t *partitions,
+                                      const char *items, size_t width, size_t rows) {
+    for (size_t row = 0; row < rows; row++) {
+        char *to = next[partitions[row]];
+        next[partitions[row]] = to + width;
+        memcpy(to, items + row * width, width);
+        __builtin_prefetch(to + WRITE_AHEAD, 1);
+    }
+}
+
+VECTORIZED(void, write_blobs,
+           (char **restrict next, const uint8_t *partitions, const Str *blobs, size_t rows),
+           (next, partitions, blobs, rows)) {
+    for (size_t row = 0; row < rows; row++) {
+        Str blob = blobs[row];
+        char *to = next[partitions[row]];
+        next[partitions[row]] = to + blob.length;
+        if (blob.length <= MEMORY_PADDING) {
+            memcpy(to, blob.data, MEMORY_PADDING);
+        } else {
+            memcpy(to, blob.data, blob.length);
+        }
+        __builtin_prefetch(to + MEMORY_PADDING + WRITE_AHEAD, 1);
+    }
+}
+
+static void write_lane(char **next, const uint8_t *partitions, Lane lane, size_t rows) {
+    switch (lane.width) {
+    case 0:
+        write_blobs(next, partitions, lane.items, rows);
+        break;
+    case 1:
+        write_items(next, partitions, lane.items, 1, rows);
+        break;
+    case 4:
+        write_items(next, partitions, lane.items, 4, rows);
+        break;
+    default:
+        write_items(next, partitions, lane.items, 8, rows);
+    }
+}
+
+VECTORIZED(void, take_hash_bits,
+           (const uint64_t *hashes, unsigned shift, size_t rows, uint8_t *restrict partitions),
+           (hashes, shift, rows, partitions)) {
+    for (size_t row = 0; row < rows; row++) {
+        partitions[row] = hashes[row] >> shift & (PARTITION_COUNT - 1);
+    }
+}
+
+Status scatter_add(Scatter *scatter, FeedRows rows, Arena *scratch) {
+    Partitioning by = scatter->partitioning;
+    uint64_t *hashes;
+    uint8_t *partitions;
+    TRY(key_hashes(rows.columns + by.first_key, by.key_count, rows.count, scratch, &hashes));
+    TRY_ALLOC(partitions = ARENA_ARRAY(scratch, uint8_t, rows.count));
+    take_hash_bits(hashes, 64 - (by.level + 1) * PARTITION_BITS, rows.count, partitions);
+
+    Delivery delivery = {.rows = rows.count, .partitions = partitions};
+    TRY(adapt_forms(scatter, rows));
+    TRY(split_columns(scatter, rows, scratch, &delivery));
+    TRY(measure(&delivery, scratch));
+    TRY(make_room(scatter, &delivery));
+    for (size_t i = 0; i < delivery.lane_count; i++) {
+        write_lane(scatter->writers[i].next, partitions, delivery.lanes[i], rows.count);
+    }
+    return STATUS_OK;
+}
+
+// ---- Reading
+
 Status scatter_close(Scatter *scatter) {
-    TRY(make_run(scatter));
-    arena_free(&scatter->pending_arena);
     for (size_t i = 0; i < scatter->width; i++) {
         ScatterColumn *column = &scatter->columns[i];
-        if (column->coded_runs) {
-            TRY(coded_entries(column, &scatter->arena, &column->entries));
+        if (column->coder) {
+            TRY(grouper_keys(column->coder, 0, grouper_count(column->coder), &scatter->arena,
+                             &column->entries));
             ((Vector *)column->entries)->identity = context_new_identity(scatter->context);
         }
     }
     return STATUS_OK;
 }
 
-// Past the runs from `first` on that fill a page and are coded alike.
-static size_t end_of_batch(const Scatter *scatter, size_t partition, size_t first, uint32_t *rows) {
-    size_t limit = scatter->runs.count;
-    for (size_t i = 0; i < scatter->width; i++) {
-        size_t coded = scatter->columns[i].coded_runs;
-        limit = coded > first ? MIN(limit, coded) : limit;
-    }
-    size_t end = first;
-    for (; end < limit && *rows < PAGE_ROWS; end++) {
-        const uint32_t *starts = scatter->runs.items[end]->starts;
-        *rows += starts[partition + 1] - starts[partition];
-    }
-    return end;
+const ScatterBlock *scatter_first_block(const Scatter *scatter, size_t partition) {
+    return scatter->first[partition];
 }
 
-Status scatter_read(const Scatter *scatter, size_t partition, size_t *cursor, Arena *arena,
+Status scatter_read(const Scatter *scatter, const ScatterBlock **next, Arena *arena,
                     FeedRows *rows) {
-    *rows = (FeedRows){.feed = scatter->feed, .width = scatter->width};
-    size_t first = *cursor;
-    while (rows->count == 0 && *cursor < scatter->runs.count) {
-        first = *cursor;
-        *cursor = end_of_batch(scatter, partition, first, &rows->count);
-    }
-    if (rows->count == 0) {
-        return STATUS_OK;
-    }
-    size_t count = *cursor - first;
-    const Vector **slices;
-    TRY_ALLOC(slices = ARENA_ARRAY(arena, const Vector *, count));
+    const ScatterBlock *block = *next;
+    *next = block->next;
+    *rows = (FeedRows){.feed = scatter->feed, .count = block->rows, .width = scatter->width};
     TRY_ALLOC(rows->columns = ARENA_ARRAY(arena, const Vector *, scatter->width));
+    char *const *lanes = block->lanes;
     for (size_t i = 0; i < scatter->width; i++) {
-        for (size_t k = 0; k < count; k++) {
-            const Run *run = scatter->runs.items[first + k];
-            uint32_t start = run->starts[partition];
-            TRY_ALLOC(slices[k] = vector_slice(run->columns[i], start,
-                                               run->starts[partition + 1] - start, arena));
+        const ScatterColumn *column = &scatter->columns[i];
+        if (block->forms[i].coded) {
+            const uint32_t *codes = (const uint32_t *)*lanes++;
+            TRY_ALLOC(rows->columns[i] =
+                          vector_dictionary(column->entries, codes, block->rows, arena));
+        } else {
+            TRY(lanes_join(column->type, block->forms[i].shape, block->rows, &lanes, arena,
+                           &rows->columns[i]));
         }
-        const Vector *whole;
-        TRY_ALLOC(whole = vector_concat(slices, count, arena));
-        if (first < scatter->columns[i].coded_runs) {
-            TRY_ALLOC(whole = vector_dictionary(scatter->columns[i].entries, whole->values,
-                                                rows->count, arena));
-        }
-        rows->columns[i] = whole;
     }
     return STATUS_OK;
 }

@@ -8,10 +8,18 @@
 
 enum { PARTITION_BITS = 7, PARTITION_COUNT = 1 << PARTITION_BITS };
 
-typedef struct Scatter Scatter;
+// Which columns decide a row's partition. Each level goes by other bits of their hash.
+typedef struct {
+    size_t first_key;
+    size_t key_count;
+    unsigned level;
+} Partitioning;
 
-// Each `level` divides by other bits of the hash. `rows` shows the feed and its types.
-MUST_USE Status scatter_create(Context *context, size_t key_count, FeedRows rows, unsigned level,
+typedef struct Scatter Scatter;
+typedef struct ScatterBlock ScatterBlock;
+
+// `rows` shows the feed and its types.
+MUST_USE Status scatter_create(Context *context, Partitioning partitioning, FeedRows rows,
                                Scatter **scatter);
 void scatter_destroy(Scatter *scatter);
 
@@ -21,7 +29,9 @@ size_t scatter_size(const Scatter *scatter); // in bytes
 MUST_USE Status scatter_add(Scatter *scatter, FeedRows rows, Arena *scratch);
 MUST_USE Status scatter_close(Scatter *scatter);
 
-// The next rows of a partition, about a page of them; none at the end. `*cursor` starts at 0.
-// Thread-safe.
-MUST_USE Status scatter_read(const Scatter *scatter, size_t partition, size_t *cursor, Arena *arena,
+// NULL if the partition has no row.
+const ScatterBlock *scatter_first_block(const Scatter *scatter, size_t partition);
+
+// Reads a block, and moves on to the partition's next or to NULL. Thread-safe.
+MUST_USE Status scatter_read(const Scatter *scatter, const ScatterBlock **block, Arena *arena,
                              FeedRows *rows);
