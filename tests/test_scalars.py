@@ -13,7 +13,7 @@ from zoneinfo import ZoneInfo
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from harness import query, run
+from harness import query, query_error, run
 
 ROWS = 13_000
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -190,6 +190,13 @@ def test_a_date_keeps_its_microseconds(tmp_path):
         ["1970-01-01T00:00:01.000001Z", "1970-02-01T00:00:01.000001Z", 1000, True],
         ["1969-12-31T23:59:59.999999Z", "1970-01-31T23:59:59.999999Z", -1, False],
     ]
+
+
+def test_lists_within_lists_are_refused_before_they_multiply():
+    condition = "cached"
+    for _ in range(40):
+        condition = f"({condition} IN (cached, NOT cached, id > 1))"
+    assert "too large for such a list" in query_error(f"FROM requests | WHERE {condition}")
 
 
 def test_the_reference_page_is_current():

@@ -11,10 +11,10 @@ enum {
     MAX_QUOTED_BYTES = 60
 };
 
-// The warning quotes only the first value that fails on a thread, so that a column of bad values
-// does not crowd out other warnings.
+// The warning quotes the first value that fails.
 static Status fail_row(Call *call, uint32_t row) {
-    if (!*call->state) {
+    const char *problem = call->problem;
+    if (!problem) {
         const Vector *arg = call->args[0];
         Value value = values_get(arg->type, arg->values, row);
         char digits[VALUE_TEXT_MAX];
@@ -26,10 +26,10 @@ static Status fail_row(Call *call, uint32_t row) {
         while (length > 0 && length < text.length && utf8_is_continuation(text.data[length])) {
             length--;
         }
-        TRY_ALLOC(*call->state = arena_printf(call->state_arena, "cannot convert [%.*s] to %s",
+        TRY_ALLOC(problem = arena_printf(call->arena, "cannot convert [%.*s] to %s",
                                               (int)length, text.data, type_name(call->type)));
     }
-    call_fail(call, row, *call->state);
+    call_fail(call, row, problem);
     return STATUS_OK;
 }
 

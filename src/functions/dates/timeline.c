@@ -6,6 +6,7 @@ enum {
     MIN_ROWS = 16,
     MAX_STRETCHES = 8192,
     MIN_ROWS_PER_STRETCH = 8, // for a dictionary that may serve only one page
+    ROWS_PER_CREDIT = 64,
     MAX_COUNTED = 4,
 };
 
@@ -21,6 +22,7 @@ typedef struct {
     uint32_t count; // 0 when there is no dictionary
     const Vector *entries;
     Range previous; // of the last page
+    uint32_t credit; // stretches that large dictionaries may still cost; rows earn it
 } Timeline;
 
 VECTORIZED(Range, find_range, (const int64_t *dates, const uint8_t *nulls, size_t rows),
@@ -84,22 +86,22 @@ static Status compute_entries(Timeline *timeline, const Call *call, Kernel kerne
 
 static Status cover(Timeline *timeline, const Call *call, const TimeGrid *grid, Kernel kernel,
                     Range range) {
-    // When pages keep coming back to the same dates, a larger dictionary pays.
+    // When pages keep coming back to the same dates, a large dictionary with margins pays.
     Range last = timeline->previous;
     double length = (double)range.most - (double)range.least;
     double shared = (double)MIN(range.most, last.most) - (double)MAX(range.least, last.least);
     bool unsorted = shared > length * 0.75;
-    if (unsorted && timeline->count) {
-        range.least = MIN(range.least, timeline->starts[0]);
-        range.most = MAX(range.most, timeline->starts[timeline->count] - 1);
-    }
-    double buckets = ((double)range.most - (double)range.least) / time_grid_width(grid) + 2;
-    timeline->count = 0;
-    if (buckets > (unsorted ? MAX_STRETCHES : call->rows / MIN_ROWS_PER_STRETCH) ||
-        (double)range.most - (double)range.least > 0x1p62) {
+    double margin = unsorted ? length / 8 : 0;
+    double buckets = (length + 2 * margin) / time_grid_width(grid) + 2;
+    uint32_t affordable = MAX(call->rows / MIN_ROWS_PER_STRETCH, unsorted ? timeline->credit : 0);
+    if (buckets > affordable || length > 0x1p62) {
         return STATUS_OK;
     }
+    timeline->credit -= unsorted ? MIN(timeline->credit, (uint32_t)buckets) : 0;
+    range.least = (int64_t)MAX((__int128_t)range.least - (int64_t)margin, INT64_MIN);
+    range.most = (int64_t)MIN((__int128_t)range.most + (int64_t)margin, INT64_MAX);
     uint32_t room = (uint32_t)buckets * 3 + 4; // changes of offset cut buckets in pieces
+    timeline->count = 0;
     arena_reset(&timeline->arena);
     TRY_ALLOC(timeline->starts = ARENA_ARRAY(&timeline->arena, int64_t, room + 1));
     cut_stretches(timeline, grid, range, room);
@@ -188,17 +190,16 @@ Status timeline_apply(Call *call, const TimeGrid *grid, Kernel kernel) {
     Timeline *timeline = *call->state;
     if (!timeline) {
         TRY_ALLOC(*call->state = timeline = ARENA_NEW(call->state_arena, Timeline));
+        timeline->credit = MAX_STRETCHES;
         timeline->arena.budget = call->state_arena->budget;
         TRY(arena_defer(call->state_arena, release_timeline, timeline));
     }
     const uint8_t *nulls = memchr(call->nulls, 1, call->rows) ? call->nulls : NULL;
     Range range = find_range(call_dates(call)->values, nulls, call->rows);
-    if (range.least > range.most) {
-        return kernel(call);
-    }
     if (!covers(timeline, range)) {
         TRY(cover(timeline, call, grid, kernel, range));
     }
     timeline->previous = range;
-    return timeline->count ? encode(timeline, call, range, nulls) : kernel(call);
+    timeline->credit = MIN(timeline->credit + call->rows / ROWS_PER_CREDIT, MAX_STRETCHES);
+    return covers(timeline, range) ? encode(timeline, call, range, nulls) : kernel(call);
 }
