@@ -33,7 +33,9 @@ def whole_numbers(rng, bits):
     edge = 2 ** (bits - 1)
     edges = [0, 1, -1, edge - 1, -edge, None]
     return [
-        rng.choice(edges) if rng.random() < 0.1 else rng.randrange(-edge, edge) >> rng.randrange(bits)
+        rng.choice(edges)
+        if rng.random() < 0.1
+        else rng.randrange(-edge, edge) >> rng.randrange(bits)
         for _ in range(ROWS)
     ]
 
