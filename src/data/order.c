@@ -206,14 +206,6 @@ static Stretch past_shared_bytes(const Refiner *refiner, Stretch stretch) {
 // How a row stands to the one before it, on the key in hand.
 enum { LINK_APART, LINK_EQUAL, LINK_UNDECIDED };
 
-static ALWAYS_INLINE bool rest_is_equal(Str a, Str b, size_t depth) {
-    bool equal = (a.length == b.length) & (order_string(a, depth) == order_string(b, depth));
-    for (depth += 8; equal && depth < a.length; depth += 8) {
-        equal = order_string(a, depth) == order_string(b, depth);
-    }
-    return equal;
-}
-
 // Ties are mostly repeats. Finding those in one pass saves a round for each short stretch of them.
 static ALWAYS_INLINE void decide_repeats_of(Storage storage, const void *values, size_t depth,
                                             const uint32_t *rows, Selection ties, uint8_t *links) {
@@ -221,7 +213,7 @@ static ALWAYS_INLINE void decide_repeats_of(Storage storage, const void *values,
         uint32_t at = ties.rows[i];
         const Str *strings = values;
         bool equal = storage == STORAGE_STR
-                         ? rest_is_equal(strings[rows[at]], strings[rows[at - 1]], depth)
+                         ? order_rest_is_equal(strings[rows[at]], strings[rows[at - 1]], depth)
                          : order_word(storage, values, rows[at]) ==
                                order_word(storage, values, rows[at - 1]);
         links[at] = equal ? LINK_EQUAL : LINK_UNDECIDED;

@@ -54,6 +54,15 @@ static inline uint64_t order_string(Str text, size_t depth) {
     return __builtin_bswap64(load_u64(text.data + start)) & ~past_end;
 }
 
+// Whether two strings that share their first `depth` bytes are equal. Quick for short ones.
+static ALWAYS_INLINE bool order_rest_is_equal(Str a, Str b, size_t depth) {
+    bool equal = (a.length == b.length) & (order_string(a, depth) == order_string(b, depth));
+    for (depth += 8; equal && depth < a.length; depth += 8) {
+        equal = order_string(a, depth) == order_string(b, depth);
+    }
+    return equal;
+}
+
 // An integer that orders as a value does; for a string, as its first 8 bytes do.
 static ALWAYS_INLINE uint64_t order_word(Storage storage, const void *values, size_t index) {
     const uint64_t sign_bit = (uint64_t)1 << 63;

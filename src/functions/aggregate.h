@@ -16,6 +16,10 @@ typedef struct {
     const void *bound; // from the function's `bind`
     Type input;        // the first argument's type
     Error *error;
+
+    // For what the function keeps of all groups together, and the bytes of it outside the heap.
+    void *common;
+    size_t common_size;
 } Accumulator;
 
 // The rows to add or merge. Without `groups`, they all belong to `group`.
@@ -37,7 +41,8 @@ MUST_USE Status group_ids_take(GroupIds *ids, Selection sources, Arena *scratch)
 typedef struct {
     uint32_t first;
     uint32_t count;
-    Type type; // of the final result
+    Type type;         // of the final result
+    const void *bound; // of the call being finished, which may read another call's states
     Arena *arena;
     const char *problem; // set by `finish` to warn of a null that it gave
 } Readout;
@@ -50,6 +55,9 @@ typedef struct Aggregate {
 
     // `add` gets its arguments as they are: of any form, with their nulls and multivalues.
     bool takes_whole_cells;
+
+    // Its constants matter only to `finish`, so calls on the same input share their states.
+    bool shares_states;
 
     // It sees each value at most once a group: the engine removes the repeats.
     bool distinct;

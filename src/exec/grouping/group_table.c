@@ -95,7 +95,11 @@ uint32_t group_table_count(const GroupTable *table) {
 }
 
 size_t group_table_size(const GroupTable *table) {
-    return grouper_size(table->grouper) + table->capacity * table->state_size + table->heap.size;
+    size_t size = table->capacity * table->state_size + table->heap.size;
+    for (size_t i = 0; i < table->layout->use_count; i++) {
+        size += table->accumulators[i].common_size;
+    }
+    return size + grouper_size(table->grouper);
 }
 
 Status group_table_reserve(GroupTable *table, size_t groups) {
@@ -209,8 +213,11 @@ static Status read_groups(GroupTable *table, uint32_t first, bool final, Arena *
             continue;
         }
         Accumulator *accumulator = accumulator_for(table, use->owner, arena, error);
-        Readout readout = {
-            .first = first, .count = rows->count, .type = use->result_type, .arena = arena};
+        Readout readout = {.first = first,
+                           .count = rows->count,
+                           .type = use->result_type,
+                           .bound = use->bound,
+                           .arena = arena};
         TRY((final ? use->aggregate->finish : use->aggregate->save)(accumulator, &readout,
                                                                     rows->columns + rows->width));
         rows->width += final ? 1 : use->aggregate->partial_count;

@@ -86,9 +86,11 @@ static size_t find_owner(const AssignmentList *aggregates, size_t index) {
     const Expr *call = aggregates->items[index].expr;
     for (size_t i = 0; i < index && !call->aggregate->from_statistics; i++) {
         const Expr *other = aggregates->items[i].expr;
-        if (other->aggregate->add == call->aggregate->add && !other->bound && !call->bound &&
-            other->aggregate->distinct == call->aggregate->distinct && other->arg_count == 1 &&
-            call->arg_count == 1 && expr_equal(other->args[0], call->args[0])) {
+        bool unbound = !other->bound && !call->bound && other->arg_count + call->arg_count == 2;
+        if (other->aggregate->add == call->aggregate->add &&
+            (unbound || call->aggregate->shares_states) &&
+            other->aggregate->distinct == call->aggregate->distinct &&
+            expr_equal(other->args[0], call->args[0])) {
             return i;
         }
     }

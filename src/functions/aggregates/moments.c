@@ -49,9 +49,7 @@ static Status finish_groups(const Accumulator *accumulator, Readout *readout, Fi
     const char *states = (const char *)accumulator->states + readout->first * sizeof(Spread);
     double *values;
     uint8_t *nulls;
-    Vector *vector;
-    TRY_ALLOC(*result = vector = vector_new(TYPE_DOUBLE, readout->count, readout->arena, &values));
-    TRY_ALLOC(vector->nulls = nulls = arena_alloc(readout->arena, readout->count));
+    TRY(readout_start(readout, TYPE_DOUBLE, &values, &nulls, result));
     for (size_t i = 0; i < readout->count; i++) {
         values[i] = 0;
         nulls[i] = !finisher(states + i * sizeof(Spread), &values[i], &readout->problem);

@@ -113,15 +113,14 @@ static Status find_quantile(const Accumulator *accumulator, const Population *po
 }
 
 static Status quantile_finish(Accumulator *accumulator, Readout *readout, const Vector **result) {
-    const QuantileSettings *settings = accumulator->bound;
+    const QuantileSettings *settings = readout->bound;
+    BlockStore *store = ((const QuantileSettings *)accumulator->bound)->store;
     double *values;
     uint8_t *nulls;
-    Vector *vector;
-    TRY_ALLOC(*result = vector = vector_new(TYPE_DOUBLE, readout->count, readout->arena, &values));
-    TRY_ALLOC(vector->nulls = nulls = arena_alloc(readout->arena, readout->count));
+    TRY(readout_start(readout, TYPE_DOUBLE, &values, &nulls, result));
     for (uint32_t i = 0; i < readout->count; i++) {
         const Observed *observed = (const Observed *)accumulator->states + readout->first + i;
-        Population population = {.store = settings->store,
+        Population population = {.store = store,
                                  .blocks = observed->blocks.values,
                                  .block_count = observed->blocks.count,
                                  .loose = observed->loose.values,
@@ -143,6 +142,7 @@ static Status quantile_finish(Accumulator *accumulator, Readout *readout, const 
 
 const Aggregate quantile_aggregate = {
     .state_size = sizeof(Observed),
+    .shares_states = true,
     .partial_count = 2,
     .partial_types = {TYPE_LONG, TYPE_UNSIGNED_LONG},
     .add = quantile_add,
