@@ -55,7 +55,7 @@ lint: all $(VENV)/scripts.installed
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/mypy
-	@echo clang-tidy; printf '%s\n' $(filter-out %.h,$(C_FILES)) | xargs -P $(JOBS) -n 4 scripts/tidy
+	@echo clang-tidy; printf '%s\n' $(filter-out %.h,$(C_FILES)) | xargs -P $(JOBS) -n 1 scripts/tidy
 
 format: $(VENV)/scripts.installed
 	@scripts/install-packages clang-format

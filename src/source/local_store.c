@@ -17,6 +17,7 @@ enum {
     // descriptors, Linux stalls it for milliseconds.
     CACHED_DESCRIPTORS = 8,
     PIPE_POLL_MILLIS = 100,
+    PIPE_BYTES = 1 << 20,
 };
 
 typedef struct LocalFile LocalFile;
@@ -221,6 +222,8 @@ static Status store_open(Store *self, const ObjectInfo *info, InputFile **opened
             memory_free(file);
             return STATUS_IO;
         }
+        // Only a wish: a larger pipe halves the time spent taking turns with its writer.
+        fcntl(file->pipe, F_SETPIPE_SZ, PIPE_BYTES);
     }
     *opened = &file->file;
     return STATUS_OK;
