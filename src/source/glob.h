@@ -4,9 +4,7 @@
 
 #include "source/resolver.h"
 
-enum {
-    MAX_GLOB_ALTERNATIVES = 100000
-};
+enum { MAX_GLOB_ALTERNATIVES = 100000 };
 
 // Takes the text before the next comma outside braces and brackets, as str_split() does.
 bool glob_split_list(Str *rest, Str *item);

@@ -9,9 +9,7 @@
 #include "source/local_store.h"
 #include "source/location.h"
 
-enum {
-    MAX_MANIFEST_BYTES = 4096
-};
+enum { MAX_MANIFEST_BYTES = 4096 };
 
 typedef struct {
     const char *path;
