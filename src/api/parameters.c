@@ -112,7 +112,7 @@ static Status parse_json(const char *text, Arena *arena, const Vector **vector, 
 EsqlakeStatus esqlake_query_bind_json(EsqlakeQuery *query, const char *name, const char *json,
                                       EsqlakeError *error) {
     Error cause = {0};
-    const Vector *value;
+    const Vector *value = NULL;
     Status status = parse_json(json, &query->arena, &value, &cause);
     if (!status) {
         status = add_parameter(query, name, value, &cause);
