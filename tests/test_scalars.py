@@ -197,7 +197,7 @@ def test_a_date_keeps_its_microseconds(tmp_path):
 def test_lists_within_lists_are_refused_before_they_multiply():
     condition = "cached"
     for _ in range(40):
-        condition = f"({condition} IN (cached, NOT cached, id > 1))"
+        condition = f"({condition} IN (cached, id::boolean, bytes::boolean))"
     assert "too large for such a list" in query_error(f"FROM requests | WHERE {condition}")
 
 

@@ -86,9 +86,10 @@ static Status write_shape(const Shape *shape, Buffer *text) {
     TRY(buffer_append_str(text, STR("(")));
     for (size_t i = 0; i < MAX_PARAMETERS && shape->parameters[i].types; i++) {
         const Parameter *parameter = &shape->parameters[i];
+        TypeNames names =
+            parameter->unify && unified ? (TypeNames){"alike"} : type_set_names(parameter->types);
         TRY(buffer_printf(text, "%s%s%s%s", i ? "; " : "", parameter->optional ? "optional " : "",
-                          parameter->constant ? "constant " : "",
-                          type_set_names(parameter->types).text));
+                          parameter->constant ? "constant " : "", names.text));
         unified += parameter->unify;
         decisive = parameter->unify ? i : decisive;
     }
@@ -132,13 +133,18 @@ static Status write_details(const Function *function, Buffer *text) {
     return write_signatures(function, "    ", text);
 }
 
+static const char preface[] =
+    "# Functions and operators\n\n"
+    "`esqlake --help functions` prints this page, and `esqlake --help NAME` one entry. Under each\n"
+    "entry stand the types of its arguments and of its result. A *number* is an integer, long,\n"
+    "unsigned_long or double, and a *string* is a keyword or text. An argument that is *alike* "
+    "has\n"
+    "a common type with the one before it. [Expressions](expressions.md) gives those types, and "
+    "the\n"
+    "rules that all functions share.\n";
+
 Status reference_write(Buffer *text) {
-    TRY(buffer_append_str(
-        text, STR("# Functions and operators\n\n"
-                  "`esqlake --help functions` prints this page, and `esqlake --help NAME` one entry. "
-                  "Under each\nentry stand the types of its arguments and of its result: \"number\" "
-                  "is integer, long,\nunsigned_long or double, and \"string\" is keyword or text. "
-                  "[Expressions](expressions.md) has the\nrules that all functions share.\n")));
+    TRY(buffer_append_str(text, str_from(preface)));
     for (const FunctionFamily *const *family = function_families; *family; family++) {
         if (family == function_families || strcmp(family[-1]->title, family[0]->title) != 0) {
             TRY(buffer_printf(text, "\n## %s\n", (*family)->title));
