@@ -86,6 +86,14 @@ REFUSED = {
         "FROM requests | WHERE " + "(" * 100 + "cached" + " IN (cached, id > 1))" * 100,
         "the plan is too large",
     ),
+    "aggregates": (
+        "FROM requests | STATS " + chain(", ", "MAX(id + {})", 10001),
+        "more than 10000",
+    ),
+    "wide and long": (
+        "ROW " + chain(", ", "a{} = 1", 10000) + " | LIMIT 1" * 300,
+        "the plan is too large",
+    ),
     "encoding": (b'ROW a = "caf\xe9"', "UTF-8"),
 }
 

@@ -186,10 +186,11 @@ def random_command(rng, may_fork=True):
         f"SORT {key} {rng.choice(['', 'DESC', 'NULLS FIRST'])}",
         f"LIMIT {rng.choice([0, 7, 20, 20, 40, 40])}",
         f"LIMIT 4 BY {key}",
-        f"SORT {rng.choice('abd')} {rng.choice(['ASC', 'DESC'])} | LIMIT {rng.randint(1, 3)} BY {key}",
+        f"SORT {rng.choice('abd')} {rng.choice(['', 'DESC'])} | LIMIT {rng.randint(1, 3)} BY {key}",
         "MV_EXPAND m",
         f"{JOIN} | EVAL b = COALESCE(r::integer, b) | DROP r",
-        f"INLINE STATS x = MAX({other}), y = MIN(id) BY {key} | EVAL {name} = MV_MIN(x) | DROP x, y",
+        f"INLINE STATS x = MAX({other}), y = MIN(id) BY {key}"
+        f" | EVAL {name} = MV_MIN(x) | DROP x, y",
         "STATS id = MIN(id), d = MAX(d), s = MAX(s), m = MAX(m), c = MIN(id) BY a, k = a + 1, b"
         " | SORT k, b | DROP k",
     ]

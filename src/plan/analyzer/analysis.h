@@ -56,6 +56,9 @@ MUST_USE Status relation_compute(Analyzer *analyzer, Relation *relation, Str nam
 MUST_USE Status relation_define_literal(Analyzer *analyzer, Relation *relation, Str name, Type type,
                                         const Value *value, Span place);
 
+// Appends the scope's columns to an empty list, each once.
+MUST_USE Status list_distinct_columns(Analyzer *analyzer, const Scope *scope, ColumnList *columns);
+
 MUST_USE Status column_of_field(Analyzer *analyzer, Field field, Column **column);
 
 // ---- repeat.c

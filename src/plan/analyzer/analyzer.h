@@ -9,8 +9,9 @@
 // FORK and INLINE STATS repeat what precedes them, and the repeats count.
 enum {
     MAX_PLAN_NODES = 10000,
-    MAX_PLAN_COLUMNS = 2000000, // summed over the nodes and KEEPs that list them
+    MAX_PLAN_COLUMNS = 2000000, // summed over the nodes and wildcards that see them
     MAX_PLAN_TERMS = 2000000,   // the operators and operands of all expressions
+    MAX_STATS_COLUMNS = 10000,  // the aggregates and keys of one STATS
 };
 
 // `plan` comes with its session. `*doubtful` says that the outcome, a plan or a failure, might be

@@ -122,9 +122,7 @@ Status analyze_lookup_join(Analyzer *analyzer, const Command *command, Relation 
         TRY(expr_call_named(&analyzer->builder, "and", conditions->items, conditions->count,
                             command->place, &join->condition));
     }
-    FOR_EACH_NAME (&lookup.added, entry) {
-        TRY(LIST_PUSH(analyzer->arena, &join->added, entry->column));
-    }
+    TRY(list_distinct_columns(analyzer, &lookup.added, &join->added));
     TRY(scope_extend(&relation->scope, analyzer->arena, &lookup.added));
     return relation_add(analyzer, relation,
                         (Node){.kind = NODE_JOIN, .place = command->place, .join = *join});

@@ -1,5 +1,6 @@
 // Grows relations, within the limits on a plan's size.
 #include "plan/analyzer/analysis.h"
+#include "plan/column_map.h"
 
 Status analyzer_charge(Analyzer *analyzer, size_t nodes, size_t columns, Span place) {
     analyzer->node_count += nodes;
@@ -39,7 +40,7 @@ Status analyzer_charge_repeats(Analyzer *analyzer, const Expr *expr, size_t time
 }
 
 Status relation_add(Analyzer *analyzer, Relation *relation, Node node) {
-    TRY(analyzer_charge(analyzer, 1, 0, node.place));
+    TRY(analyzer_charge(analyzer, 1, relation->scope.entries.count, node.place));
     node.input = relation->node;
     TRY_ALLOC(relation->node = node_new(analyzer->arena, node));
     return STATUS_OK;
@@ -66,6 +67,17 @@ Status relation_define_literal(Analyzer *analyzer, Relation *relation, Str name,
     TRY(expr_literal(analyzer->arena, type, value, place, &literal));
     TRY(relation_compute(analyzer, relation, name, literal, &column));
     return scope_define(&relation->scope, analyzer->arena, name, column);
+}
+
+Status list_distinct_columns(Analyzer *analyzer, const Scope *scope, ColumnList *columns) {
+    ColumnSet listed = {0};
+    FOR_EACH_NAME (scope, entry) {
+        if (!column_set_has(&listed, entry->column)) {
+            TRY(column_set_add(&listed, analyzer->arena, entry->column));
+            TRY(LIST_PUSH(analyzer->arena, columns, entry->column));
+        }
+    }
+    return STATUS_OK;
 }
 
 Status column_of_field(Analyzer *analyzer, Field field, Column **column) {

@@ -2,7 +2,6 @@
 // no memory. Some are run once and kept instead: a pipe; STATS, whose order and sums of doubles may
 // differ from run to run; and the few rows that a LIMIT leaves.
 #include "plan/analyzer/analysis.h"
-#include "plan/column_map.h"
 
 enum { MAX_KEPT_LIMIT = 100000 };
 
@@ -39,14 +38,8 @@ static Status keep_rows(Analyzer *analyzer, Relation *relation, Span place) {
     is_row->constant = NULL;
 
     Node join = {.kind = NODE_JOIN, .place = place, .join.right = relation->node};
-    ColumnSet added = {0};
+    TRY(list_distinct_columns(analyzer, &relation->scope, &join.join.added));
     TRY(LIST_PUSH(arena, &join.join.added, is_row));
-    FOR_EACH_NAME (&relation->scope, entry) {
-        if (!column_set_has(&added, entry->column)) {
-            TRY(column_set_add(&added, arena, entry->column));
-            TRY(LIST_PUSH(arena, &join.join.added, entry->column));
-        }
-    }
     Node filter = {.kind = NODE_FILTER, .place = place};
     TRY_ALLOC(marker = expr_column(arena, is_row, place));
     TRY(LIST_PUSH(arena, &filter.filter.conditions, marker));

@@ -81,7 +81,7 @@ Status analyze_scan(Analyzer *analyzer, const Command *command, ListingHint hint
 
     *relation = (Relation){0};
     const Schema *schema = &scan.source->schema;
-    TRY(analyzer_charge(analyzer, 0, schema->count, command->place));
+
     for (uint32_t field = 0; field < schema->count; field++) {
         analyzer->has_guesses |= schema->items[field].provisional;
         Column *column;

@@ -65,6 +65,16 @@ static Status analyze_arguments(OverGroups *groups, const Syntax *call, ExprList
     return STATUS_OK;
 }
 
+static Status add_output(OverGroups *groups, AssignmentList *outputs, Assignment output) {
+    Analyzer *analyzer = groups->environment.analyzer;
+    if (groups->node->keys.count + groups->node->aggregates.count == MAX_STATS_COLUMNS) {
+        analyzer->blames_schema = false;
+        return FAIL_AT(analyzer->error, output.expr->place,
+                       "this STATS has more than %d aggregates and keys", MAX_STATS_COLUMNS);
+    }
+    return LIST_PUSH(analyzer->arena, outputs, output);
+}
+
 static Status add_aggregate(OverGroups *groups, const Function *function, const Syntax *call,
                             const Expr **expr) {
     Analyzer *analyzer = groups->environment.analyzer;
@@ -78,7 +88,7 @@ static Status add_aggregate(OverGroups *groups, const Function *function, const 
                   &made.expr));
     TRY_ALLOC(made.column =
                   column_for(analyzer->arena, analyzer_text(analyzer, call->place), made.expr));
-    TRY(LIST_PUSH(analyzer->arena, &groups->node->aggregates, made));
+    TRY(add_output(groups, &groups->node->aggregates, made));
     TRY_ALLOC(*expr = expr_column(analyzer->arena, made.column, call->place));
     return STATUS_OK;
 }
@@ -175,7 +185,7 @@ static Status add_keys(OverGroups *groups) {
     }
     FOR_EACH_NAME (&rows->keys, entry) {
         Assignment key = {entry->column, column_map_get(&rows->key_exprs, entry->column)};
-        TRY(LIST_PUSH(analyzer->arena, &groups->node->keys, key));
+        TRY(add_output(groups, &groups->node->keys, key));
     }
     return STATUS_OK;
 }
@@ -250,10 +260,8 @@ Status analyze_inline_stats(Analyzer *analyzer, const Command *command, Relation
     FOR_EACH_NAME (&groups.scope, entry) {
         entry->column->multivalued |= several_groups;
         entry->column->constant = NULL;
-        if (!columns_contain(&join.added, entry->column)) {
-            TRY(LIST_PUSH(analyzer->arena, &join.added, entry->column));
-        }
     }
+    TRY(list_distinct_columns(analyzer, &groups.scope, &join.added));
     TRY(scope_extend(&relation->scope, analyzer->arena, &groups.scope));
     TRY(scope_extend(&relation->scope, analyzer->arena, &own_keys));
     return relation_add(analyzer, relation,

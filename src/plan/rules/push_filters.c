@@ -86,6 +86,15 @@ static Status push_into_branch(Optimizer *optimizer, const Node *filter, Node *b
     return add_filter(optimizer, branch->input, filter->place, conditions);
 }
 
+static bool reads_any(const ExprList *conditions, const ColumnSet *columns) {
+    for (size_t i = 0; i < conditions->count; i++) {
+        if (expr_reads_any(conditions->items[i], columns)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static Status push(Optimizer *optimizer, Node *node) {
     if (node->kind != NODE_FILTER) {
         return STATUS_OK;
@@ -97,7 +106,12 @@ static Status push(Optimizer *optimizer, Node *node) {
     if (node_keeps_rows(input) || input->kind == NODE_SORT) {
         ColumnSet made = {0};
         TRY(node_makes(optimizer, input, &made));
-        return push_below(optimizer, node, &made, NULL, false);
+        if (reads_any(&node->filter.conditions, &made)) {
+            return push_below(optimizer, node, &made, NULL, false);
+        }
+        node_swap_with_input(node);
+        optimizer->changed = true;
+        return STATUS_OK;
     }
     if (input->kind == NODE_AGGREGATE && input->aggregate.keys.count > 0) {
         return push_below_aggregate(optimizer, node);
