@@ -80,6 +80,14 @@ def test_quoting(csv):
     ]
 
 
+@pytest.mark.parametrize("split_size", [1, 1000])
+def test_open_quote_costs_only_its_own_line(csv, split_size):
+    text = 'a,b\n1,"x\n2,y\n3,"z"\n4,"w\n5,v\n'
+    result = csv.read(text, error_mode="skip_row", target_split_size=split_size)
+    assert result.rows == [[2, "y"], [3, "z"], [5, "v"]]
+    assert "2 malformed rows were skipped, the first at line 2" in result.warnings[0]
+
+
 def test_blank_line_in_one_column_is_null(csv):
     assert column(csv.read("a\n1\n\n2\n")) == [1, None, 2]
 
@@ -165,6 +173,12 @@ def test_ambiguous_values_stay_text_until_an_option_decides(csv):
     assert csv.read(text, "| KEEP n", decimal_separator=".").rows == [[1234]]
 
 
+def test_points_among_semicolons_may_part_thousands(csv):
+    result = csv.read("a;b\n1.234;x\n")
+    assert result.rows == [[1.234, "x"]] and "decimal_separator" in result.warnings[0]
+    assert csv.read("a,b\n1.234,x\n").warnings == []
+
+
 def test_text_among_numbers_is_pointed_out(csv):
     text = "k,n\na,1\nb,NA\nc,30\nd,4\nTotal,35\n"
     result = csv.read(text, "| KEEP n")
@@ -212,8 +226,7 @@ def test_options(csv, text, options, rows):
     [
         ('a,b\n"x\ny",1\n2\n', {}, "line 4, column [b]: the row ends after 1 of 2 fields"),
         ("a,b\n1,2\n1,2,3\n", {}, "line 3, field 3: the table has only 2 columns"),
-        ('a,b\n1,"x\n2,y\n', {}, "line 2, column [b]: the quote is never closed"),
-        ('a,b\n1,"x\n2,y\n', {"error_mode": "skip_row"}, "the quote is never closed"),
+        ('a,b\n1,"x\n2,y\n', {}, "line 2, column [b]: the quote is not closed"),
         ('a,b\n1,"x"y\n', {}, "line 2, column [b]: text follows the closing quote"),
         ("a,b\n1,é\n".encode("cp1252"), {}, "line 2, byte 0xE9 is not UTF-8"),
         ("a,b\n1,2\n".encode("utf-16-le"), {}, '"encoding"'),

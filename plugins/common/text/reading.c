@@ -191,7 +191,7 @@ static Readings of_notation(Readings readings, Notation notation) {
 char readings_decimal_mark(Readings readings, const ValueRules *rules) {
     Readings point = of_notation(readings, NOTATION_GROUPED);
     Readings comma = of_notation(readings, NOTATION_DECIMAL_COMMA);
-    if (comma == READS_DOUBLE && !point && !rules->comma_is_delimiter) {
+    if (comma == READS_DOUBLE && !point && rules->delimiter != ',') {
         return ',';
     }
     return point == READS_DOUBLE && !comma ? '.' : 0;
@@ -210,18 +210,24 @@ static Reading choose_number(Readings readings, char decimal_mark, const ValueRu
     Readings grouped = of_notation(readings, NOTATION_GROUPED);
     Readings comma = of_notation(readings, NOTATION_DECIMAL_COMMA);
     if (plain && (plain == comma || !comma || decimal_mark != ',')) {
-        return as_number(readings, NOTATION_PLAIN);
+        Reading reading = as_number(readings, NOTATION_PLAIN);
+        if (comma && plain != comma && !decimal_mark && rules->delimiter == ';') {
+            reading.doubt = "is read with decimal points; if they part thousands, set "
+                            "\"decimal_separator\" to \",\"";
+        }
+        return reading;
     }
     if (grouped && (grouped == comma || !comma || decimal_mark == '.')) {
         return as_number(readings, NOTATION_GROUPED);
     }
     // Among commas, "1,2" is as likely to be a list.
-    if (decimal_mark == ',' || (!grouped && !rules->comma_is_delimiter)) {
+    if (decimal_mark == ',' || (!grouped && rules->delimiter != ',')) {
         return as_number(readings, NOTATION_DECIMAL_COMMA);
     }
     return (Reading){.type = TYPE_KEYWORD,
-                     .doubt = "its commas may or may not be decimal; for numbers, set "
-                              "\"decimal_separator\" to \",\" or \".\""};
+                     .doubt =
+                         "is read as text: its commas may or may not be decimal; for numbers, set "
+                         "\"decimal_separator\" to \",\" or \".\""};
 }
 
 static Reading choose_date(Readings readings) {
@@ -234,9 +240,10 @@ static Reading choose_date(Readings readings) {
     if (!(readings & READS_DATE)) {
         bool day_first = readings & in_order(DATES_DAY_FIRST);
         if (day_first && (readings & in_order(DATES_MONTH_FIRST))) {
-            return (Reading){.type = TYPE_KEYWORD,
-                             .doubt = "its dates may begin with the day or the month; set "
-                                      "\"datetime_format\", such as \"d/M/yyyy\""};
+            return (Reading){
+                .type = TYPE_KEYWORD,
+                .doubt = "is read as text: its dates may begin with the day or the month; set "
+                         "\"datetime_format\", such as \"d/M/yyyy\""};
         }
         reading.date_order = day_first ? DATES_DAY_FIRST : DATES_MONTH_FIRST;
     }

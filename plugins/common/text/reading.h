@@ -49,7 +49,7 @@ typedef struct {
 typedef struct {
     bool is_table;     // cells may be blank or padded, and spelt in local ways; else JSON
     char decimal_mark; // '.' or ',' if the user said, else 0
-    bool comma_is_delimiter;
+    char delimiter;    // which hints at the decimal mark
     const DatePattern *date_pattern; // or NULL
     bool pattern_is_epoch;           // which makes dates of numbers in declared columns alone
     PatternReader *pattern_reader;   // so each thread works with a copy of the rules
@@ -71,7 +71,7 @@ typedef struct {
     Notation notation;
     DateOrder date_order;
     Readings needs;    // of each value
-    const char *doubt; // why a column that could be read in two ways is left as text; or NULL
+    const char *doubt; // a warning, if the column could be read in another way; or NULL
 } Reading;
 
 // '.' or ',' if these are numbers with fractions that only that mark explains; else 0.

@@ -278,8 +278,8 @@ static void warn_of_doubts(const TextScan *scan) {
     for (size_t i = 0; i < scan->goal.wanted_count; i++) {
         const TextColumn *column = &scan->source->columns.list.items[scan->goal.wanted[i]];
         if (column->reading.doubt) {
-            text_warn(&scan->source->input, "column [%.*s] is read as text: %s",
-                      STR_ARGS(column->name), column->reading.doubt);
+            text_warn(&scan->source->input, "column [%.*s] %s", STR_ARGS(column->name),
+                      column->reading.doubt);
         } else if (column->evidence.intruder[0] && !column->is_declared) {
             text_warn(&scan->source->input,
                       "column [%.*s] is read as text because it holds [%s]; "

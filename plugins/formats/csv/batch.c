@@ -13,7 +13,8 @@ static ALWAYS_INLINE void cut_regular(const CsvBatch *batch, uint32_t column, Se
         const uint32_t *bounds = positions + batch->firsts[selection_row(selection, i)];
         uint32_t start = bounds[0] + 1;
         uint32_t end = bounds[1];
-        while (is_last && end > start && text[end - 1] == '\r') {
+        bool ends_line = is_last && text[end] == '\n';
+        while (ends_line && end > start && text[end - 1] == '\r') {
             end--;
         }
         size_t quotes = has_quotes && text[start] == quote;
@@ -89,7 +90,8 @@ static Status take_element(Str *rest, Arena *arena, Texts *elements) {
     static const Dialect list = {.delimiter = ',',
                                  .newline = ',',
                                  .quote = '"',
-                                 .quotes_are_optional = true, .max_field_size = SIZE_MAX,
+                                 .quotes_are_optional = true,
+                                 .max_field_size = SIZE_MAX,
                                  .skips_leading_spaces = true,
                                  .trims_trailing_spaces = true};
     const char *limit = rest->data + rest->length;

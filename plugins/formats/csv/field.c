@@ -97,6 +97,10 @@ CsvField csv_scan_field(const Dialect *dialect, const char *at, const char *limi
     bool ran_out = field.end == limit;
     if (field.fault && dialect->quotes_are_optional) {
         field = scan_unquoted(dialect, at, limit);
+    } else if (field.fault && memchr(field.content.data, dialect->newline, field.content.length)) {
+        // The lines that a bad quote would take in are more likely rows.
+        field.end = scan_unquoted(dialect, at, limit).end;
+        field.fault = FIELD_UNCLOSED_QUOTE;
     }
     field.ran_out = ran_out || field.end == limit;
     return field;

@@ -136,14 +136,16 @@ Status csv_read_head(TextFormat *format, Head *head, Error *error) {
     csv_sniff(self, head, &outline);
     self->splitter = csv_splitter(&self->dialect);
     format->splitter = &self->splitter.splitter;
-    format->rules.comma_is_delimiter = self->dialect.delimiter == ',';
+    format->rules.delimiter = self->dialect.delimiter;
     if (head->needs_more || outline.count == 0) {
         return STATUS_OK;
     }
     const Probe *first = &outline.records[outline.first];
     if (outline.first) {
-        TRY_ALLOC(head->doubt = arena_printf(head->columns->arena, "the table is taken to begin at line %" PRId64
-                  ", below a title; \"skip_rows\" says where it begins", line_of(self, head, first->start)));
+        TRY_ALLOC(head->doubt = arena_printf(head->columns->arena,
+                                             "the table is taken to begin at line %" PRId64
+                                             ", below a title; \"skip_rows\" says where it begins",
+                                             line_of(self, head, first->start)));
     }
     FieldCursor cursor = outline_fields(&outline, &self->dialect, outline.first);
     uint32_t fields = count_fields(cursor);

@@ -140,7 +140,7 @@ static Status reject_field(CsvRows *self, CsvField field, uint32_t column, Error
         [FIELD_TEXT_AFTER_QUOTE] =
             "text follows the closing quote; double the quotes inside a field, "
             "or set \"escape\" or \"quote\"",
-        [FIELD_UNCLOSED_QUOTE] = "the quote is never closed",
+        [FIELD_UNCLOSED_QUOTE] = "the quote is not closed at the end of any field",
         [FIELD_MAY_BE_ROWS] = "the quotes may enclose one field or be text in several rows; set "
                               "\"mode\" to \"quoted\" or \"plain\"",
     };
@@ -153,8 +153,8 @@ static Status reject_field(CsvRows *self, CsvField field, uint32_t column, Error
     } else {
         error_set(error, "field %u: %s", column + 1, reason);
     }
-    // To skip the others would be to skip any number of rows.
-    if (field.fault != FIELD_TEXT_AFTER_QUOTE) {
+    // To skip this would be to skip any number of rows.
+    if (field.fault == FIELD_MAY_BE_ROWS) {
         return fault_report(base->goal->faults, FAULT_FATAL, base->block, open, error);
     }
     return row_scanner_reject(base, open, base->position, error);
