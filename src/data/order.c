@@ -4,6 +4,7 @@
 // do not decide anything are never sorted, and most are never read.
 #include "data/order.h"
 
+#include "base/cpu.h"
 #include "data/word_sort.h"
 
 enum {
@@ -243,9 +244,13 @@ static void decide_repeats(const Refiner *refiner, Stretch stretch, uint8_t *lin
 
 // Queues each run of linked rows: on the next key if they are all equal, else on this one.
 static Status add_ties(Refiner *refiner, Stretch whole, const uint8_t *links) {
-    uint8_t unfinished = whole.key + 1 < refiner->ordering.count ? LINK_EQUAL : LINK_UNDECIDED;
+    uint64_t unfinished =
+        LINK_UNDECIDED | (whole.key + 1 < refiner->ordering.count ? LINK_EQUAL : 0);
     for (uint32_t i = 1; i < whole.count; i++) {
-        if (links[i] < unfinished) {
+        // Eight links at a time; LINK_EQUAL and LINK_UNDECIDED are a bit each.
+        uint64_t found = load_u64(links + i) & unfinished * 0x0101010101010101;
+        i += found ? (uint32_t)__builtin_ctzll(found) / 8 : 7;
+        if (!found || i >= whole.count) {
             continue;
         }
         uint32_t first = i - 1;
@@ -264,6 +269,20 @@ static Status add_ties(Refiner *refiner, Stretch whole, const uint8_t *links) {
     return STATUS_OK;
 }
 
+// Gives rows that tie that link, and counts them.
+VECTORIZED(uint32_t, link_ties,
+           (const uint64_t *restrict entries, size_t count, uint8_t tie, uint8_t *restrict links),
+           (entries, count, tie, links)) {
+    uint32_t ties = 0;
+    for (size_t i = 1; i < count; i++) {
+        bool tied = entries_tie(entries[i], entries[i - 1]);
+        links[i] = tied ? tie : LINK_APART;
+        ties += tied;
+    }
+    links[0] = links[count] = LINK_APART;
+    return ties;
+}
+
 static Status sort_words(Refiner *refiner, Stretch stretch, const Words *words) {
     SortedWords sorted = word_sort(words);
     bool ends_key = !words->are_bytes && sorted.unsorted_bits == 0;
@@ -276,15 +295,9 @@ static Status sort_words(Refiner *refiner, Stretch stretch, const Words *words) 
     if (ends_key && stretch.key + 1 == refiner->ordering.count) {
         return STATUS_OK;
     }
-    uint8_t *restrict links = refiner->links;
-    uint8_t tie = ends_key ? LINK_EQUAL : LINK_UNDECIDED;
-    uint32_t ties = 0;
-    for (uint32_t i = 1; i < sorted.count; i++) {
-        bool tied = entries_tie(sorted.entries[i], sorted.entries[i - 1]);
-        links[i] = tied ? tie : LINK_APART;
-        ties += tied;
-    }
-    links[0] = links[sorted.count] = LINK_APART;
+    uint8_t *links = refiner->links;
+    uint32_t ties =
+        link_ties(sorted.entries, sorted.count, ends_key ? LINK_EQUAL : LINK_UNDECIDED, links);
     if (ties == 0) {
         return STATUS_OK;
     }

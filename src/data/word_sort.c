@@ -1,5 +1,6 @@
 // A few rows are placed by counting the lesser ones; words with few distinct values are replaced by
-// their ranks; and the rest are radix-sorted by the leading bits in which they differ.
+// their ranks; text is spelt in the bytes that occur; and the rest are radix-sorted by the leading
+// bits in which they differ.
 #include "data/word_sort.h"
 
 #include <string.h>
@@ -13,7 +14,8 @@ enum {
     SIEVE_BITS = 8,
     MAX_DISTINCT = 256,
     SLOTS_PER_DISTINCT = 8,
-    ROWS_PER_DISTINCT = 4
+    ROWS_PER_DISTINCT = 4,
+    MIN_ROWS_TO_SPELL = 1024
 };
 
 static unsigned bit_length(uint64_t number) {
@@ -98,9 +100,14 @@ static uint32_t sieve(uint64_t *entries, uint32_t count, unsigned bits, uint32_t
     return kept;
 }
 
-// Turns the words into entries of their ranks, and returns the bits that those take; or returns 0
-// if too many are distinct. Text often has few values in 8 bytes, spread over many bits.
-static unsigned rank_words(const Words *input) {
+// How the words were turned into entries.
+typedef struct {
+    unsigned bits; // that the entries take above the row; 0 if the words are as they were
+    unsigned unsorted_bits;
+} Coding;
+
+// Codes the words by their ranks, unless too many are distinct.
+static Coding code_by_rank(const Words *input) {
     uint32_t most = MIN(MAX_DISTINCT, input->count / ROWS_PER_DISTINCT);
     unsigned slot_bits = bit_length(most * SLOTS_PER_DISTINCT) - 1;
     uint16_t slots[MAX_DISTINCT * SLOTS_PER_DISTINCT]; // one more than a position in `distinct`
@@ -116,7 +123,7 @@ static unsigned rank_words(const Words *input) {
         }
         if (UNLIKELY(!slots[slot])) {
             if (count == most) {
-                return 0;
+                return (Coding){0};
             }
             distinct[count] = word;
             slots[slot] = (uint16_t)++count;
@@ -128,7 +135,76 @@ static unsigned rank_words(const Words *input) {
     for (uint32_t i = 0; i < input->count; i++) {
         input->words[i] = ranks[positions[i]] << 32 | input->rows[i];
     }
-    return bit_length(count - 1);
+    return (Coding){bit_length(count - 1), 0};
+}
+
+// Text uses few of the values of a byte. This codes as many leading bytes as fit, each as a digit
+// whose base is the number of values that occur in its place.
+static Coding code_by_alphabet(const Words *input) {
+    uint8_t occurs[8][256] = {0};
+    for (uint32_t i = 0; i < input->count; i++) {
+        uint64_t word = input->words[i];
+        for (unsigned place = 0; place < 8; place++) {
+            occurs[place][word >> (56 - 8 * place) & 0xFF] = 1;
+        }
+    }
+    uint32_t worth[8][256] = {0};
+    uint32_t bases[8];
+    uint64_t codes = 1;
+    unsigned places = 0;
+    for (; places < 8; places++) {
+        uint32_t base = 0;
+        for (unsigned byte = 0; byte < 256; byte++) {
+            worth[places][byte] = base;
+            base += occurs[places][byte];
+        }
+        if (codes * base > UINT32_MAX) {
+            memset(worth[places], 0, sizeof worth[places]);
+            break;
+        }
+        codes *= bases[places] = base;
+    }
+    for (uint32_t place = places, weight = 1; place-- > 0; weight *= bases[place]) {
+        for (unsigned byte = 0; byte < 256; byte++) {
+            worth[place][byte] *= weight;
+        }
+    }
+    for (uint32_t i = 0; i < input->count; i++) {
+        uint64_t word = input->words[i];
+        uint64_t code = 0;
+        for (unsigned place = 0; place < 8; place++) {
+            code += worth[place][word >> (56 - 8 * place) & 0xFF];
+        }
+        input->words[i] = code << 32 | input->rows[i];
+    }
+    return (Coding){bit_length(codes - 1), 64 - 8 * places};
+}
+
+static Coding code_by_leading_bits(const Words *input, unsigned differing) {
+    unsigned bits = MIN(differing, MIN(32, MAX_PASSES * digit_bits_for(input->count)));
+    unsigned shift = differing - bits;
+    uint64_t base = input->are_bytes ? input->least >> shift << shift : input->least;
+    uint64_t *restrict words = input->words;
+    const uint32_t *rows = input->rows;
+    for (uint32_t i = 0, count = input->count; i < count; i++) {
+        words[i] = (words[i] - base) >> shift << 32 | rows[i];
+    }
+    return (Coding){bits, shift};
+}
+
+static Coding code_words(const Words *input) {
+    unsigned differing = bit_length(input->are_bytes ? input->greatest ^ input->least
+                                                     : input->greatest - input->least);
+    if (!input->descends || differing <= 2 * digit_bits_for(input->count)) {
+        return code_by_leading_bits(input, differing);
+    }
+    Coding coding = code_by_rank(input);
+    if (coding.bits) {
+        return coding;
+    }
+    return input->are_bytes && input->count >= MIN_ROWS_TO_SPELL
+               ? code_by_alphabet(input)
+               : code_by_leading_bits(input, differing);
 }
 
 SortedWords word_sort(const Words *input) {
@@ -136,25 +212,13 @@ SortedWords word_sort(const Words *input) {
     if (count <= FEW_ROWS) {
         return sort_few(input);
     }
-    unsigned differing = bit_length(input->are_bytes ? input->greatest ^ input->least
-                                                     : input->greatest - input->least);
-    unsigned digit_bits = digit_bits_for(count);
-    unsigned bits = input->descends && differing > 2 * digit_bits ? rank_words(input) : 0;
-    unsigned shift = 0;
+    Coding coding = code_words(input);
     uint64_t *entries = input->words;
-    if (!bits) {
-        bits = MIN(differing, MIN(32, MAX_PASSES * digit_bits));
-        shift = differing - bits;
-        uint64_t base = input->are_bytes ? input->least >> shift << shift : input->least;
-        for (uint32_t i = 0; i < count; i++) {
-            entries[i] = (entries[i] - base) >> shift << 32 | input->rows[i];
-        }
-    }
     if (input->wanted < count / 2) {
-        count = sieve(entries, count, bits, (uint32_t)input->wanted);
+        count = sieve(entries, count, coding.bits, (uint32_t)input->wanted);
     }
     if (input->descends) {
-        entries = radix_sort(entries, input->spare, count, bits);
+        entries = radix_sort(entries, input->spare, count, coding.bits);
     }
-    return (SortedWords){entries, count, shift};
+    return (SortedWords){entries, count, coding.unsorted_bits};
 }
