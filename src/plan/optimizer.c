@@ -29,6 +29,7 @@ static const Rule *const reshaping_rules[] = {
 
 // These run once, on the final shape.
 static const Rule *const finishing_rules[] = {
+    &rule_filter_lookups,
     &rule_order_conditions,
     &rule_share_subexpressions,
     NULL,
