@@ -212,3 +212,32 @@ def test_help_describes_one_function_by_any_name():
     text = run("--help", "to_int").stdout
     assert text.startswith("TO_INTEGER(value[, base])")
     assert "-> integer" in text
+
+
+EXTREME_DATE_CALLS = [
+    *(
+        call.replace("SPAN", span)
+        for call in ["DATE_TRUNC(SPAN, t)", "t + SPAN", "t - SPAN"]
+        for span in ["1 ms", "7 hours", "1 day", "1 week", "5 months", "100000000 years"]
+    ),
+    *(f'DATE_DIFF("{unit}", t, NOW())' for unit in ["ns", "hour", "week", "year"]),
+    *(f'DATE_EXTRACT("{part}", t)' for part in ["hour_of_day", "day_of_year", "nano_of_day"]),
+    *(f'DATE_FORMAT("{text}", t)' for text in ["epoch_millis", "week_date", "G yy EEEE z O"]),
+    'DATE_UNIT_COUNT("ns", "year", t)',
+    "t::keyword",
+    "t::date_nanos",
+]
+
+
+@pytest.mark.parametrize("zone", ["UTC", "America/New_York", "+18:00"])
+@pytest.mark.parametrize("unit", ["ms", "us", "ns"])
+def test_the_first_and_last_dates_give_one_answer(tmp_path, unit, zone):
+    """Whole pages take short cuts that a few rows do not, and a sanitizer watches both."""
+    edges = [-(2**63), 1 - 2**63, -1, 0, 2**63 - 2, 2**63 - 1]
+
+    def answers(values):
+        column = pa.array(values, pa.timestamp(unit))
+        return evaluate(tmp_path, {"t": column}, EXTREME_DATE_CALLS, f'SET time_zone = "{zone}"; ')
+
+    for edge, row in zip(edges, answers(edges), strict=True):
+        assert answers([edge] * 100) == [row] * 100
