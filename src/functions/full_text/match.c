@@ -100,21 +100,17 @@ static Status mark_values(Call *call, uint8_t *marks) {
     const Search *search = call->bound;
     const Vector *input = call->args[0];
     uint32_t count = vector_value_count(input);
-    if (input->type != TYPE_KEYWORD) {
-        for (uint32_t i = 0; i < count; i++) {
-            Value value = values_get(input->type, input->values, i);
-            marks[i] = value_compare(input->type, value, search->low) >= 0 &&
-                       value_compare(input->type, value, search->high) <= 0;
-        }
-        return STATUS_OK;
+    bool fuzzy = input->type == TYPE_KEYWORD && search->fuzziness.most_edits != 0;
+    if (!fuzzy && value_compare(input->type, search->low, search->high) == 0) {
+        Call inner = *call;
+        inner.bound = &search->low;
+        return mark_equal_values(&inner, marks);
     }
-    const Str *texts = input->values;
-    Str wanted = search->low.str;
-    bool fuzzy = search->fuzziness.most_edits != 0;
     for (uint32_t i = 0; i < count; i++) {
-        marks[i] = fuzzy ? fuzzy_equal(&search->fuzziness, wanted, texts[i])
-                         : texts[i].length == wanted.length &&
-                               padded_equal(texts[i].data, wanted.data, wanted.length);
+        Value value = values_get(input->type, input->values, i);
+        marks[i] = fuzzy ? fuzzy_equal(&search->fuzziness, search->low.str, value.str)
+                         : value_compare(input->type, value, search->low) >= 0 &&
+                               value_compare(input->type, value, search->high) <= 0;
     }
     return STATUS_OK;
 }

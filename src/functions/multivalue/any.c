@@ -1,6 +1,8 @@
 // From a mark for each value to a mark for each row.
 #include "functions/multivalue/any.h"
 
+#include "functions/multivalue/cells.h"
+
 Status call_any_value(Call *call, ValueTest test) {
     const Vector *input = call->args[0];
     uint8_t *results = call->values;
@@ -31,5 +33,21 @@ Status call_any_value(Call *call, ValueTest test) {
     for (uint32_t row = 0; row < rows; row++) {
         results[row] = marked_before[offsets[row + 1]] != marked_before[offsets[row]];
     }
+    return STATUS_OK;
+}
+
+static ALWAYS_INLINE void mark_equal(Storage storage, const Vector *input, Value wanted,
+                                     uint8_t *restrict marks) {
+    uint64_t print = value_print(storage, &wanted, 0);
+    for (uint32_t i = 0, count = vector_value_count(input); i < count; i++) {
+        marks[i] =
+            value_print(storage, input->values, i) == print &&
+            (storage != STORAGE_STR || str_equal(((const Str *)input->values)[i], wanted.str));
+    }
+}
+
+Status mark_equal_values(Call *call, uint8_t *marks) {
+    const Vector *input = call->args[0];
+    WITH_STORAGE(type_storage(input->type), mark_equal, input, *(const Value *)call->bound, marks);
     return STATUS_OK;
 }

@@ -8,3 +8,6 @@ typedef Status (*ValueTest)(Call *call, uint8_t *marks);
 
 // The body of a kernel that takes whole cells. A null row gives false.
 MUST_USE Status call_any_value(Call *call, ValueTest test);
+
+// A ValueTest for a call whose `bound` is a Value: marks the values that equal it.
+MUST_USE Status mark_equal_values(Call *call, uint8_t *marks);

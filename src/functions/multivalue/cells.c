@@ -1,7 +1,9 @@
-// Sorting within rows.
+// Sorting and filtering within rows.
 #include "functions/multivalue/cells.h"
 
 #include <stdlib.h>
+
+#include "data/builder.h"
 
 enum { LONGEST_INSERTION_SORT = 24 };
 
@@ -25,18 +27,24 @@ static ALWAYS_INLINE void order_rows(Storage storage, Ordering ordering, uint32_
         uint32_t first = flat->offsets[row];
         uint32_t end = flat->offsets[row + 1];
         bool is_short = end - first <= LONGEST_INSERTION_SORT;
+        int64_t keys[LONGEST_INSERTION_SORT];
+        uint32_t *sorted = positions + first;
         for (uint32_t next = first; next < end; next++) {
-            uint32_t at = next;
-            for (; is_short && at > first &&
-                   (ordering.descending ? values_precede(storage, values, positions[at - 1], next)
-                                        : values_precede(storage, values, next, positions[at - 1]));
+            int64_t key = value_key(storage, values, next);
+            uint32_t at = next - first;
+            for (; is_short && at > 0 &&
+                   (ordering.descending
+                        ? value_precedes(storage, values, sorted[at - 1], keys[at - 1], next, key)
+                        : value_precedes(storage, values, next, key, sorted[at - 1], keys[at - 1]));
                  at--) {
-                positions[at] = positions[at - 1];
+                sorted[at] = sorted[at - 1];
+                keys[at] = keys[at - 1];
             }
-            positions[at] = next;
+            sorted[at] = next;
+            keys[is_short ? at : 0] = key;
         }
         if (!is_short) {
-            qsort_r(positions + first, end - first, sizeof(uint32_t), compare_positions, &ordering);
+            qsort_r(sorted, end - first, sizeof(uint32_t), compare_positions, &ordering);
         }
     }
 }
@@ -62,4 +70,44 @@ Vector *cells_sorted(const Vector *flat, bool descending, Arena *arena) {
     WITH_STORAGE(type_storage(flat->type), order_rows, ordering, positions);
     gather(values, flat->values, type_width(flat->type), positions, count);
     return sorted;
+}
+
+const uint32_t *cells_value_rows(const Vector *flat, Arena *arena) {
+    uint32_t count = vector_value_count(flat);
+    uint32_t *rows = ARENA_ZEROED(arena, uint32_t, (size_t)count + 1);
+    if (!rows) {
+        return NULL;
+    }
+    // Empty rows are overwritten by the next that is not.
+    for (uint32_t row = 0, end = flat->rows; row < end; row++) {
+        rows[flat->offsets[row]] = row;
+    }
+    for (uint32_t i = 0, row = 0; i < count; i++) {
+        row = MAX(row, rows[i]);
+        rows[i] = row;
+    }
+    return rows;
+}
+
+const Vector *cells_keep(const Vector *flat, const uint8_t *marks, Type type, Arena *arena) {
+    uint32_t count = vector_value_count(flat);
+    uint32_t *positions = ARENA_ARRAY(arena, uint32_t, count);
+    uint32_t *kept_before = ARENA_ARRAY(arena, uint32_t, (size_t)count + 1);
+    VectorBuilder builder;
+    if (!positions || !kept_before || builder_start(&builder, type, flat->rows, arena) ||
+        builder_reserve(&builder, count)) {
+        return NULL;
+    }
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        kept_before[i] = kept;
+        positions[kept] = i;
+        kept += marks[i];
+    }
+    kept_before[count] = kept;
+    gather(builder.values, flat->values, type_width(type), positions, kept);
+    gather(builder.offsets, kept_before, sizeof(uint32_t), flat->offsets, (size_t)flat->rows + 1);
+    builder.value_count = kept;
+    builder.rows = flat->rows;
+    return builder_finish(&builder);
 }

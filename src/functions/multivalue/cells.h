@@ -1,6 +1,7 @@
 // What the kernels that take whole cells share.
 #pragma once
 
+#include "data/order.h"
 #include "functions/apply.h"
 
 // clang-format off
@@ -29,28 +30,47 @@ MUST_USE static inline Status call_pass_through(Call *call) {
     return STATUS_OK;
 }
 
-// Whether one of some values sorts before another. With a constant `storage` this is one
-// comparison.
-static ALWAYS_INLINE bool values_precede(Storage storage, const void *values, size_t a, size_t b) {
+// A number that sorts as the value does. Of a string it has only the first eight bytes.
+static ALWAYS_INLINE int64_t value_key(Storage storage, const void *values, size_t index) {
     switch (storage) {
     case STORAGE_BOOL:
-        return ((const uint8_t *)values)[a] < ((const uint8_t *)values)[b];
+        return ((const uint8_t *)values)[index];
     case STORAGE_INT32:
-        return ((const int32_t *)values)[a] < ((const int32_t *)values)[b];
+        return ((const int32_t *)values)[index];
     case STORAGE_INT64:
-        return ((const int64_t *)values)[a] < ((const int64_t *)values)[b];
+        return ((const int64_t *)values)[index];
     case STORAGE_UINT64:
-        return ((const uint64_t *)values)[a] < ((const uint64_t *)values)[b];
+        return ((const int64_t *)values)[index] ^ INT64_MIN;
     case STORAGE_DOUBLE:
-        return compare_doubles(((const double *)values)[a], ((const double *)values)[b]) < 0;
+        return order_double(((const double *)values)[index]);
     default: {
-        Str left = ((const Str *)values)[a];
-        Str right = ((const Str *)values)[b];
-        bool differ_at_once = left.length && right.length && left.data[0] != right.data[0];
-        return differ_at_once ? (uint8_t)left.data[0] < (uint8_t)right.data[0]
-                              : str_compare(left, right) < 0;
+        Str text = ((const Str *)values)[index];
+        size_t taken = MIN(text.length, 8);
+        uint64_t head =
+            __builtin_bswap64(load_u64(text.data)) & ~(UINT64_MAX >> 4 * taken >> 4 * taken);
+        return (int64_t)head ^ INT64_MIN;
     }
     }
+}
+
+// Whether the value at `a` sorts before the one at `b`, given their keys.
+static ALWAYS_INLINE bool value_precedes(Storage storage, const void *values, size_t a,
+                                         int64_t a_key, size_t b, int64_t b_key) {
+    if (storage == STORAGE_STR && UNLIKELY(a_key == b_key)) {
+        return str_compare(((const Str *)values)[a], ((const Str *)values)[b]) < 0;
+    }
+    return a_key < b_key;
+}
+
+// A word that equal values share. Of strings, unequal ones may too.
+static ALWAYS_INLINE uint64_t value_print(Storage storage, const void *values, size_t index) {
+    uint64_t key = (uint64_t)value_key(storage, values, index);
+    if (storage != STORAGE_STR) {
+        return key;
+    }
+    Str text = ((const Str *)values)[index];
+    uint64_t tail = load_u64(text.data + MAX(text.length, 8) - 8) & -(uint64_t)(text.length > 8);
+    return key + tail + text.length;
 }
 
 // Calls `function(storage, ...)` with the storage as a constant.
@@ -64,3 +84,13 @@ static ALWAYS_INLINE bool values_precede(Storage storage, const void *values, si
 
 // A copy of a flat vector with the values of each row in order. NULL when memory runs out.
 MUST_USE Vector *cells_sorted(const Vector *flat, bool descending, Arena *arena);
+
+// Loops over the few values of each row mispredict a branch a row. The functions below serve
+// kernels that go through all the values of a vector with offsets in one loop instead.
+
+// The row of each value. NULL when memory runs out.
+MUST_USE const uint32_t *cells_value_rows(const Vector *flat, Arena *arena);
+
+// The vector with only the values whose marks are 1. NULL when memory runs out.
+MUST_USE const Vector *cells_keep(const Vector *flat, const uint8_t *marks, Type type,
+                                  Arena *arena);

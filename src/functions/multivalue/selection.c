@@ -33,17 +33,39 @@ typedef enum {
     PICK_GREATEST,
 } Pick;
 
-static ALWAYS_INLINE void find_extremes(Storage storage, const Vector *input, bool least,
-                                        uint32_t *restrict picked) {
-    for (uint32_t row = 0, rows = input->rows; row < rows; row++) {
-        uint32_t best = input->offsets[row];
-        for (uint32_t i = best + 1, end = input->offsets[row + 1]; i < end; i++) {
-            best = values_precede(storage, input->values, least ? i : best, least ? best : i)
-                       ? i
-                       : best;
-        }
-        picked[row] = best;
+// For each value, the position of the least or greatest so far in its row. `leaders` comes with a 1
+// where a row starts.
+static ALWAYS_INLINE void track_extremes(Storage storage, const Vector *input, bool least,
+                                         uint32_t *restrict leaders) {
+    const void *values = input->values;
+    int64_t best_key = 0;
+    for (uint32_t i = 0, best = 0, count = vector_value_count(input); i < count; i++) {
+        int64_t key = value_key(storage, values, i);
+        bool leads = least ? value_precedes(storage, values, i, key, best, best_key)
+                           : value_precedes(storage, values, best, best_key, i, key);
+        int64_t take = -(int64_t)(leads | leaders[i]);
+        best ^= (best ^ i) & (uint32_t)take;
+        best_key ^= (best_key ^ key) & take;
+        leaders[i] = best;
     }
+}
+
+// Changes the position of the last value of each row to that of its extreme.
+static Status find_extremes(const Vector *input, bool least, Arena *arena, uint32_t *picked) {
+    uint32_t *leaders;
+    TRY_ALLOC(leaders = ARENA_ZEROED(arena, uint32_t, (size_t)vector_value_count(input) + 1));
+    for (uint32_t row = 0, rows = input->rows; row < rows; row++) {
+        leaders[input->offsets[row]] = true;
+    }
+    if (least) {
+        WITH_STORAGE(type_storage(input->type), track_extremes, input, true, leaders);
+    } else {
+        WITH_STORAGE(type_storage(input->type), track_extremes, input, false, leaders);
+    }
+    for (uint32_t row = 0, rows = input->rows; row < rows; row++) {
+        picked[row] = leaders[picked[row]];
+    }
+    return STATUS_OK;
 }
 
 // An empty row picks a neighbour's value, or padding, and is then made null.
@@ -55,12 +77,13 @@ static ALWAYS_INLINE Status pick(Call *call, Pick which) {
     }
     uint32_t *picked;
     TRY_ALLOC(picked = ARENA_ARRAY(call->arena, uint32_t, call->rows));
-    if (which == PICK_LAST) {
+    if (which != PICK_FIRST) {
         for (size_t row = 0, rows = call->rows; row < rows; row++) {
             picked[row] = offsets[row + 1] - (offsets[row + 1] > 0);
         }
-    } else if (which != PICK_FIRST) {
-        WITH_STORAGE(type_storage(input->type), find_extremes, input, which == PICK_LEAST, picked);
+    }
+    if (which == PICK_LEAST || which == PICK_GREATEST) {
+        TRY(find_extremes(input, which == PICK_LEAST, call->arena, picked));
     }
     gather(call->values, input->values, type_width(input->type),
            which == PICK_FIRST ? offsets : picked, call->rows);
@@ -160,8 +183,49 @@ static Status mv_append(Call *call) {
     return STATUS_OK;
 }
 
+// Writes all the values, each with the delimiter after it; a row's result is a stretch of that.
+static Status concat_at_once(Call *call, Str delimiter, size_t size) {
+    const Str *texts = CALL_ARG(call, 0, Str);
+    const uint32_t *offsets = call->args[0]->offsets;
+    uint32_t count = offsets[call->rows];
+    char *joined;
+    uint32_t *starts;
+    TRY_ALLOC(joined = arena_alloc(call->arena, size + COPY_STRIDE));
+    TRY_ALLOC(starts = ARENA_ARRAY(call->arena, uint32_t, (size_t)count + 1));
+    size_t at = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        size_t length = texts[i].length;
+        starts[i] = (uint32_t)at;
+        padded_copy(joined + at, texts[i].data, length);
+        padded_copy(joined + at + length, delimiter.data, delimiter.length);
+        at += length + delimiter.length;
+    }
+    starts[count] = (uint32_t)at;
+    Str *results = call->values;
+    for (uint32_t row = 0, rows = call->rows; row < rows; row++) {
+        uint32_t start = starts[offsets[row]];
+        results[row] = (Str){joined + start, starts[offsets[row + 1]] - start - delimiter.length};
+    }
+    mark_empty_rows(call);
+    return STATUS_OK;
+}
+
 static Status mv_concat(Call *call) {
     const Str *texts = CALL_ARG(call, 0, Str);
+    Cell shared = vector_cell(call->args[1], 0);
+    if (call_arg_is_constant(call, 1) && shared.count == 1) {
+        Str delimiter = cell_value(shared, 0).str;
+        if (!call->args[0]->offsets) {
+            return call_pass_through(call);
+        }
+        size_t size = 0;
+        for (uint32_t i = 0, count = vector_value_count(call->args[0]); i < count; i++) {
+            size += texts[i].length + delimiter.length;
+        }
+        if (size <= MAX_STRING_BYTES) {
+            return concat_at_once(call, delimiter, size);
+        }
+    }
     Str *results = call->values;
     TextWriter writer = text_writer(call);
     for (uint32_t row = 0; row < call->rows; row++) {

@@ -3,9 +3,10 @@
 #include "base/search.h"
 #include "data/builder.h"
 #include "functions/kernel.h"
+#include "functions/multivalue/any.h"
 #include "functions/multivalue/cells.h"
 
-enum { LARGEST_UNHASHED_SET = 12 };
+enum { LARGEST_UNHASHED_SET = 12, LOOK_BACK = 8, MOST_PASSES = 4 };
 
 // Small sets are searched from end to end; larger ones through `slots`.
 typedef struct {
@@ -33,29 +34,18 @@ static Status set_clear(ValueSet *set, size_t most) {
     return STATUS_OK;
 }
 
-// A word that two values, other than strings, share exactly when they are equal.
-static inline uint64_t word_of(Storage storage, Value value) {
-    if (storage == STORAGE_DOUBLE) {
-        value.real += 0.0; // one zero
-        return value.real != value.real ? UINT64_MAX : value.uint64;
-    }
-    return storage == STORAGE_BOOL    ? value.boolean
-           : storage == STORAGE_INT32 ? (uint64_t)value.int32
-                                      : value.uint64;
-}
-
 static inline bool are_equal(Storage storage, Value a, Value b) {
     return storage == STORAGE_STR
                ? a.str.length == b.str.length && padded_equal(a.str.data, b.str.data, a.str.length)
-               : word_of(storage, a) == word_of(storage, b);
+               : value_print(storage, &a, 0) == value_print(storage, &b, 0);
 }
 
 // Whether the value was there. If not, and `adding`, it is now.
 static inline bool set_probe(ValueSet *set, Value value, bool adding) {
     Storage storage = type_storage(set->type);
     if (set->slot_mask) {
-        size_t at =
-            storage == STORAGE_STR ? hash_str(value.str) : hash_word(word_of(storage, value));
+        size_t at = storage == STORAGE_STR ? hash_str(value.str)
+                                           : hash_word(value_print(storage, &value, 0));
         for (; set->slots[at & set->slot_mask]; at++) {
             if (are_equal(storage, set->members[set->slots[at & set->slot_mask] - 1], value)) {
                 return true;
@@ -111,7 +101,7 @@ static Status mv_union(Call *call) {
     TRY(builder_start(&builder, call->type, call->rows, call->arena));
     for (uint32_t row = 0; row < call->rows; row++) {
         Cell first = vector_cell(call->args[0], row);
-        Cell second = call->arg_count > 1 ? vector_cell(call->args[1], row) : (Cell){0};
+        Cell second = vector_cell(call->args[1], row);
         TRY(set_clear(&seen, (size_t)first.count + second.count));
         TRY(add_distinct(&builder, first, &seen, NULL, true));
         TRY(add_distinct(&builder, second, &seen, NULL, true));
@@ -121,11 +111,56 @@ static Status mv_union(Call *call) {
     return STATUS_OK;
 }
 
+static ALWAYS_INLINE void print_values(Storage storage, const Vector *input, const uint32_t *rows,
+                                       uint32_t *restrict prints) {
+    for (uint32_t i = 0, count = vector_value_count(input); i < count; i++) {
+        prints[i] =
+            (uint32_t)(value_print(storage, input->values, i) * 0x9E3779B97F4A7C15 >> 32) + rows[i];
+    }
+}
+
+// Marks the values that are surely the first of their kind in their rows. `prints` has LOOK_BACK
+// more before it.
+VECTORIZED(void, mark_novel,
+           (const uint32_t *prints, const uint32_t *rows, size_t count, uint8_t *restrict marks),
+           (prints, rows, count, marks)) {
+    for (size_t i = 0; i < count; i++) {
+        uint32_t repeats = 0;
+        for (size_t back = 1; back < LOOK_BACK; back++) {
+            repeats |= prints[i] == *(prints + i - back);
+        }
+        marks[i] = !repeats;
+    }
+    for (size_t i = LOOK_BACK; i < count; i++) {
+        marks[i] &= rows[i] != rows[i - LOOK_BACK];
+    }
+}
+
+// Only the rows that may have repeats go through a set.
 static Status mv_dedupe(Call *call) {
-    if (!call->args[0]->offsets) {
+    const Vector *input = call->args[0];
+    if (!input->offsets) {
         return call_pass_through(call);
     }
-    TRY(mv_union(call));
+    uint32_t count = vector_value_count(input);
+    const uint32_t *rows;
+    uint32_t *prints;
+    uint8_t *marks;
+    TRY_ALLOC(rows = cells_value_rows(input, call->arena));
+    TRY_ALLOC(prints = ARENA_ZEROED(call->arena, uint32_t, (size_t)count + LOOK_BACK));
+    TRY_ALLOC(marks = arena_alloc(call->arena, count));
+    WITH_STORAGE(type_storage(input->type), print_values, input, rows, prints + LOOK_BACK);
+    mark_novel(prints + LOOK_BACK, rows, count, marks);
+    ValueSet seen = set_for(call);
+    for (uint8_t *doubt = marks; (doubt = memchr(doubt, 0, (size_t)(marks + count - doubt)));) {
+        Cell cell = vector_cell(input, rows[doubt - marks]);
+        TRY(set_clear(&seen, cell.count));
+        for (uint32_t i = 0; i < cell.count; i++) {
+            marks[cell.first + i] = !set_probe(&seen, cell_value(cell, i), true);
+        }
+        doubt = marks + cell.first + cell.count;
+    }
+    TRY_ALLOC(call->result = cells_keep(input, marks, call->type, call->arena));
     if (call->type == TYPE_BOOLEAN) {
         // Elasticsearch puts false first.
         TRY_ALLOC(call->result = cells_sorted(call->result, false, call->arena));
@@ -158,8 +193,31 @@ static Status mv_difference(Call *call) {
     return filter_values(call, false);
 }
 
+// One pass over the first argument for each of a few constants.
+static Status test_constants(Call *call, Cell constants, bool all) {
+    uint8_t *results = call->values;
+    uint8_t *found;
+    TRY_ALLOC(found = arena_alloc(call->arena, call->rows));
+    memset(results, all, call->rows);
+    for (uint32_t i = 0; i < constants.count; i++) {
+        Value constant = cell_value(constants, i);
+        Call inner = *call;
+        inner.bound = &constant;
+        inner.values = found;
+        TRY(call_any_value(&inner, mark_equal_values));
+        for (uint32_t row = 0, rows = call->rows; row < rows; row++) {
+            results[row] = all ? results[row] & found[row] : results[row] | found[row];
+        }
+    }
+    return STATUS_OK;
+}
+
 // Whether the first argument holds all, or any, of the second's values.
 static Status test_overlap(Call *call, bool all) {
+    Cell constants = vector_cell(call->args[1], 0);
+    if (call_arg_is_constant(call, 1) && constants.count <= MOST_PASSES) {
+        return test_constants(call, constants, all);
+    }
     ValueSet sought = set_for(call);
     ValueSet found = set_for(call);
     uint8_t *results = call->values;

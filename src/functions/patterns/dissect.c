@@ -26,13 +26,23 @@ typedef struct {
 
 // ---- Running
 
+// Where the text of each key lies.
+typedef struct {
+    size_t *starts;
+    size_t *ends;
+} Pieces;
+
+static inline Str piece_of(Str text, Pieces pieces, size_t key) {
+    return str_slice(text, pieces.starts[key], pieces.ends[key]);
+}
+
 static inline bool stands_at(Str text, size_t at, Str part) {
     return padded_has_affix(str_slice(text, at, text.length), part, false);
 }
 
 // As in Elasticsearch, text after the last delimiter is ignored, and each repeat of a delimiter
 // leaves the next key empty.
-static inline bool cut(const Dissector *dissector, Str text, Str *pieces) {
+static inline bool cut(const Dissector *dissector, Str text, Pieces pieces) {
     if (text.length == dissector->prefix.length || !stands_at(text, 0, dissector->prefix)) {
         return false;
     }
@@ -41,30 +51,32 @@ static inline bool cut(const Dissector *dissector, Str text, Str *pieces) {
     size_t at = dissector->prefix.length;
     for (size_t k = 0; k < count; k++) {
         Str delimiter = keys[k].delimiter.text;
+        pieces.starts[k] = at;
         if (delimiter.length == 0) {
-            pieces[k] = str_slice(text, at, text.length);
+            pieces.ends[k] = text.length;
             return k + 1 == count;
         }
         size_t end = needle_find(&keys[k].delimiter, text, at);
         if (end == SEARCH_NONE) {
             return false;
         }
-        pieces[k] = str_slice(text, at, end);
+        pieces.ends[k] = end;
         for (at = end + delimiter.length; k + 1 < count && stands_at(text, at, delimiter);
              at += delimiter.length) {
             if (!keys[k].skips_padding) {
-                pieces[++k] = STR_EMPTY;
+                k++;
+                pieces.starts[k] = pieces.ends[k] = at;
             }
         }
     }
     return true;
 }
 
-static Status join_pieces(const Dissector *dissector, KeyPositions sources, const Str *pieces,
+static Status join_pieces(const Dissector *dissector, KeyPositions sources, Str text, Pieces pieces,
                           TextWriter *writer, Str *joined) {
     for (size_t i = 0; i < sources.count; i++) {
         TRY(text_append(writer, i ? dissector->separator : STR_EMPTY));
-        TRY(text_append(writer, pieces[sources.items[i]]));
+        TRY(text_append(writer, piece_of(text, pieces, sources.items[i])));
     }
     *joined = text_finish(writer);
     return STATUS_OK;
@@ -77,10 +89,11 @@ static Status dissect(const Extractor *self, Call *call, const bool *wanted,
     Capture *captures;
     size_t *made; // the outputs that are wanted
     size_t made_count = 0;
-    Str *pieces;
+    Pieces pieces;
     TRY_ALLOC(captures = ARENA_ARRAY(call->arena, Capture, self->outputs.count));
     TRY_ALLOC(made = ARENA_ARRAY(call->arena, size_t, self->outputs.count));
-    TRY_ALLOC(pieces = ARENA_ARRAY(call->arena, Str, dissector->keys.count));
+    TRY_ALLOC(pieces.starts = ARENA_ARRAY(call->arena, size_t, dissector->keys.count));
+    TRY_ALLOC(pieces.ends = ARENA_ARRAY(call->arena, size_t, dissector->keys.count));
     for (size_t i = 0; i < self->outputs.count; i++) {
         if (wanted[i]) {
             TRY(capture_start(&captures[made_count], TYPE_KEYWORD, call));
@@ -90,17 +103,17 @@ static Status dissect(const Extractor *self, Call *call, const bool *wanted,
     TextWriter writer = text_writer(call);
     uint32_t count = input->type == TYPE_NULL ? 0 : vector_value_count(input);
     for (uint32_t i = 0; i < count; i++) {
-        if ((input->nulls && input->nulls[i]) ||
-            !cut(dissector, CALL_ARG(call, 0, Str)[i], pieces)) {
+        Str text = CALL_ARG(call, 0, Str)[i];
+        if ((input->nulls && input->nulls[i]) || !cut(dissector, text, pieces)) {
             continue;
         }
         for (size_t k = 0; k < made_count; k++) {
             KeyPositions sources = dissector->sources[made[k]];
             Str *value = (Str *)captures[k].values + i;
             captures[k].nulls[i] = 0;
-            *value = pieces[sources.items[0]];
+            *value = piece_of(text, pieces, sources.items[0]);
             if (sources.count > 1) {
-                TRY(join_pieces(dissector, sources, pieces, &writer, value));
+                TRY(join_pieces(dissector, sources, text, pieces, &writer, value));
             }
         }
     }

@@ -190,34 +190,25 @@ static Status program_compile(const Grok *grok, const bool *wanted, Arena *arena
 
 // ---- Running
 
-static bool convert(const Group *group, Str text, Value *value) {
-    int64_t number = 0;
-    switch (group->type) {
-    case TYPE_BOOLEAN:
-        value->boolean = str_is(text, "true");
-        return true;
-    case TYPE_INTEGER:
-        return parse_int64(text, &number) && !__builtin_add_overflow(number, 0, &value->int32);
-    case TYPE_LONG:
-        return parse_int64(text, &value->int64);
-    default:
-        if (!parse_double(text, &value->real)) {
-            return false;
-        }
-        value->real = group->single_precision ? (float)value->real : value->real;
-        return true;
+// Writes the text, as the group's type, to one slot of `values`.
+static inline bool convert(const Group *group, Str text, void *values, uint32_t index) {
+    int64_t whole = 0;
+    double real = 0;
+    bool valid = true;
+    if (group->type == TYPE_KEYWORD) {
+        ((Str *)values)[index] = text;
+    } else if (group->type == TYPE_INTEGER) {
+        valid = parse_int64(text, &whole) && whole == (int32_t)whole;
+        ((int32_t *)values)[index] = (int32_t)whole;
+    } else if (group->type == TYPE_LONG) {
+        valid = parse_int64(text, (int64_t *)values + index);
+    } else if (group->type == TYPE_DOUBLE) {
+        valid = parse_double(text, &real);
+        ((double *)values)[index] = group->single_precision ? (float)real : real;
+    } else {
+        ((uint8_t *)values)[index] = str_is(text, "true");
     }
-}
-
-static inline void store(const Group *group, Str text, Capture capture, uint32_t index,
-                         Call *call) {
-    Value value = {.str = text};
-    if (group->type != TYPE_KEYWORD && !convert(group, text, &value)) {
-        call->problem = "a GROK capture is not a number of its type";
-        return;
-    }
-    values_set(group->type, capture.values, index, value);
-    capture.nulls[index] = 0;
+    return valid;
 }
 
 static Status capture_groups(const Program *program, Call *call, Capture *captures) {
@@ -236,10 +227,13 @@ static Status capture_groups(const Program *program, Call *call, Capture *captur
         TRY(regex_find(program->regex, 0, call->session->context, &spans, call->error));
         for (size_t k = 0; spans && k < program->groups.count; k++) {
             GroupSpan span = spans[k + 1];
-            if (span.start != GROUP_UNSET) {
-                store(&program->groups.items[k], str_slice(text, span.start, span.end), captures[k],
-                      i, call);
+            if (span.start == GROUP_UNSET) {
+                continue;
             }
+            bool valid = convert(&program->groups.items[k], str_slice(text, span.start, span.end),
+                                 captures[k].values, i);
+            captures[k].nulls[i] = !valid;
+            call->problem = valid ? call->problem : "a GROK capture is not a number of its type";
         }
     }
     return STATUS_OK;

@@ -5,8 +5,10 @@
 #include <ctype.h>
 
 #include "base/base64.h"
+#include "base/byte_set.h"
 #include "base/json_text.h"
 #include "base/number.h"
+#include "base/table.h"
 #include "functions/strings/writer.h"
 
 enum { MAX_DEPTH = 1000 };
@@ -27,10 +29,13 @@ static inline char peek(const Reader *reader) {
     return reader->at < reader->end ? *reader->at : '\0';
 }
 
+// A branch lets the core run ahead, where adding the outcome to `at` would make it wait.
 static inline bool take(Reader *reader, char wanted) {
-    bool found = peek(reader) == wanted;
-    reader->at += found;
-    return found;
+    if (UNLIKELY(peek(reader) != wanted)) {
+        return false;
+    }
+    reader->at++;
+    return true;
 }
 
 static inline bool is_space(char byte) {
@@ -119,24 +124,26 @@ static Status parse_path(Str text, Arena *arena, Path *path, bool *valid) {
 
 // ---- Skipping
 
-// Moves to the next quote, backslash or control character, eight bytes at a time.
+// Rows 0 and 1 of ASCII are the control characters.
+#define STRING_ENDERS(column) \
+    (3 | ((column) == ('"' & 15)) << ('"' >> 4) | ((column) == ('\\' & 15)) << ('\\' >> 4))
+
+// Moves to the next quote, backslash or control character.
 static inline void skip_plain_text(Reader *reader) {
-    const uint64_t ones = 0x0101010101010101;
-    for (; reader->at < reader->end; reader->at += 8) {
-        uint64_t word = load_u64(reader->at);
-        uint64_t borrows =
-            (word - ones * ' ') | ((word ^ ones * '"') - ones) | ((word ^ ones * '\\') - ones);
-        uint64_t special = borrows & ~word & ones << 7;
-        if (special) {
-            reader->at += __builtin_ctzll(special) / 8;
-            break;
+    static const ByteSet enders = {{TABLE_OF_16(STRING_ENDERS, 0)}};
+    Str rest = {reader->at, (size_t)(reader->end - reader->at)};
+    for (size_t block = 0; block < rest.length; block += BYTE_SET_BLOCK) {
+        uint64_t found = byte_set_mask(&enders, rest, block);
+        if (found) {
+            reader->at += block + (size_t)__builtin_ctzll(found);
+            return;
         }
     }
-    reader->at = MIN(reader->at, reader->end);
+    reader->at = reader->end;
 }
 
 // Gives what stands between the quotes, still escaped.
-static inline bool read_string(Reader *reader, Str *body) {
+static ALWAYS_INLINE bool read_string(Reader *reader, Str *body) {
     if (!take_token(reader, '"')) {
         return false;
     }

@@ -1,6 +1,8 @@
 // Searches over whole vectors of strings.
 #include "functions/strings/scan.h"
 
+enum { SAMPLE_SIZE = 16 };
+
 // Nulls and empty strings may point anywhere.
 static inline bool is_in_block(const Vector *strings, uint32_t index) {
     return ((const Str *)strings->values)[index].length &&
@@ -68,9 +70,20 @@ const uint8_t *strings_non_ascii(const Vector *strings, Arena *arena) {
     return marks;
 }
 
+// Judges by a few of the strings.
+static bool seems_common(const Vector *strings, const Needle *needle) {
+    uint32_t count = vector_value_count(strings);
+    uint32_t hits = 0;
+    for (uint32_t i = 0; i < SAMPLE_SIZE && count; i++) {
+        Str text = ((const Str *)strings->values)[(uint64_t)count * i / SAMPLE_SIZE];
+        hits += needle_find(needle, text, 0) != SEARCH_NONE;
+    }
+    return hits > SAMPLE_SIZE / 2;
+}
+
 const uint8_t *strings_may_contain(const Vector *strings, const Needle *needle, Arena *arena) {
     uint8_t *marks = arena_alloc(arena, vector_value_count(strings));
-    bool pays = strings->contiguous && needle->text.length > 1;
+    bool pays = !seems_common(strings, needle);
     if (marks) {
         memset(marks, !pays, vector_value_count(strings));
     }
