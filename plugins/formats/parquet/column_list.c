@@ -67,38 +67,33 @@ static size_t level_count(const Buffer *levels) {
     return levels->length / sizeof(Levels);
 }
 
-typedef struct {
-    uint16_t rows;
-    uint16_t values;
-} LevelCounts;
-
-static LevelCounts count_levels(const Levels *levels, size_t count, uint8_t full) {
-    LevelCounts counts = {0};
-    for (size_t i = 0; i < count; i++) {
-        counts.rows += levels[i].repetition == 0;
-        counts.values += levels[i].definition == full;
-    }
-    return counts;
-}
-
 // Moves to where `row` begins or to the end of the page, and returns how many values it passed.
+// It stays put if the row has begun.
 static size_t advance_to(ChunkReader *reader, int64_t row) {
+    enum { STRIDE = 32 };
     const Levels *levels = (const Levels *)reader->levels.data;
     size_t end = level_count(&reader->levels);
+    uint8_t full = reader->leaf->max_definition;
+    size_t at = reader->next_level;
+    int64_t rows_left = row - reader->next_row;
     size_t values = 0;
-    while (reader->next_level < end) {
-        const Levels *next = &levels[reader->next_level];
-        // At most one row begins at each level, so this many cannot overshoot.
-        size_t step = (size_t)MIN(row - reader->next_row, LEVEL_STEP);
-        step = MIN(step ? step : next->repetition != 0, end - reader->next_level);
-        if (step == 0) {
-            break;
+    // At most one row begins at each level, so a stride cannot overshoot.
+    for (; rows_left >= STRIDE && end - at >= STRIDE; at += STRIDE) {
+        uint8_t begun = 0;
+        uint8_t defined = 0;
+        for (size_t i = 0; i < STRIDE; i++) {
+            begun += levels[at + i].repetition == 0;
+            defined += levels[at + i].definition == full;
         }
-        LevelCounts counts = count_levels(next, step, reader->leaf->max_definition);
-        reader->next_level += step;
-        reader->next_row += counts.rows;
-        values += counts.values;
+        rows_left -= begun;
+        values += defined;
     }
+    for (; at < end && rows_left >= (levels[at].repetition == 0); at++) {
+        rows_left -= levels[at].repetition == 0;
+        values += levels[at].definition == full;
+    }
+    reader->next_level = at;
+    reader->next_row = row - rows_left;
     return values;
 }
 
@@ -108,9 +103,7 @@ static bool at_page_end(const ChunkReader *reader) {
 
 // Takes the current stretch, as far as it lies in the open page.
 static Status gather_stretch(ChunkReader *reader, Gathering *gathering, Picks *picks) {
-    if (reader->next_row <= gathering->stretch.first) {
-        picks->span += (uint32_t)advance_to(reader, gathering->stretch.first);
-    }
+    picks->span += (uint32_t)advance_to(reader, gathering->stretch.first);
     size_t start = reader->next_level;
     uint32_t count = (uint32_t)advance_to(reader, gathering->stretch.end);
     TRY(buffer_append(&gathering->levels, reader->levels.data + start * sizeof(Levels),
@@ -128,9 +121,7 @@ static Status gather_stretch(ChunkReader *reader, Gathering *gathering, Picks *p
 
 static Status gather_from_page(ChunkReader *reader, Gathering *gathering, Arena *arena,
                                Error *error) {
-    if (reader->next_row <= gathering->stretch.first) {
-        reader->values_behind += advance_to(reader, gathering->stretch.first);
-    }
+    reader->values_behind += advance_to(reader, gathering->stretch.first);
     Picks picks = {0};
     while (gathering->stretch.end && !at_page_end(reader)) {
         TRY(gather_stretch(reader, gathering, &picks));
