@@ -73,6 +73,16 @@ def test_no_header():
     assert write("ROW a = 1", "--format-option", "header=false") == "1\n"
 
 
+@pytest.mark.parametrize("name", ["out.csv", "out.tsv", "out.ndjson"])
+@pytest.mark.parametrize("columns", ["s", "n, s"])
+def test_null_and_empty_string_read_back_apart(tmp_path, name, columns):
+    table = pa.table({"n": range(5), "s": ["a", "", None, 'x,\t"y"\n', None]})
+    pq.write_table(table, tmp_path / "in.parquet")
+    text = f'FROM "{tmp_path}/in.parquet" | KEEP {columns}'
+    write(text, "-o", tmp_path / name)
+    assert query(f'FROM "{tmp_path / name}"').rows == query(text).rows
+
+
 def test_json_stays_valid(tmp_path):
     text = pa.array([b"a\xffb", b"\x00\x1f", "é".encode()]).view(pa.string())
     pq.write_table(pa.table({"s": text, "d": [math.nan, math.inf, -0.0]}), tmp_path / "t.parquet")

@@ -48,6 +48,8 @@ static mode_t new_file_mode(void) {
 int destination_open(Destination *destination, const char *path) {
     *destination = (Destination){.descriptor = STDOUT_FILENO};
     if (!path || strcmp(path, "/dev/stdout") == 0) {
+        // If it is a pipe, a larger one saves most of the switches to its reader.
+        (void)fcntl(STDOUT_FILENO, F_SETPIPE_SZ, 1 << 20);
         return 0;
     }
     struct stat old;

@@ -1,10 +1,7 @@
 #include "output/arrow_encoder.h"
 
 // A batch ends at whichever comes first.
-enum {
-    BATCH_ROWS = 64 << 10,
-    BATCH_BYTES = 4 << 20
-};
+enum { BATCH_ROWS = 64 << 10, BATCH_BYTES = 4 << 20 };
 
 typedef struct {
     Encoder base;

@@ -6,7 +6,11 @@
 #include "base/number.h"
 #include "data/convert.h"
 
-enum { SHORT_CELL_MAX = VALUE_TEXT_MAX + 2 };
+enum {
+    SHORT_CELL_MAX = VALUE_TEXT_MAX + 2,
+    // A larger dictionary's text falls out of the cache, and is no faster to fetch than to spell.
+    MOST_ENTRIES_KEPT = 16 << 10
+};
 
 // ---- Strings
 
@@ -248,8 +252,9 @@ static Status spell_dictionary(CellColumn *column, const Vector *vector, Arena *
 }
 
 Status cells_spell(CellColumn *column, const Vector *vector, Arena *arena) {
+    const Vector *owner = vector_owner(vector);
     if (vector->form == VECTOR_DICTIONARY &&
-        (vector->dictionary->identity || vector->dictionary->rows <= vector->rows)) {
+        owner->rows <= (owner->identity ? MOST_ENTRIES_KEPT : vector->rows)) {
         return spell_dictionary(column, vector, arena);
     }
     TRY(forget_text(column));

@@ -1,5 +1,5 @@
 // Spells the cells of one column as JSON or as delimited text, a vector at a time. An entry of a
-// dictionary is spelt once, when a row first uses it.
+// small dictionary is spelt once, when a row first uses it.
 #pragma once
 
 #include "base/buffer.h"
@@ -26,9 +26,7 @@ typedef struct {
 } Piece;
 
 // Few enough that the cells of all columns stay in cache until they are joined into rows.
-enum {
-    CELL_ROWS = 512
-};
+enum { CELL_ROWS = 512 };
 
 typedef struct {
     const Dialect *dialect;
