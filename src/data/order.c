@@ -191,14 +191,12 @@ static Stretch past_shared_bytes(const Refiner *refiner, Stretch stretch) {
     const uint32_t *rows = refiner->order + stretch.first;
     Str first = strings[rows[0]];
     stretch.depth += 8;
-    size_t longest = 0;
     bool one_length = true;
     for (uint32_t i = 0; i < stretch.count; i++) {
-        longest = MAX(longest, strings[rows[i]].length);
+        if (strings[rows[i]].length > stretch.depth) {
+            return stretch;
+        }
         one_length &= strings[rows[i]].length == first.length;
-    }
-    if (longest > stretch.depth) {
-        return stretch;
     }
     stretch.depth = SIZE_MAX;
     return one_length ? on_next_key(stretch) : stretch;

@@ -2,12 +2,15 @@
 #include "exec/row_buffer.h"
 
 enum {
-    SHORT_STRING = 32,
+    SHORT_STRING = 64,
+    PREFETCH_ROWS = 16,
     MAX_ENTRIES_PER_ROW = 64 // beyond which tracking a dictionary costs more than it saves
 };
 
-// Where the entries of a column's latest dictionary were copied to; NULL for those not met yet.
-struct KeptEntries {
+struct KeptColumn {
+    bool has_own_text; // some of its strings lie in the buffer's `text`
+
+    // Where the entries of its latest dictionary were copied to; NULL for those not met yet.
     uint64_t identity;
     const char **copies;
 };
@@ -20,6 +23,7 @@ static Status keep_strings(const Str *strings, uint32_t count, Arena *text, Str 
     char *bytes;
     TRY_ALLOC(bytes = arena_bytes(text, total + SHORT_STRING));
     for (uint32_t i = 0; i < count; i++) {
+        __builtin_prefetch(strings[MIN(i + PREFETCH_ROWS, count - 1)].data);
         Str string = strings[i];
         if (string.length <= SHORT_STRING) {
             memcpy(bytes, string.data, SHORT_STRING);
@@ -32,22 +36,21 @@ static Status keep_strings(const Str *strings, uint32_t count, Arena *text, Str 
     return STATUS_OK;
 }
 
-static Status keep_entries(RowBuffer *buffer, KeptEntries *entries, const Vector *vector,
-                           Str *kept) {
+static Status keep_entries(RowBuffer *buffer, KeptColumn *column, const Vector *vector, Str *kept) {
     const Vector *dictionary = vector->dictionary;
-    if (!dictionary->identity || entries->identity != dictionary->identity) {
-        memory_free(entries->copies);
-        *entries = (KeptEntries){0};
-        TRY_ALLOC(entries->copies = memory_zeroed(
+    if (!dictionary->identity || column->identity != dictionary->identity) {
+        memory_free(column->copies);
+        column->identity = 0;
+        TRY_ALLOC(column->copies = memory_zeroed(
                       buffer->text.budget, array_bytes(dictionary->rows, sizeof(const char *))));
-        entries->identity = dictionary->identity;
+        column->identity = dictionary->identity;
     }
     const Str *strings = dictionary->values;
-    const char **copies = entries->copies;
+    const char **copies = column->copies;
     for (uint32_t row = 0; row < vector->rows; row++) {
         uint32_t code = vector->codes[row];
         if (UNLIKELY(!copies[code])) {
-            TRY(arena_copy_str(&buffer->text, strings[code], &kept[row]));
+            TRY(arena_copy_str(&buffer->entry_text, strings[code], &kept[row]));
             copies[code] = kept[row].data;
         }
         kept[row] = (Str){copies[code], strings[code].length};
@@ -55,12 +58,12 @@ static Status keep_entries(RowBuffer *buffer, KeptEntries *entries, const Vector
     return STATUS_OK;
 }
 
-static bool shares_entries(const KeptEntries *entries, const Vector *vector) {
+static bool shares_entries(const KeptColumn *column, const Vector *vector) {
     if (vector->form != VECTOR_DICTIONARY || vector->dictionary->offsets) {
         return false;
     }
     uint64_t identity = vector->dictionary->identity;
-    return (identity && identity == entries->identity) ||
+    return (identity && identity == column->identity) ||
            vector->dictionary->rows <= (size_t)vector->rows * (identity ? MAX_ENTRIES_PER_ROW : 1);
 }
 
@@ -69,19 +72,19 @@ static const void *copy_bytes(const void *bytes, size_t size, Arena *arena) {
     return copy ? memcpy(copy, bytes, size) : NULL;
 }
 
-static Status keep_string_vector(RowBuffer *buffer, KeptEntries *entries, const Vector *vector,
+static Status keep_string_vector(RowBuffer *buffer, KeptColumn *column, const Vector *vector,
                                  const Vector **kept) {
     Arena *arena = &buffer->arrays;
     Vector *copy;
     Str *strings;
-    if (shares_entries(entries, vector)) {
+    if (shares_entries(column, vector)) {
         TRY_ALLOC(*kept = copy = vector_new(vector->type, vector->rows, arena, &strings));
         if (vector->dictionary->nulls) {
             uint8_t *nulls;
             TRY_ALLOC(copy->nulls = nulls = arena_alloc(arena, vector->rows));
             gather(nulls, vector->dictionary->nulls, 1, vector->codes, vector->rows);
         }
-        return keep_entries(buffer, entries, vector, strings);
+        return keep_entries(buffer, column, vector, strings);
     }
     TRY_ALLOC(vector = vector_flatten(vector, arena));
     uint32_t count = vector_value_count(vector);
@@ -94,12 +97,13 @@ static Status keep_string_vector(RowBuffer *buffer, KeptEntries *entries, const 
         size_t size = ((size_t)vector->rows + 1) * sizeof(uint32_t);
         TRY_ALLOC(copy->offsets = copy_bytes(vector->offsets, size, arena));
     }
+    column->has_own_text = true;
     return keep_strings(vector->values, count, &buffer->text, strings);
 }
 
 Status row_buffer_append(RowBuffer *buffer, Piece piece) {
-    if (!buffer->entries) {
-        TRY_ALLOC(buffer->entries = ARENA_ZEROED(&buffer->text, KeptEntries, buffer->width));
+    if (!buffer->columns) {
+        TRY_ALLOC(buffer->columns = ARENA_ZEROED(&buffer->entry_text, KeptColumn, buffer->width));
     }
     const Vector **kept;
     TRY_ALLOC(kept = ARENA_ARRAY(&buffer->arrays, const Vector *, buffer->width));
@@ -108,27 +112,40 @@ Status row_buffer_append(RowBuffer *buffer, Piece piece) {
         if (type_storage(vector->type) != STORAGE_STR) {
             TRY_ALLOC(kept[i] = vector_copy(vector, &buffer->arrays));
         } else if (vector->form == VECTOR_CONSTANT) {
-            TRY_ALLOC(kept[i] = vector_copy(vector, &buffer->text));
+            TRY_ALLOC(kept[i] = vector_copy(vector, &buffer->entry_text));
         } else {
-            TRY(keep_string_vector(buffer, &buffer->entries[i], vector, &kept[i]));
+            TRY(keep_string_vector(buffer, &buffer->columns[i], vector, &kept[i]));
         }
     }
     buffer->rows += piece.rows;
     return LIST_PUSH(&buffer->arrays, &buffer->pieces, (Piece){kept, piece.rows});
 }
 
-void row_buffer_clear(RowBuffer *buffer) {
+Status row_buffer_move_sorted(RowBuffer *buffer, Ordering ordering, uint64_t limit, Arena *scratch,
+                              Arena *arena, Piece *sorted) {
+    TRY(pieces_sort(&buffer->pieces, buffer->width, ordering, limit, scratch, arena, sorted));
+    for (size_t i = 0; i < buffer->width; i++) {
+        const Vector *column = sorted->columns[i];
+        if (buffer->columns[i].has_own_text && column->form == VECTOR_FLAT) {
+            TRY(keep_strings(column->values, vector_value_count(column), arena,
+                             (Str *)column->values));
+        }
+        buffer->columns[i].has_own_text = false;
+    }
     arena_reset(&buffer->arrays);
+    arena_free(&buffer->text);
     buffer->pieces = (PieceList){0};
     buffer->rows = 0;
+    return STATUS_OK;
 }
 
 void row_buffer_free(RowBuffer *buffer) {
-    for (size_t i = 0; buffer->entries && i < buffer->width; i++) {
-        memory_free(buffer->entries[i].copies);
+    for (size_t i = 0; buffer->columns && i < buffer->width; i++) {
+        memory_free(buffer->columns[i].copies);
     }
     arena_free(&buffer->arrays);
     arena_free(&buffer->text);
+    arena_free(&buffer->entry_text);
     *buffer = row_buffer_start(buffer->text.budget, buffer->width);
 }
 

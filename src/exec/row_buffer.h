@@ -11,7 +11,7 @@ typedef struct {
 
 typedef LIST(Piece) PieceList;
 
-typedef struct KeptEntries KeptEntries;
+typedef struct KeptColumn KeptColumn;
 
 // `row_buffer_start` makes an empty one.
 typedef struct {
@@ -19,23 +19,27 @@ typedef struct {
     PieceList pieces; // flat or constant
     size_t rows;
     Arena arrays;
-    Arena text; // apart, so that rows can be rearranged without moving their strings
-    KeptEntries *entries;
+    Arena text;
+    Arena entry_text; // of constants and dictionaries' entries
+    KeptColumn *columns;
 } RowBuffer;
 
 static inline RowBuffer row_buffer_start(Budget *budget, size_t width) {
-    return (RowBuffer){.width = width, .arrays = {.budget = budget}, .text = {.budget = budget}};
+    Arena empty = {.budget = budget};
+    return (RowBuffer){.width = width, .arrays = empty, .text = empty, .entry_text = empty};
 }
 
 // Copies the rows. The bytes of a dictionary's entry are copied once, however many rows hold it.
 MUST_USE Status row_buffer_append(RowBuffer *buffer, Piece piece);
 
 static inline size_t row_buffer_size(const RowBuffer *buffer) {
-    return buffer->arrays.size + buffer->text.size;
+    return buffer->arrays.size + buffer->text.size + buffer->entry_text.size;
 }
 
-// Forgets the rows, but keeps their strings.
-void row_buffer_clear(RowBuffer *buffer);
+// Moves the first `limit` rows, in order, to `arena` and forgets them all. Strings of dictionaries
+// stay in the buffer; the others are laid out in their new order, for whoever reads them next.
+MUST_USE Status row_buffer_move_sorted(RowBuffer *buffer, Ordering ordering, uint64_t limit,
+                                       Arena *scratch, Arena *arena, Piece *sorted);
 
 // Leaves an empty buffer that can be used again.
 void row_buffer_free(RowBuffer *buffer);

@@ -7,6 +7,7 @@ enum {
     RUN_ROWS = 128 * 1024,
     MAX_RUN_ROWS = 16 * 1024 * 1024,
     RUN_GROWTH = 64, // a run is at least this fraction of the rows before it, so runs stay few
+    MIN_RUN_SIZE = 256 << 10,
     FREE_RUNS = 16,
     LEAST_MEAN_RUN_ROWS = 8 * 1024,
     MAX_SPLIT_RUNS = 512,
@@ -19,7 +20,7 @@ enum {
 
 // One driver's rows.
 struct RunMaker {
-    RowBuffer unsorted; // its text is also that of the runs in memory
+    RowBuffer unsorted; // the runs in memory point to its dictionaries' entries
     Arena scratch;
     RunList in_memory;
     uint64_t memory_rows;
@@ -116,9 +117,8 @@ static Status end_run(const SortLayout *layout, RunMaker *maker) {
     }
     Piece sorted;
     Run run;
-    TRY(pieces_sort(&maker->unsorted.pieces, layout->width, layout->ordering, layout->limit,
-                    &maker->scratch, &maker->memory_arena, &sorted));
-    row_buffer_clear(&maker->unsorted);
+    TRY(row_buffer_move_sorted(&maker->unsorted, layout->ordering, layout->limit, &maker->scratch,
+                               &maker->memory_arena, &sorted));
     TRY(run_from_rows(layout, sorted, &maker->memory_arena, &run));
     maker->memory_rows += run.rows;
     return LIST_PUSH(&maker->memory_arena, &maker->in_memory, run);
@@ -181,8 +181,9 @@ Status sorter_add(Stage *stage, Piece rows) {
     RunMaker *maker = maker_of(stage);
     TRY(row_buffer_append(&maker->unsorted, rows));
     size_t count = maker->unsorted.rows;
+    size_t most_bytes = MAX(MIN_RUN_SIZE, sorter->fair_size / PARTS_PER_SHARE);
     if (count >= MIN(MAX_RUN_ROWS, MAX(RUN_ROWS, maker->memory_rows / RUN_GROWTH)) ||
-        count * layout->width * sizeof(Value) >= sorter->fair_size / PARTS_PER_SHARE) {
+        count * layout->width * sizeof(Value) + maker->unsorted.text.size >= most_bytes) {
         TRY(end_run(layout, maker));
     }
     if (size_in_memory(maker) >= 2 * layout->part_size &&
