@@ -10,17 +10,17 @@ enum { LONGEST_INSERTION_SORT = 24 };
 typedef struct {
     const Vector *flat;
     bool descending;
-} Ordering;
+} CellOrder;
 
 static int compare_positions(const void *a, const void *b, void *argument) {
-    const Ordering *ordering = argument;
+    const CellOrder *ordering = argument;
     Type type = ordering->flat->type;
     int order = value_compare(type, values_get(type, ordering->flat->values, *(const uint32_t *)a),
                               values_get(type, ordering->flat->values, *(const uint32_t *)b));
     return ordering->descending ? -order : order;
 }
 
-static ALWAYS_INLINE void order_rows(Storage storage, Ordering ordering, uint32_t *positions) {
+static ALWAYS_INLINE void order_cells(Storage storage, CellOrder ordering, uint32_t *positions) {
     const Vector *flat = ordering.flat;
     const void *values = flat->values;
     for (uint32_t row = 0, rows = flat->rows; row < rows; row++) {
@@ -66,8 +66,8 @@ Vector *cells_sorted(const Vector *flat, bool descending, Arena *arena) {
         memcpy(values, flat->values, count * type_width(flat->type));
         return sorted;
     }
-    Ordering ordering = {flat, descending};
-    WITH_STORAGE(type_storage(flat->type), order_rows, ordering, positions);
+    CellOrder ordering = {flat, descending};
+    WITH_STORAGE(type_storage(flat->type), order_cells, ordering, positions);
     gather(values, flat->values, type_width(flat->type), positions, count);
     return sorted;
 }
