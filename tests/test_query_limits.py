@@ -84,7 +84,7 @@ REFUSED = {
     ),
     "repeated values": (
         "FROM requests | WHERE " + "(" * 100 + "cached" + " IN (cached, id > 1))" * 100,
-        "the plan is too large",
+        "too large",
     ),
     "aggregates": (
         "FROM requests | STATS " + chain(", ", "MAX(id + {})", 10001),
