@@ -3,8 +3,8 @@
 import json
 
 import pytest
-from harness import query, query_error
-from text_files import Folder, column, names, types
+from harness import query, query_error, run
+from text_files import Folder, column, names, source, types
 
 RECORDS = [{"id": 1, "user": {"name": 'a "{b}"\\'}}, {"id": 2, "user": {"name": "é\U0001f600"}}]
 LINES = "".join(json.dumps(record) + "\n" for record in RECORDS)
@@ -124,6 +124,22 @@ def test_syntax_is_checked_in_unwanted_columns_too(ndjson, line, message):
 def test_damaged_arrays(ndjson, text, message, split_size):
     options = {"target_split_size": split_size, "schema_sample_size": 1, "error_mode": "skip_row"}
     assert message in ndjson.refuse(text, **options)
+
+
+def test_many_sparse_columns_fit_in_little_memory(ndjson):
+    path = ndjson.write("".join(f'{{"k{i % 3000}":1}}\n' for i in range(4000)))
+    done = run("--memory-limit", "64MB", "--threads", 1, "--format", "csv", source(path))
+    assert (done.returncode, done.stdout.count("\n")) == (0, 4001), done.stderr
+
+
+def test_filter_before_sparse_columns(ndjson):
+    records = [
+        {"n": n, "v": [None, n, [n], [n, n]][n % 4]} if n % 3 else {"n": n} for n in range(60)
+    ]
+    text = "\n".join(map(json.dumps, records))
+    result = ndjson.read(text, "| WHERE n % 4 != 3 AND n % 5 > 1 | KEEP v")
+    kept = [n for n in range(60) if n % 4 != 3 and n % 5 > 1]
+    assert column(result) == [n if n % 3 and n % 4 else None for n in kept]
 
 
 def test_keys_that_are_data(ndjson):

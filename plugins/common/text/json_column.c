@@ -3,11 +3,7 @@
 
 #include "base/json_text.h"
 
-enum {
-    FIRST_TOKENS = 32
-};
-
-static const JsonToken absent = {.kind = JSON_NULL};
+enum { FIRST_TOKENS = 32 };
 
 static uint32_t token_count(const JsonColumn *column) {
     return (uint32_t)(column->end - column->tokens);
@@ -87,20 +83,28 @@ static Status pick_tokens(const JsonColumn *column, const char *text, Selection 
     return STATUS_OK;
 }
 
-static Status gather_optional(const JsonColumn *column, const char *text, uint32_t rows,
-                              Selection selection, Arena *arena, Cells *cells) {
-    const JsonToken **of_row;
-    TRY_ALLOC(of_row = ARENA_ARRAY(arena, const JsonToken *, rows + 1));
-    for (uint32_t row = 0; row < rows; row++) {
-        of_row[row] = &absent;
-    }
-    for (const JsonToken *token = column->tokens; token != column->end; token++) {
-        of_row[token->kind == JSON_NULL ? rows : token->row] = token;
-    }
+// For rows that have one value or none.
+static Status gather_optional(const JsonColumn *column, const char *text, Selection selection,
+                              Arena *arena, Cells *cells) {
     TRY(start_cells(cells, selection.count, selection.count, arena));
     const Cells filled = *cells;
+    memset(filled.nulls, 1, selection.count);
     for (uint32_t i = 0; i < selection.count; i++) {
-        TRY(set_cell(filled, i, *of_row[selection_row(selection, i)], text, arena));
+        filled.texts[i] = STR_EMPTY;
+    }
+    uint32_t last_row = selection_row(selection, selection.count - 1);
+    uint32_t i = 0;
+    for (const JsonToken *token = column->tokens; token != column->end && token->row <= last_row;
+         token++) {
+        if (!selection.rows) {
+            i = token->row;
+        }
+        while (selection_row(selection, i) < token->row) {
+            i++;
+        }
+        if (selection_row(selection, i) == token->row && token->kind != JSON_NULL) {
+            TRY(set_cell(filled, i, *token, text, arena));
+        }
     }
     cells_forget_unused_nulls(cells);
     return STATUS_OK;
@@ -152,7 +156,7 @@ Status json_column_cells(const JsonColumn *column, const char *text, uint32_t ro
     if (json_column_is_multivalued(column)) {
         TRY(gather_lists(column, text, selection, arena, cells, &several));
     }
-    return several ? STATUS_OK : gather_optional(column, text, rows, selection, arena, cells);
+    return several ? STATUS_OK : gather_optional(column, text, selection, arena, cells);
 }
 
 Status json_column_texts(const JsonColumn *column, const char *text, Arena *arena, Cells *cells) {

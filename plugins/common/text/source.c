@@ -155,7 +155,7 @@ static Status read_header(TextSource *self, Inflow *inflow, Error *error) {
         head.text.length = MIN(head.text.length, size);
         TRY(self->format->read_head(self->format, &head, error));
         input->splitter = self->format->splitter;
-        if (head.needs_more && size > input->splitter->longest_record) {
+        if (head.needs_more && size >= input->splitter->longest_record) {
             return fail_overlong_record(input->splitter, 1, error);
         }
     }

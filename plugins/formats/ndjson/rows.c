@@ -4,6 +4,8 @@
 #include "base/utf8.h"
 #include "common/text/json_scanner.h"
 
+enum { MOST_CELLS_PER_BATCH = 4 * MAX_TEXT_COLUMNS };
+
 // What may come next outside the records.
 typedef enum {
     EXPECT_OPEN_BRACKET,
@@ -214,7 +216,10 @@ static Status next_rows(RowScanner *base, uint32_t *rows, Error *error) {
         json_column_clear(self->active.items[i]);
     }
     self->rows = 0;
-    while (self->rows < PAGE_ROWS && base->position < block->length) {
+    // Absent keys take no room in the text, but do in a page.
+    size_t most_rows = MOST_CELLS_PER_BATCH / (self->base.goal->wanted_count + 1);
+    most_rows = MIN(most_rows, (size_t)PAGE_ROWS);
+    while (self->rows < most_rows && base->position < block->length) {
         bool at_record = block->data[base->position] == '{' && expects_record(self);
         TRY(at_record ? scan_record(self, error) : scan_between_records(self, error));
     }
