@@ -12,6 +12,7 @@ typedef struct {
     void *shared;
     size_t count;
     atomic_size_t next;
+    cpu_set_t cores; // that the caller may run on
 
     pthread_mutex_t lock;
     Status status;
@@ -46,6 +47,24 @@ static void *work(void *argument) {
     return NULL;
 }
 
+static void *help(void *argument) {
+    const Team *team = argument;
+    sched_setaffinity(0, sizeof team->cores, &team->cores);
+    return work(argument);
+}
+
+// A new thread may be queued behind its maker for milliseconds, though other cores are idle. So it
+// starts on another core, and is then free to move.
+static void start_elsewhere(Team *team, pthread_attr_t *attributes) {
+    int here = sched_getcpu();
+    if (here >= 0 && sched_getaffinity(0, sizeof team->cores, &team->cores) == 0 &&
+        CPU_COUNT(&team->cores) > 1) {
+        cpu_set_t others = team->cores;
+        CPU_CLR(here, &others);
+        pthread_attr_setaffinity_np(attributes, sizeof others, &others);
+    }
+}
+
 Status parallel_for(Context *context, unsigned threads, size_t count, Task task, void *shared,
                     Error *error) {
     Team team = {.context = context,
@@ -60,9 +79,12 @@ Status parallel_for(Context *context, unsigned threads, size_t count, Task task,
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_SIZE);
+    if (wanted > 1) {
+        start_elsewhere(&team, &attributes);
+    }
     // Where the system refuses a thread, the others do its share.
     while (started + 1 < wanted &&
-           pthread_create(&helpers[started], &attributes, work, &team) == 0) {
+           pthread_create(&helpers[started], &attributes, help, &team) == 0) {
         started++;
     }
     pthread_attr_destroy(&attributes);

@@ -25,6 +25,7 @@ typedef struct {
     ResultSink *sink;
     Operator *operators; // by step id
     StepProfile *profile;
+    uint64_t scanned_rows; // that the latest scan will read at most; UINT64_MAX if it cannot tell
 } Execution;
 
 // The low bits of a rank number the splits of one pipeline.

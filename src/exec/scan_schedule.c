@@ -64,6 +64,7 @@ Status scan_schedule(Operator *scan, const ListedSplit *splits, size_t count,
     if (step->request.limit != COUNT_UNKNOWN) {
         rows_left = MIN(rows_left, step->request.limit);
     }
+    scan->execution->scanned_rows = (uint64_t)rows_left;
     for (size_t i = 0; i < count && rows_left > 0; i++) {
         // Pieces shrink toward the end, so that all threads finish together.
         int64_t rows = MIN(splits[i].split->statistics.rows, rows_left);

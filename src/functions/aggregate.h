@@ -59,6 +59,9 @@ typedef struct Aggregate {
     // Its constants matter only to `finish`, so calls on the same input share their states.
     bool shares_states;
 
+    // Its states take next to nothing from the heap.
+    bool compact;
+
     // It sees each value at most once a group: the engine removes the repeats.
     bool distinct;
 

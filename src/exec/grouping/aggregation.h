@@ -3,7 +3,7 @@
 // Each thread first aggregates into a table of its own. If those stay small they are merged, and
 // that is all. Otherwise their states, and the rows that a table would hardly reduce, are scattered
 // into partitions, and each partition is grouped apart: on any thread, in the cache, and from disk
-// if memory ran short.
+// if memory ran short. Integer keys that lie close together go to dense tables instead.
 //
 //     add*  finish  read*
 #pragma once
@@ -12,9 +12,9 @@
 
 typedef struct Aggregation Aggregation;
 
-// The layout must outlive it.
+// The layout must outlive it. `expected_rows` is a guess, or UINT64_MAX.
 MUST_USE Status aggregation_create(Context *context, const GroupLayout *layout,
-                                   Aggregation **aggregation);
+                                   uint64_t expected_rows, Aggregation **aggregation);
 void aggregation_destroy(Aggregation *aggregation);
 
 // Threads may call at once, each with its own number below the context's count. Keys may be

@@ -1,78 +1,34 @@
 #include "exec/grouping/group_cache.h"
 
 #include "base/cpu.h"
+#include "exec/grouping/key_window.h"
 
-enum { LARGEST_CACHE = 1 << 20 };
+enum { LARGEST_CACHE = 1 << 18 };
 
 #define UNKNOWN_GROUP UINT32_MAX
 #define PENDING_GROUP (UINT32_MAX - 1)
 
 // ---- Domains
 
-typedef struct {
-    int64_t least;
-    int64_t most;
-} Range;
-
-#define DEFINE_INTEGER_LOOPS(suffix, T)                                                       \
-    VECTORIZED(Range, range_of_##suffix, (const T *values, uint32_t rows), (values, rows)) {  \
-        T least = values[0];                                                                  \
-        T most = values[0];                                                                   \
-        for (uint32_t row = 0; row < rows; row++) {                                           \
-            least = MIN(least, values[row]);                                                  \
-            most = MAX(most, values[row]);                                                    \
-        }                                                                                     \
-        return (Range){least, most};                                                          \
-    }                                                                                         \
-    VECTORIZED(void, offsets_of_##suffix,                                                     \
-               (uint32_t *restrict offsets, const T *values, uint32_t origin, uint32_t rows), \
-               (offsets, values, origin, rows)) {                                             \
-        for (uint32_t row = 0; row < rows; row++) {                                           \
-            offsets[row] = (uint32_t)values[row] - origin;                                    \
-        }                                                                                     \
-    }
-
-DEFINE_INTEGER_LOOPS(bytes, uint8_t)
-DEFINE_INTEGER_LOOPS(int32, int32_t)
-DEFINE_INTEGER_LOOPS(int64, int64_t)
-
-static Range range_of(const Vector *flat, uint32_t rows) {
-    switch (type_width(flat->type)) {
-    case 1:
-        return range_of_bytes(flat->values, rows);
-    case 4:
-        return range_of_int32(flat->values, rows);
-    default:
-        return range_of_int64(flat->values, rows);
-    }
+static KeyWindow window_of(const KeyDomain *domain) {
+    return (KeyWindow){domain->origin, domain->size};
 }
 
-static uint64_t spread_of(Range range) {
-    return (uint64_t)range.most - (uint64_t)range.least;
-}
-
-// The last code of a range stands for null. The present range is kept if it covers the values;
-// a new one leaves room on both sides, so that it will cover later pages too.
+// The present window is kept if it covers the values.
 static bool range_domain(const Vector *flat, const KeyDomain *present, KeyDomain *domain) {
     Storage storage = type_storage(flat->type);
     if (storage == STORAGE_STR || storage == STORAGE_DOUBLE ||
-        spread_of(range_of(flat, MIN(flat->rows, 16))) >= LARGEST_CACHE) {
+        range_spread(integer_range(flat, MIN(flat->rows, 16))) >= LARGEST_CACHE) {
         return false;
     }
-    Range range = range_of(flat, flat->rows);
-    uint64_t spread = spread_of(range);
-    if (spread >= LARGEST_CACHE) {
+    IntegerRange range = integer_range(flat, flat->rows);
+    if (range_spread(range) >= LARGEST_CACHE) {
         return false;
     }
-    uint64_t offset = (uint64_t)range.least - present->origin;
-    if (present->form == VECTOR_FLAT && offset < present->size &&
-        offset + spread + 1 < present->size) {
-        *domain = *present;
-        return true;
-    }
-    uint64_t margin = storage == STORAGE_BOOL ? 0 : spread / 8;
-    domain->origin = (uint64_t)range.least - margin;
-    domain->size = (uint32_t)(spread + 2 * margin + 2);
+    bool keep = present->form == VECTOR_FLAT && key_window_covers(window_of(present), range);
+    KeyWindow window = keep ? window_of(present) : key_window_around(range);
+    domain->origin = window.origin;
+    domain->size = window.size;
     return true;
 }
 
@@ -147,22 +103,9 @@ static Status codes_of(const Vector *vector, const KeyDomain *domain, Arena *scr
         *codes = vector->codes;
         return STATUS_OK;
     }
-    uint32_t rows = vector->rows;
     uint32_t *offsets;
-    TRY_ALLOC(*codes = offsets = ARENA_ARRAY(scratch, uint32_t, rows));
-    if (type_width(vector->type) == 1) {
-        offsets_of_bytes(offsets, vector->values, (uint32_t)domain->origin, rows);
-    } else if (type_width(vector->type) == 4) {
-        offsets_of_int32(offsets, vector->values, (uint32_t)domain->origin, rows);
-    } else {
-        offsets_of_int64(offsets, vector->values, (uint32_t)domain->origin, rows);
-    }
-    const uint8_t *nulls = vector->nulls;
-    uint32_t null_code = domain->size - 1;
-    for (uint32_t row = 0; nulls && row < rows; row++) {
-        uint32_t offset = offsets[row];
-        offsets[row] = nulls[row] ? null_code : offset;
-    }
+    TRY_ALLOC(*codes = offsets = ARENA_ARRAY(scratch, uint32_t, vector->rows));
+    key_window_groups(window_of(domain), vector, offsets);
     return STATUS_OK;
 }
 

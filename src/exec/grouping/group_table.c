@@ -5,13 +5,27 @@
 struct GroupTable {
     Context *context;
     const GroupLayout *layout;
-    Grouper *grouper;
+    Grouper *grouper; // or, in a dense table:
+    KeyWindow window;
+    uint8_t *present;
     Arena heap;
     size_t capacity; // of the arrays of states
     size_t started;  // states that have been zeroed
     size_t state_size;
     Accumulator accumulators[];
 };
+
+Status feed_rows_take(FeedRows *rows, size_t first_column, Selection selection, Arena *arena) {
+    const Vector **columns;
+    TRY_ALLOC(columns = ARENA_ARRAY(arena, const Vector *, rows->width));
+    for (size_t i = 0; i < rows->width; i++) {
+        TRY_ALLOC(columns[i] = i < first_column ? rows->columns[i]
+                                                : vector_take(rows->columns[i], selection, arena));
+    }
+    rows->columns = columns;
+    rows->count = selection.count;
+    return STATUS_OK;
+}
 
 static size_t state_size_of(const GroupLayout *layout, size_t index) {
     const AggregateUse *use = &layout->uses[index];
@@ -34,7 +48,7 @@ static Status reserve_states(GroupTable *table, size_t groups) {
 }
 
 static Status start_new_groups(GroupTable *table) {
-    size_t groups = grouper_count(table->grouper);
+    size_t groups = group_table_count(table);
     if (groups == table->started) {
         return STATUS_OK;
     }
@@ -48,7 +62,23 @@ static Status start_new_groups(GroupTable *table) {
     return STATUS_OK;
 }
 
-Status group_table_create(Context *context, const GroupLayout *layout, GroupTable **created) {
+static Status start_keys(GroupTable *table) {
+    const GroupLayout *layout = table->layout;
+    if (table->window.size) {
+        TRY_ALLOC(table->present = ARENA_ZEROED(&table->heap, uint8_t, table->window.size));
+    } else {
+        TRY(grouper_create(table->heap.budget, layout->key_types, layout->key_count,
+                           &table->grouper));
+    }
+    return start_new_groups(table);
+}
+
+Status group_table_create(Context *context, const GroupLayout *layout, GroupTable **table) {
+    return group_table_create_dense(context, layout, (KeyWindow){0}, table);
+}
+
+Status group_table_create_dense(Context *context, const GroupLayout *layout, KeyWindow window,
+                                GroupTable **created) {
     GroupTable *table;
     size_t size = sizeof *table + layout->use_count * sizeof(Accumulator);
     TRY_ALLOC(table = memory_zeroed(context->budget, size));
@@ -61,11 +91,8 @@ Status group_table_create(Context *context, const GroupLayout *layout, GroupTabl
             (Accumulator){.heap = &table->heap, .bound = use->bound, .input = use->input_type};
         table->state_size += state_size_of(layout, i);
     }
-    Status status =
-        grouper_create(context->budget, layout->key_types, layout->key_count, &table->grouper);
-    if (!status) {
-        status = start_new_groups(table);
-    }
+    table->window = window;
+    Status status = start_keys(table);
     if (status) {
         group_table_destroy(table);
         return status;
@@ -91,7 +118,7 @@ const Grouper *group_table_grouper(const GroupTable *table) {
 }
 
 uint32_t group_table_count(const GroupTable *table) {
-    return grouper_count(table->grouper);
+    return table->grouper ? grouper_count(table->grouper) : table->window.size;
 }
 
 size_t group_table_size(const GroupTable *table) {
@@ -107,8 +134,7 @@ Status group_table_reserve(GroupTable *table, size_t groups) {
     return reserve_states(table, groups);
 }
 
-static Accumulator *accumulator_for(GroupTable *table, size_t index, Arena *scratch, Error *error) {
-    Accumulator *accumulator = &table->accumulators[index];
+static Accumulator *lend(Accumulator *accumulator, Arena *scratch, Error *error) {
     accumulator->scratch = scratch;
     accumulator->error = error;
     return accumulator;
@@ -146,7 +172,7 @@ static Status add_to_states(GroupTable *table, FeedRows rows, GroupIds ids, Aren
         if (use->owner != i) {
             continue;
         }
-        Accumulator *accumulator = accumulator_for(table, i, scratch, error);
+        Accumulator *accumulator = lend(&table->accumulators[i], scratch, error);
         if (rows.feed == use->feed) {
             TRY(add_inputs(use, accumulator, rows, ids));
         } else if (rows.feed == SAVED_STATES) {
@@ -163,13 +189,9 @@ static Status add_to_states(GroupTable *table, FeedRows rows, GroupIds ids, Aren
 // Adds some of the rows. Without `groups`, they are all of `ids.group`.
 static Status add_selected(GroupTable *table, FeedRows rows, GroupIds ids, Selection selection,
                            Arena *scratch, Error *error) {
-    FeedRows part = {rows.feed, selection.count, rows.width, NULL};
-    TRY_ALLOC(part.columns = ARENA_ARRAY(scratch, const Vector *, rows.width));
-    for (size_t i = table->layout->key_count; i < rows.width; i++) {
-        TRY_ALLOC(part.columns[i] = vector_take(rows.columns[i], selection, scratch));
-    }
+    TRY(feed_rows_take(&rows, table->layout->key_count, selection, scratch));
     TRY(group_ids_take(&ids, selection, scratch));
-    return add_to_states(table, part, ids, scratch, error);
+    return add_to_states(table, rows, ids, scratch, error);
 }
 
 // Updates of one state wait for each other. So the rows of a group that has a good part of the
@@ -198,6 +220,42 @@ Status group_table_add(GroupTable *table, FeedRows rows, Arena *scratch, GroupId
                       : add_to_states(table, rows, *ids, scratch, error);
 }
 
+// Splits the rows into those whose group is `outside` and the others.
+static Status split_off(GroupIds ids, uint32_t outside, Arena *scratch, Selection sides[2]) {
+    uint8_t *mask;
+    TRY_ALLOC(mask = ARENA_ARRAY(scratch, uint8_t, ids.rows));
+    for (size_t side = 0; side < 2; side++) {
+        for (size_t row = 0; row < ids.rows; row++) {
+            mask[row] = (ids.groups[row] == outside) == side;
+        }
+        TRY(selection_from_mask(mask, ids.rows, scratch, &sides[side]));
+    }
+    return STATUS_OK;
+}
+
+Status group_table_add_dense(GroupTable *table, FeedRows *rows, Arena *scratch, Error *error) {
+    FeedRows inside = *rows;
+    const Vector *key;
+    uint32_t *groups;
+    Selection sides[2];
+    TRY_ALLOC(key = vector_flatten(rows->columns[0], scratch));
+    TRY_ALLOC(key = vector_expand(key, true, scratch, sides));
+    TRY_ALLOC(groups = ARENA_ARRAY(scratch, uint32_t, rows->count));
+    GroupIds ids = {.groups = groups, .rows = rows->count, .limit = table->window.size};
+    rows->count = 0;
+    if (!key_window_groups(table->window, key, groups)) {
+        TRY(split_off(ids, table->window.size, scratch, sides));
+        TRY(feed_rows_take(rows, 0, sides[1], scratch));
+        TRY(feed_rows_take(&inside, 1, sides[0], scratch));
+        TRY(group_ids_take(&ids, sides[0], scratch));
+    }
+    uint8_t *restrict present = table->present;
+    for (size_t row = 0; row < ids.rows; row++) {
+        present[ids.groups[row]] = 1;
+    }
+    return ids.rows ? add_to_states(table, inside, ids, scratch, error) : STATUS_OK;
+}
+
 static Status read_groups(GroupTable *table, uint32_t first, bool final, Arena *arena,
                           FeedRows *rows, Error *error) {
     const GroupLayout *layout = table->layout;
@@ -206,13 +264,18 @@ static Status read_groups(GroupTable *table, uint32_t first, bool final, Arena *
                        .width = layout->key_count};
     size_t most = layout->key_count + layout->use_count * MAX_PARTIAL_COLUMNS;
     TRY_ALLOC(rows->columns = ARENA_ARRAY(arena, const Vector *, most));
-    TRY(grouper_keys(table->grouper, first, rows->count, arena, rows->columns));
+    TRY(table->grouper ? grouper_keys(table->grouper, first, rows->count, arena, rows->columns)
+                       : key_window_keys(table->window, layout->key_types[0], first, rows->count,
+                                         arena, rows->columns));
     for (size_t i = 0; i < layout->use_count; i++) {
         const AggregateUse *use = &layout->uses[i];
         if (!final && use->owner != i) {
             continue;
         }
-        Accumulator *accumulator = accumulator_for(table, use->owner, arena, error);
+        // Threads that read a dense table together each need an accumulator of their own.
+        Accumulator copy = table->accumulators[use->owner];
+        Accumulator *accumulator =
+            lend(table->grouper ? &table->accumulators[use->owner] : &copy, arena, error);
         Readout readout = {.first = first,
                            .count = rows->count,
                            .type = use->result_type,
@@ -225,7 +288,12 @@ static Status read_groups(GroupTable *table, uint32_t first, bool final, Arena *
             context_warn_at(table->context, use->place, readout.problem);
         }
     }
-    return STATUS_OK;
+    if (table->grouper) {
+        return STATUS_OK;
+    }
+    Selection present;
+    TRY(selection_from_mask(table->present + first, rows->count, arena, &present));
+    return feed_rows_take(rows, 0, present, arena);
 }
 
 Status group_table_save(GroupTable *table, uint32_t first, Arena *arena, FeedRows *rows,

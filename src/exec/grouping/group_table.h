@@ -2,6 +2,7 @@
 #pragma once
 
 #include "exec/grouper.h"
+#include "exec/grouping/key_window.h"
 
 // Rows come from feeds. A feed's rows have the keys, then the inputs of that feed's aggregates.
 // Saved states are a feed too, with every aggregate's partial columns after the keys.
@@ -48,6 +49,10 @@ typedef struct {
     const Vector **columns;
 } FeedRows;
 
+// Keeps the selected rows. The columns before `first_column` are left as they are.
+MUST_USE Status feed_rows_take(FeedRows *rows, size_t first_column, Selection selection,
+                               Arena *arena);
+
 typedef struct GroupTable GroupTable;
 
 MUST_USE Status group_table_create(Context *context, const GroupLayout *layout, GroupTable **table);
@@ -61,6 +66,15 @@ MUST_USE Status group_table_reserve(GroupTable *table, size_t groups);
 // May replace the columns with flat ones. Tells the rows' groups in `ids`.
 MUST_USE Status group_table_add(GroupTable *table, FeedRows rows, Arena *scratch, GroupIds *ids,
                                 Error *error);
+
+// A dense table has one integer key, and a group for every value of a window. Those that get no
+// row are left out when it is read, which several threads may do at once.
+MUST_USE Status group_table_create_dense(Context *context, const GroupLayout *layout,
+                                         KeyWindow window, GroupTable **table);
+
+// Adds the rows whose keys are null or in the window, and leaves the others in `*rows`.
+MUST_USE Status group_table_add_dense(GroupTable *table, FeedRows *rows, Arena *scratch,
+                                      Error *error);
 
 // Read up to PAGE_ROWS groups from `first` on: the keys, then the saved states or the results. The
 // vectors may point into the table.

@@ -130,9 +130,11 @@ static Status aggregate_create(Operator *op, UNUSED Error *error) {
     for (size_t i = 1; i < shared->feeds.count; i++) {
         FeedPlan *feed = &shared->feeds.items[i];
         TRY(lay_out_keys(op, feed->inputs.items[0], &feed->layout));
-        TRY(aggregation_create(context, &feed->layout, &feed->distinct));
+        TRY(aggregation_create(context, &feed->layout, op->execution->scanned_rows,
+                               &feed->distinct));
     }
-    return aggregation_create(context, &shared->layout, &shared->aggregation);
+    return aggregation_create(context, &shared->layout, op->execution->scanned_rows,
+                              &shared->aggregation);
 }
 
 static void aggregate_destroy(Operator *op) {

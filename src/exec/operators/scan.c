@@ -89,6 +89,7 @@ static Status scan_create(Operator *op, Error *error) {
     Source *source = op->step->node->scan.source;
     TRY(source->scan(source, &op->step->scan.request, &shared->scan, error));
     if (!shared->scan->random_access) {
+        op->execution->scanned_rows = UINT64_MAX;
         return STATUS_OK;
     }
     for (;;) {

@@ -102,9 +102,9 @@ static bool count_from_statistics(const ColumnStatistics *known, int64_t rows, V
     return known->null_count != COUNT_UNKNOWN && (!known->multivalued || known->null_count == rows);
 }
 
-#define COUNTING                                                                              \
-    .state_size = sizeof(int64_t), .takes_whole_cells = true, .partial_count = 1,             \
-    .partial_types = {TYPE_LONG}, .add = count_add, .merge = count_merge, .save = count_read, \
+#define COUNTING                                                                                   \
+    .state_size = sizeof(int64_t), .takes_whole_cells = true, .compact = true, .partial_count = 1, \
+    .partial_types = {TYPE_LONG}, .add = count_add, .merge = count_merge, .save = count_read,      \
     .finish = count_read
 
 const Aggregate count_aggregate = {COUNTING, .from_statistics = count_from_statistics};

@@ -189,7 +189,7 @@ static bool max_from_statistics(const ColumnStatistics *known, int64_t rows, Val
     .partial_count = 1, .add = name##_add, .merge = name##_add, \
     .from_statistics = name##_from_statistics
 #define OF_SCALARS(name) \
-    .state_size = sizeof(ScalarExtreme), .save = name##_read, .finish = name##_read
+    .state_size = sizeof(ScalarExtreme), .compact = true, .save = name##_read, .finish = name##_read
 #define OF_STRINGS \
     .state_size = sizeof(StringExtreme), .save = save_strings, .finish = finish_strings
 

@@ -5,7 +5,7 @@
 #include "base/cpu.h"
 #include "functions/aggregates/totals.h"
 
-// Both kinds of state are three words, and save as three columns.
+// These two states are three words, and save as three columns.
 enum { STATE_WORDS = 3 };
 
 typedef struct {
@@ -34,7 +34,7 @@ static Status sum_save(Accumulator *accumulator, Readout *readout, const Vector 
     return STATUS_OK;
 }
 
-// ---- Whole numbers
+// ---- AVG of whole numbers
 
 static inline __int128_t whole_value(const WholeSum *state) {
     return (__int128_t)((__uint128_t)state->high << 64 | state->low);
@@ -97,21 +97,6 @@ static bool fits_long(const WholeSum *state) {
     return state->high == (int64_t)state->low >> 63;
 }
 
-static Status whole_sum(Accumulator *accumulator, Readout *readout, const Vector **result) {
-    const WholeSum *states = (const WholeSum *)accumulator->states + readout->first;
-    int64_t *sums;
-    uint8_t *nulls;
-    TRY(readout_start(readout, readout->type, &sums, &nulls, result));
-    for (uint32_t i = 0, count = readout->count; i < count; i++) {
-        sums[i] = (int64_t)states[i].low;
-        nulls[i] = states[i].count == 0 || !fits_long(&states[i]);
-        if (!fits_long(&states[i])) {
-            readout->problem = "long overflow";
-        }
-    }
-    return STATUS_OK;
-}
-
 static Status whole_average(Accumulator *accumulator, Readout *readout, const Vector **result) {
     const WholeSum *states = (const WholeSum *)accumulator->states + readout->first;
     double *means;
@@ -122,6 +107,119 @@ static Status whole_average(Accumulator *accumulator, Readout *readout, const Ve
         double sum = fits_long(state) ? (double)(int64_t)state->low : (double)whole_value(state);
         means[i] = sum / (double)MAX(state->count, 1);
         nulls[i] = state->count == 0;
+    }
+    return STATUS_OK;
+}
+
+// ---- SUM of whole numbers
+
+// With no count to keep, the state is one word, so that three times as many groups stay in the
+// cache. It is zero until there is a value; then twice the sum plus one; and, should the sum
+// outgrow that, the address of all its 128 bits.
+typedef union {
+    int64_t word;
+    __int128_t *wide;
+} ShortSum;
+
+static inline bool is_wide(ShortSum state) {
+    return ((uint64_t)state.word & -(uint64_t)state.word) >
+           1; // by its lowest set bit, which takes a single branch
+}
+
+static inline __int128_t short_value(ShortSum state) {
+    return is_wide(state) ? *state.wide : state.word >> 1;
+}
+
+static NO_INLINE Status add_widely(ShortSum *state, __int128_t amount, Arena *heap) {
+    __int128_t total = short_value(*state) + amount;
+    if (!is_wide(*state) && total >= INT64_MIN / 2 && total <= INT64_MAX / 2) {
+        state->word = (int64_t)total * 2 + 1;
+        return STATUS_OK;
+    }
+    if (!is_wide(*state)) {
+        TRY_ALLOC(state->wide = ARENA_NEW(heap, __int128_t));
+    }
+    *state->wide = total;
+    return STATUS_OK;
+}
+
+static ALWAYS_INLINE Status short_add(ShortSum *state, int64_t amount, Arena *heap) {
+    int64_t doubled;
+    int64_t word;
+    if (UNLIKELY(is_wide(*state) || __builtin_add_overflow(amount, amount, &doubled) ||
+                 __builtin_add_overflow(state->word | 1, doubled, &word))) {
+        return add_widely(state, amount, heap);
+    }
+    state->word = word;
+    return STATUS_OK;
+}
+
+#define DEFINE_SHORT_ADD(name, T)                                                     \
+    static Status sum_up_##name(Accumulator *accumulator, GroupIds ids,               \
+                                const Vector *const *args) {                          \
+        ShortSum *states = accumulator->states;                                       \
+        const T *values = args[0]->values;                                            \
+        if (!ids.groups) {                                                            \
+            return add_widely(&states[ids.group], total_of_##name(values, ids.rows),  \
+                              accumulator->heap);                                     \
+        }                                                                             \
+        for (size_t row = 0; row < ids.rows; row++) {                                 \
+            TRY(short_add(&states[ids.groups[row]], values[row], accumulator->heap)); \
+        }                                                                             \
+        return STATUS_OK;                                                             \
+    }
+
+DEFINE_SHORT_ADD(integers, int32_t)
+DEFINE_SHORT_ADD(longs, int64_t)
+
+// The sum is `low` + `wraps` * 2^64, and null where `low` is.
+static Status short_save(Accumulator *accumulator, Readout *readout, const Vector **partials) {
+    const ShortSum *states = (const ShortSum *)accumulator->states + readout->first;
+    int64_t *lows;
+    int64_t *wraps;
+    uint8_t *nulls;
+    TRY(readout_start(readout, TYPE_LONG, &lows, &nulls, &partials[0]));
+    TRY_ALLOC(partials[1] = vector_new(TYPE_LONG, readout->count, readout->arena, &wraps));
+    for (size_t i = 0, count = readout->count; i < count; i++) {
+        ShortSum state = states[i];
+        __int128_t sum = short_value(state);
+        lows[i] = (int64_t)sum;
+        wraps[i] = (int64_t)((sum - (int64_t)sum) >> 64);
+        nulls[i] = state.word == 0;
+    }
+    return STATUS_OK;
+}
+
+static Status short_merge(Accumulator *accumulator, GroupIds ids, const Vector *const *partials) {
+    const int64_t *lows = partials[0]->values;
+    const int64_t *wraps = partials[1]->values;
+    const uint8_t *nulls = partials[0]->nulls;
+    for (uint32_t row = 0; row < ids.rows; row++) {
+        ShortSum *state = (ShortSum *)accumulator->states + group_of(ids, row);
+        if (UNLIKELY(wraps[row])) {
+            TRY(add_widely(state, wraps[row] * ((__int128_t)1 << 64), accumulator->heap));
+        }
+        if (!nulls || !nulls[row]) {
+            TRY(short_add(state, lows[row], accumulator->heap));
+        }
+    }
+    return STATUS_OK;
+}
+
+static Status short_finish(Accumulator *accumulator, Readout *readout, const Vector **result) {
+    const ShortSum *states = (const ShortSum *)accumulator->states + readout->first;
+    int64_t *sums;
+    uint8_t *nulls;
+    TRY(readout_start(readout, TYPE_LONG, &sums, &nulls, result));
+    for (size_t i = 0, count = readout->count; i < count; i++) {
+        ShortSum state = states[i];
+        __int128_t sum = short_value(state);
+        sums[i] = (int64_t)sum;
+        nulls[i] = state.word == 0;
+        if (sum != (int64_t)sum) {
+            nulls[i] = 1;
+            readout->problem = "long overflow";
+        }
     }
     return STATUS_OK;
 }
@@ -211,15 +309,19 @@ static Status real_average(Accumulator *accumulator, Readout *readout, const Vec
     return real_finish(accumulator, readout, true, result);
 }
 
-#define WHOLE                                                     \
-    .state_size = sizeof(WholeSum), .partial_count = STATE_WORDS, \
+#define SHORT                                                                          \
+    .state_size = sizeof(ShortSum), .compact = true, .partial_count = 2,               \
+    .partial_types = {TYPE_LONG, TYPE_LONG}, .merge = short_merge, .save = short_save, \
+    .finish = short_finish
+#define WHOLE                                                                      \
+    .state_size = sizeof(WholeSum), .compact = true, .partial_count = STATE_WORDS, \
     .partial_types = {TYPE_LONG, TYPE_LONG, TYPE_LONG}, .merge = whole_merge, .save = sum_save
-#define REAL                                                     \
-    .state_size = sizeof(RealSum), .partial_count = STATE_WORDS, \
+#define REAL                                                                      \
+    .state_size = sizeof(RealSum), .compact = true, .partial_count = STATE_WORDS, \
     .partial_types = {TYPE_DOUBLE, TYPE_DOUBLE, TYPE_LONG}, .merge = real_merge, .save = sum_save
 
-const Aggregate sum_integers = {WHOLE, .add = add_integers, .finish = whole_sum};
-const Aggregate sum_longs = {WHOLE, .add = add_longs, .finish = whole_sum};
+const Aggregate sum_integers = {SHORT, .add = sum_up_integers};
+const Aggregate sum_longs = {SHORT, .add = sum_up_longs};
 const Aggregate sum_doubles = {REAL, .add = add_doubles, .finish = real_sum};
 const Aggregate average_integers = {WHOLE, .add = add_integers, .finish = whole_average};
 const Aggregate average_longs = {WHOLE, .add = add_longs, .finish = whole_average};

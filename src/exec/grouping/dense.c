@@ -1,0 +1,43 @@
+#include "exec/grouping/dense.h"
+
+// Past this, misses in the processor's address cache cost more than scattering does.
+enum { LARGEST_DENSE_TABLE = 48 << 20 };
+
+static bool suits(const GroupLayout *layout, size_t *group_size) {
+    *group_size = 1;
+    for (size_t i = 0; i < layout->use_count; i++) {
+        if (!layout->uses[i].aggregate->compact) {
+            return false;
+        }
+        *group_size += layout->uses[i].owner == i ? layout->uses[i].aggregate->state_size : 0;
+    }
+    Storage storage = type_storage(layout->key_types[0]);
+    return layout->key_count == 1 && storage != STORAGE_STR && storage != STORAGE_DOUBLE;
+}
+
+Status dense_propose(const GroupTable *table, const GroupLayout *layout, const Vector *latest,
+                     DenseOutlook outlook, Arena *scratch, KeyWindow *window) {
+    size_t group_size;
+    if (!suits(layout, &group_size)) {
+        return STATUS_OK;
+    }
+    uint32_t groups = group_table_count(table);
+    const Vector *keys;
+    Selection same_rows;
+    TRY(grouper_keys(group_table_grouper(table), 0, groups, scratch, &keys));
+    TRY_ALLOC(latest = vector_flatten(latest, scratch));
+    TRY_ALLOC(latest = vector_expand(latest, true, scratch, &same_rows));
+    IntegerRange range = integer_range(keys, groups);
+    uint64_t spread = range_spread(range);
+
+    bool affordable = spread <= MIN(outlook.bytes, LARGEST_DENSE_TABLE) / group_size;
+    bool settled =
+        range_spread(integer_range(latest, latest->rows)) > spread / 2; // not still rising
+    // The share of hits estimates how many values there are; a sixteenth of the window will do.
+    bool filled = spread <= 256 * (uint64_t)groups && spread / 2 <= outlook.rows &&
+                  outlook.hit_share * (double)spread <= 8.0 * groups;
+    if (affordable && settled && filled) {
+        *window = key_window_around(range);
+    }
+    return STATUS_OK;
+}

@@ -1,0 +1,110 @@
+"""STATS on keys that send it down each of its paths, against DuckDB."""
+
+import os
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pytest
+from harness import query
+from varied_rows import assert_same_rows, duckdb_table, esqlake_table, write_rows
+
+ROWS = 400_000
+
+KEYS = {
+    "crowded": "crowded",
+    "few": "crowded, label",
+    "dense": "dense",
+    "dense_near_the_limit": "topmost",
+    "dense_with_strays": "strays",
+    "rising": "rising",
+    "sparse": "sparse",
+    "doubles": "real",
+    "strings": "name",
+    "telling_string": "name, label",
+    "string_that_grows_varied": "drifting, sparse",
+    "wide_key": "dense, sparse, real, crowded",
+}
+
+AGGREGATES = {
+    "compact": (
+        "COUNT(*), COUNT(late), SUM(dense), SUM(big), AVG(late), MIN(real), MAX(big)",
+        "count(*), count(late), sum(dense), sum(big)::BIGINT, avg(late), min(real), max(big)",
+    ),
+    "varied": (
+        "MAX(name), COUNT_DISTINCT(dense), COUNT(tags), MIN(tags), SUM(scores)",
+        """max(name), count(DISTINCT dense), sum(coalesce(len(tags), 0)), min(list_min(tags)),
+        sum(list_sum(scores))""",
+    ),
+}
+
+
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    random = np.random.default_rng(11)
+    row = np.arange(ROWS)
+
+    def below(count):
+        return random.integers(0, count, ROWS)
+
+    def some_null(values):
+        return pa.array(values, mask=random.random(ROWS) < 0.03)
+
+    def text(numbers):
+        padded = pc.binary_repeat("x", pa.array(numbers % 71))
+        return pc.binary_join_element_wise(padded, some_null(numbers).cast(pa.string()), "")
+
+    # Lists of several values, and nulls in `late`, only appear halfway.
+    sizes = np.where(row < ROWS // 2, 1, below(4))
+    offsets = np.concatenate([[0], np.cumsum(sizes)]).astype(np.int32)
+    items = pa.array(random.integers(0, 9000, offsets[-1]))
+    table = {
+        "crowded": some_null(np.minimum(random.geometric(0.5, ROWS), 30).astype(np.int32)),
+        "label": text(below(5)),
+        "dense": some_null(below(150_000) - 70_000),
+        "topmost": (2**31 - 1 - below(150_000)).astype(np.int32),
+        "strays": np.where((row > ROWS // 2) & (row % 3 == 0), below(2**62), below(150_000)),
+        "rising": row // 3,
+        "sparse": some_null(below(250_000) * 1_000_003),
+        "real": some_null(below(200_000) / 8 - 100),
+        "name": text(below(200_000)),
+        "drifting": text(np.where(row < ROWS // 2, below(50), below(100_000))),
+        "late": pa.array(below(1000), mask=(row > ROWS // 2) & (row % 5 == 0)),
+        "big": np.where(row == 77, 2**62 + 5, below(1000)),
+        "scores": pa.ListArray.from_arrays(offsets, items),
+        "tags": pa.ListArray.from_arrays(offsets, items.cast(pa.string())),
+    }
+    path = tmp_path_factory.mktemp("grouping") / "rows.parquet"
+    return write_rows(pa.table(table), path, row_group_size=50_000)
+
+
+@pytest.mark.parametrize("aggregates", AGGREGATES)
+@pytest.mark.parametrize("keys", KEYS)
+def test_groups_agree_with_duckdb(source, keys, aggregates, monkeypatch):
+    ours, theirs = AGGREGATES[aggregates]
+    by = KEYS[keys]
+    expected = duckdb_table(f"SELECT {theirs}, {by} FROM {source} GROUP BY {by} ORDER BY {by}")
+    text = f"FROM {source} | STATS {ours} BY {by} | SORT {by}"
+    assert_same_rows(esqlake_table(text, "--threads", 3), expected)
+    monkeypatch.setitem(os.environ, "ESQLAKE_SIMD", "off")
+    assert_same_rows(esqlake_table(text, "--threads", 1, "--memory-limit", "40MB"), expected)
+
+
+def test_a_row_joins_each_of_its_groups_once(source):
+    expected = duckdb_table(f"""SELECT count(*), tag, dense FROM (
+        SELECT unnest(if(len(tags) = 0, [NULL], list_distinct(tags))) AS tag, dense FROM {source})
+        GROUP BY tag, dense ORDER BY tag, dense""")
+    text = f"FROM {source} | STATS COUNT(*) BY tags, dense | SORT tags, dense"
+    assert_same_rows(esqlake_table(text, "--threads", 3), expected)
+
+
+def test_a_sum_may_pass_the_limits_of_a_long_on_its_way(tmp_path):
+    swings = np.repeat([2**63 - 1, -(2**63), 2**62, -(2**62)], 20_000)
+    source = write_rows(
+        pa.table({"x": swings, "k": np.arange(80_000) % 40}), tmp_path / "x.parquet"
+    )
+    result = query(f"FROM {source} | STATS s = SUM(x) BY k | STATS MIN(s), MAX(s)", "--threads", 4)
+    assert (result.rows, result.warnings) == ([[-500, -500]], [])
+    result = query(f"FROM {source} | WHERE x > 0 | STATS SUM(x), AVG(x)", "--threads", 4)
+    assert result.rows == [[None, 1.5 * 2**62]]
+    assert "long overflow" in result.warnings[0]
