@@ -4,7 +4,7 @@
 
 #include "base/number.h"
 
-static bool parse_v4(Str text, LeadingZeros zeros, uint8_t *octets) {
+static NO_INLINE bool parse_v4(Str text, LeadingZeros zeros, uint8_t *octets) {
     const char *next = text.data;
     const char *end = next + text.length;
     for (int i = 0; i < 4; i++) {
@@ -33,34 +33,44 @@ static inline uint32_t find_separators(const char *bytes) {
     return (uint32_t)(flag_non_digits(load_u64(bytes)) * 0x0002040810204081 >> 56);
 }
 
-// The same without leading zeros, and without a branch on the length of each number.
+// `bytes` end with a number of `count` digits, 1 to 3, and then what should be a dot.
+static inline bool read_octet(uint32_t bytes, size_t count, uint8_t *octet) {
+    static const struct {
+        uint32_t mask;
+        uint32_t least;
+    } forms[] = {{0xFFFF0000, 0}, {0xFFFFFF00, 10}, {0xFFFFFFFF, 100}};
+    uint32_t digits = (bytes ^ load_u32("000.")) & forms[count - 1].mask;
+    uint32_t value = ((digits * 10 + (digits >> 8)) & 0xFF) * 10 + (digits >> 16);
+    *octet = (uint8_t)value;
+    return value >= forms[count - 1].least && value <= UINT8_MAX;
+}
+
+// Without leading zeros, no branch need depend on the length of a number.
 static bool parse_plain_v4(Str text, uint8_t *octets) {
     if (text.length < 8 || text.length > 15) {
         return false;
     }
     size_t tail = text.length - 8;
-    uint32_t ends = find_separators(text.data) | find_separators(text.data + tail) << tail;
-    ends |= UINT32_MAX << text.length;
-    size_t start = 0;
-    bool valid = true;
-#pragma GCC unroll 4
-    for (int i = 0; i < 4; i++, ends &= ends - 1) {
-        size_t end = (size_t)__builtin_ctz(ends);
-        size_t count = end - start;
-        size_t from = MIN(start, text.length - 4);
-        uint32_t word = (load_u32(text.data + from) >> (start - from) % 4 * 8) ^ 0x30303030;
-        uint32_t digits = word << (3 - count) % 4 * 8 & 0xFFFFFF;
-        unsigned octet = (digits & 0xFF) * 100 + (digits >> 8 & 0xFF) * 10 + (digits >> 16);
-        bool closed = i == 3 ? end == text.length : (word >> count % 4 * 8 & 0xFF) == ('.' ^ '0');
-        valid &=
-            closed & (count - 1 < 3) & (octet <= UINT8_MAX) & ((count == 1) | ((word & 0xFF) != 0));
-        octets[i] = (uint8_t)octet;
-        start = end + 1;
+    uint32_t separators = find_separators(text.data) | find_separators(text.data + tail) << tail;
+    separators |= UINT32_MAX << text.length;
+    size_t ends[4];
+    size_t counts[4];
+    for (int i = 0; i < 4; i++, separators &= separators - 1) {
+        ends[i] = (size_t)__builtin_ctz(separators);
+        counts[i] = ends[i] - (i ? ends[i - 1] + 1 : 0);
+        if (counts[i] < 1 || counts[i] > 3) {
+            return false;
+        }
     }
-    return valid;
+    uint32_t last = load_u32(text.data + text.length - 4) >> 8 | (uint32_t)'.' << 24;
+    return ends[3] == text.length &&
+           read_octet(load_u32(text.data) << (3 - counts[0]) * 8, counts[0], &octets[0]) &&
+           read_octet(load_u32(text.data + ends[1] - 3), counts[1], &octets[1]) &&
+           read_octet(load_u32(text.data + ends[2] - 3), counts[2], &octets[2]) &&
+           read_octet(last, counts[3], &octets[3]);
 }
 
-static bool parse_v6(Str text, uint8_t *address) {
+static NO_INLINE bool parse_v6(Str text, uint8_t *address) {
     // A zone, as in fe80::1%eth0, is no part of the address.
     const char *zone = memchr(text.data, '%', text.length);
     size_t length = zone ? (size_t)(zone - text.data) : text.length;

@@ -21,33 +21,35 @@ typedef enum {
 
 // Encodes identifiers with dots between them. Returns the end of the output, or NULL if invalid.
 static char *encode_part(Str text, Part part, char *out) {
-    Str piece;
-    if (text.length == 0) {
-        return NULL;
-    }
-    while (str_split(&text, '.', &piece)) {
-        bool numeric = true;
-        for (size_t i = 0; i < piece.length; i++) {
-            numeric &= is_digit(piece.data[i]);
-            if (!isalnum((unsigned char)piece.data[i]) && piece.data[i] != '-') {
+    const char *end = text.data + text.length;
+    for (const char *next = text.data;; next++) {
+        const char *start = next;
+        while (next < end && is_digit(*next)) {
+            next++;
+        }
+        bool numeric = next == end || *next == '.';
+        for (; next < end && *next != '.'; next++) {
+            if (part == PART_MAIN || (!isalnum((unsigned char)*next) && *next != '-')) {
                 return NULL;
             }
         }
-        if (piece.length == 0 || (part == PART_MAIN && !numeric)) {
+        size_t length = (size_t)(next - start);
+        if (length == 0) {
             return NULL;
         }
         if (numeric && part != PART_BUILD) {
-            if (piece.length > MAX_NUMBER_DIGITS || (piece.length > 1 && piece.data[0] == '0')) {
+            if (length > MAX_NUMBER_DIGITS || (length > 1 && *start == '0')) {
                 return NULL;
             }
             *out++ = MARK_NUMBER;
-            *out++ = (char)piece.length;
+            *out++ = (char)length;
         }
-        memcpy(out, piece.data, piece.length);
-        out += piece.length;
+        out = mempcpy(out, start, length);
+        if (next == end) {
+            return out;
+        }
         *out++ = '.';
     }
-    return out - 1;
 }
 
 // Cuts `*text` at the first separator. The data of what follows it is NULL if there is none.

@@ -6,10 +6,9 @@
 #include "data/convert.h"
 #include "data/ip.h"
 #include "functions/kernel.h"
+#include "functions/multivalue/cells.h"
 
-enum {
-    MAX_QUOTED_BYTES = 60
-};
+enum { MAX_QUOTED_BYTES = 60 };
 
 // The warning quotes the first value that fails.
 static Status fail_row(Call *call, uint32_t row) {
@@ -26,20 +25,23 @@ static Status fail_row(Call *call, uint32_t row) {
         while (length > 0 && length < text.length && utf8_is_continuation(text.data[length])) {
             length--;
         }
-        TRY_ALLOC(problem = arena_printf(call->arena, "cannot convert [%.*s] to %s",
-                                              (int)length, text.data, type_name(call->type)));
+        TRY_ALLOC(problem = arena_printf(call->arena, "cannot convert [%.*s] to %s", (int)length,
+                                         text.data, type_name(call->type)));
     }
     call_fail(call, row, problem);
     return STATUS_OK;
 }
 
 static Status convert(Call *call) {
+    if (type_in(call->args[0]->type, TYPES_STRING) && type_in(call->type, TYPES_STRING)) {
+        return call_pass_through(call);
+    }
     uint8_t *failed;
     TRY_ALLOC(failed = ARENA_ARRAY(call->arena, uint8_t, call->rows));
     TRY(values_convert(call->args[0], call->type, call->session->zone, call->arena, call->values,
                        failed));
     if (memchr(failed, 1, call->rows)) {
-        FOR_EACH_ROW(call, row) {
+        FOR_EACH_ROW (call, row) {
             TRY(failed[row] ? fail_row(call, row) : STATUS_OK);
         }
     }
@@ -49,7 +51,7 @@ static Status convert(Call *call) {
 // Elasticsearch has no date_nanos before 1970. One that is read from a file is kept.
 static Status convert_to_nanos(Call *call) {
     TRY(convert(call));
-    FOR_EACH_ROW(call, row) {
+    FOR_EACH_ROW (call, row) {
         TRY(((int64_t *)call->values)[row] < 0 ? fail_row(call, row) : STATUS_OK);
     }
     return STATUS_OK;
@@ -82,7 +84,7 @@ static bool parse_in_base(Str text, int64_t base, int64_t *value) {
 }
 
 static Status text_in_base(Call *call) {
-    FOR_EACH_ROW(call, row) {
+    FOR_EACH_ROW (call, row) {
         Value value;
         bool valid = parse_in_base(CALL_ARG(call, 0, Str)[row], CALL_ARG(call, 1, int64_t)[row],
                                    &value.int64) &&
@@ -100,7 +102,8 @@ static Status text_to_ip(Call *call) {
     for (uint32_t row = 0; row < call->rows; row++) {
         char *address = addresses + (size_t)row * IP_BYTES;
         ((Str *)call->values)[row] = (Str){address, IP_BYTES};
-        if (!call->nulls[row] && !ip_parse(CALL_ARG(call, 0, Str)[row], zeros, (uint8_t *)address)) {
+        if (!call->nulls[row] &&
+            !ip_parse(CALL_ARG(call, 0, Str)[row], zeros, (uint8_t *)address)) {
             TRY(fail_row(call, row));
         }
     }
@@ -119,21 +122,26 @@ static Status bind_span(Binding *binding, Error *error) {
     Str text = binding_value(binding, 0).str;
     Value span;
     if (value_parse(binding->type, text, NULL, binding->arena, &span) != STATUS_OK) {
-        return FAIL_AT(error, binding->place, "[%.*s] is not a %s, such as \"3 %s\"", STR_ARGS(text),
-                       type_name(binding->type), binding->type == TYPE_DATE_PERIOD ? "days" : "hours");
+        return FAIL_AT(error, binding->place, "[%.*s] is not a %s, such as \"3 %s\"",
+                       STR_ARGS(text), type_name(binding->type),
+                       binding->type == TYPE_DATE_PERIOD ? "days" : "hours");
     }
     return STATUS_OK;
 }
 
 enum {
-    COUNTABLE = TYPES_NUMERIC | TYPES_STRING | TYPES_INSTANT | TYPE_BIT(TYPE_BOOLEAN) | TYPE_BIT(TYPE_TIME),
+    COUNTABLE =
+        TYPES_NUMERIC | TYPES_STRING | TYPES_INSTANT | TYPE_BIT(TYPE_BOOLEAN) | TYPE_BIT(TYPE_TIME),
     WHOLE = TYPES_NUMERIC & ~TYPE_BIT(TYPE_DOUBLE),
 };
 
 #define CAST .input = TAKES_EACH_VALUE, .role = ROLE_CAST
-#define FROM(types, type) {{{types}}, .returns = (type), .kernel = convert}
-#define IN_BASE(type) {{{TYPES_STRING}, {WHOLE, .as = TYPE_LONG}}, .returns = (type), .kernel = text_in_base}
-#define SPAN_FROM_TEXT(type) {{{TYPES_STRING, .constant = true}}, .returns = (type), .kernel = convert}
+#define FROM(types, type) \
+    { {{types}}, .returns = (type), .kernel = convert }
+#define IN_BASE(type) \
+    { {{TYPES_STRING}, {WHOLE, .as = TYPE_LONG}}, .returns = (type), .kernel = text_in_base }
+#define SPAN_FROM_TEXT(type) \
+    { {{TYPES_STRING, .constant = true}}, .returns = (type), .kernel = convert }
 
 const Function implicit_cast = {
     .name = "cast",
@@ -196,16 +204,21 @@ static const Function functions[] = {
         .aliases = "to_dt",
         .usage = "TO_DATETIME(value)",
         .doc = "A date, from ISO-8601 text or from milliseconds since 1970.",
-        SIGNATURES(FROM(TYPES_NUMERIC | TYPES_STRING | TYPE_BIT(TYPE_DATE) | TYPE_BIT(TYPE_DATE_NANOS), TYPE_DATE),
-                   FROM(TYPE_BIT(TYPE_DATE_MICROS), TYPE_DATE_MICROS)),
+        SIGNATURES(
+            FROM(TYPES_NUMERIC | TYPES_STRING | TYPE_BIT(TYPE_DATE) | TYPE_BIT(TYPE_DATE_NANOS),
+                 TYPE_DATE),
+            FROM(TYPE_BIT(TYPE_DATE_MICROS), TYPE_DATE_MICROS)),
         CAST,
     },
     {
         .name = "to_date_nanos",
         .aliases = "to_datenanos",
         .usage = "TO_DATE_NANOS(value)",
-        .doc = "A date_nanos of 1970 to 2262, from a date, ISO-8601 text or nanoseconds since 1970.",
-        SIGNATURES({{{TYPES_NUMERIC | TYPES_STRING | TYPES_DATE}}, .returns = TYPE_DATE_NANOS, .kernel = convert_to_nanos},
+        .doc =
+            "A date_nanos of 1970 to 2262, from a date, ISO-8601 text or nanoseconds since 1970.",
+        SIGNATURES({{{TYPES_NUMERIC | TYPES_STRING | TYPES_DATE}},
+                    .returns = TYPE_DATE_NANOS,
+                    .kernel = convert_to_nanos},
                    FROM(TYPE_BIT(TYPE_DATE_NANOS), TYPE_DATE_NANOS)),
         CAST,
     },
@@ -213,7 +226,8 @@ static const Function functions[] = {
         .name = "to_ip",
         .usage = "TO_IP(value[, options])",
         .doc = "An IPv4 or IPv6 address. Leading zeros are \"reject\"ed, \"octal\" or \"decimal\".",
-        SIGNATURES({{{TYPES_STRING}}, .returns = TYPE_IP, .kernel = text_to_ip}, FROM(TYPE_BIT(TYPE_IP), TYPE_IP)),
+        SIGNATURES({{{TYPES_STRING}}, .returns = TYPE_IP, .kernel = text_to_ip},
+                   FROM(TYPE_BIT(TYPE_IP), TYPE_IP)),
         .options = (const char *const[]){"leading_zeros", NULL},
         CAST,
         .bind = bind_ip,
@@ -230,7 +244,8 @@ static const Function functions[] = {
         .name = "to_dateperiod",
         .usage = "TO_DATEPERIOD(value)",
         .doc = "A span of days, weeks, months, quarters or years, from text such as \"3 days\".",
-        SIGNATURES(SPAN_FROM_TEXT(TYPE_DATE_PERIOD), FROM(TYPE_BIT(TYPE_DATE_PERIOD), TYPE_DATE_PERIOD)),
+        SIGNATURES(SPAN_FROM_TEXT(TYPE_DATE_PERIOD),
+                   FROM(TYPE_BIT(TYPE_DATE_PERIOD), TYPE_DATE_PERIOD)),
         CAST,
         .bind = bind_span,
     },
@@ -238,7 +253,8 @@ static const Function functions[] = {
         .name = "to_timeduration",
         .usage = "TO_TIMEDURATION(value)",
         .doc = "A span of milliseconds to hours, from text such as \"3 hours\".",
-        SIGNATURES(SPAN_FROM_TEXT(TYPE_TIME_DURATION), FROM(TYPE_BIT(TYPE_TIME_DURATION), TYPE_TIME_DURATION)),
+        SIGNATURES(SPAN_FROM_TEXT(TYPE_TIME_DURATION),
+                   FROM(TYPE_BIT(TYPE_TIME_DURATION), TYPE_TIME_DURATION)),
         CAST,
         .bind = bind_span,
     },
