@@ -23,31 +23,38 @@ static ALWAYS_INLINE void cut_regular(const CsvBatch *batch, uint32_t column, Se
     }
 }
 
-// Copies whole chunks, and steps back to each quote.
+// Copies whole chunks, and steps back to each quote. `out` has room for a chunk more than the text.
+static ALWAYS_INLINE size_t undouble(Str text, char quote, char *out, bool avx2) {
+    size_t length = 0;
+    for (size_t at = 0; at < text.length;) {
+        size_t chunk = at;
+        uint64_t quotes = chunk_mask(text.data + at, quote, avx2) & low_bits(text.length - at);
+        for (; quotes; quotes &= quotes - 1, quotes &= quotes - 1) {
+            size_t second = chunk + (size_t)__builtin_ctzll(quotes) + 1;
+            memcpy(out + length, text.data + at, CHUNK_BYTES);
+            length += second - at;
+            at = second + 1;
+        }
+        size_t end = MAX(MIN(chunk + CHUNK_BYTES, text.length), at);
+        memcpy(out + length, text.data + at, CHUNK_BYTES);
+        length += end - at;
+        at = end;
+    }
+    return length;
+}
+
 static ALWAYS_INLINE Status undouble_quotes(Cells cells, char quote, Arena *arena, bool avx2) {
-    for (Str *text = cells.texts; text < cells.texts + cells.count; text++) {
-        if (text->data[text->length] != quote) {
-            continue; // not quoted
+    size_t room = 0;
+    for (const Str *text = cells.texts; text < cells.texts + cells.count; text++) {
+        room += text->data[text->length] == quote ? text->length : 0;
+    }
+    char *out;
+    TRY_ALLOC(out = arena_bytes(arena, room + CHUNK_BYTES));
+    for (Str *text = cells.texts; room && text < cells.texts + cells.count; text++) {
+        if (text->data[text->length] == quote) {
+            *text = (Str){out, undouble(*text, quote, out, avx2)};
+            out += text->length;
         }
-        size_t at = 0;
-        uint32_t quotes;
-        while (!(quotes = half_mask(text->data + at, quote, 1, avx2)) && at < text->length) {
-            at = MIN(at + HALF_CHUNK_BYTES, text->length);
-        }
-        if (at + first_bit(quotes) >= text->length) {
-            continue;
-        }
-        char *bytes;
-        TRY_ALLOC(bytes = arena_bytes(arena, text->length + HALF_CHUNK_BYTES));
-        size_t length = 0;
-        for (at = 0; at < text->length;) {
-            memcpy(bytes + length, text->data + at, HALF_CHUNK_BYTES);
-            quotes = half_mask(text->data + at, quote, 1, avx2);
-            size_t step = quotes ? first_bit(quotes) + 1 : HALF_CHUNK_BYTES;
-            length += MIN(step, text->length - at);
-            at += step + (quotes != 0);
-        }
-        *text = (Str){bytes, length};
     }
     return STATUS_OK;
 }
