@@ -1,4 +1,4 @@
-"""Files written by pyarrow read back as what went in: types, encodings, codecs and nesting."""
+"""Files written by pyarrow or DuckDB read back as what went in: types, encodings, codecs and nesting."""
 
 import base64
 import datetime
@@ -9,6 +9,7 @@ import random
 import uuid
 from decimal import Context, Decimal
 
+import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -92,6 +93,22 @@ LAYOUTS = {
 def test_encodings(tmp_path, mixed, layout, version):
     source = write(tmp_path, mixed, data_page_version=version, **LAYOUTS[layout])
     check_selections(source, rows_of(mixed), env=PORTABLE if version == "1.0" else None)
+
+
+@pytest.mark.parametrize("version", ["v1", "v2"])
+def test_files_from_duckdb(tmp_path, mixed, version):
+    path = tmp_path / "t.parquet"
+    with duckdb.connect() as connection:
+        connection.register("t", mixed)
+        connection.execute(f"COPY t TO '{path}' (COMPRESSION zstd, PARQUET_VERSION {version})")
+    check_selections(f'FROM "{path}"', rows_of(mixed))
+
+
+@pytest.mark.parametrize("compression", ["none", "snappy"])
+def test_first_rows_need_only_the_start_of_a_dictionary(tmp_path, mixed, compression):
+    source = write(tmp_path, mixed, max_rows_per_page=100, compression=compression)
+    for limit in (1, 99, 3000):
+        assert query(f"{source} | LIMIT {limit}").rows == rows_of(mixed.slice(0, limit))
 
 
 @pytest.mark.parametrize("codec", ["none", "snappy", "gzip", "brotli", "zstd", "lz4"])

@@ -19,7 +19,9 @@ TABLE = pa.table(
         "s": [f"text {i * i % 401}" for i in range(ROWS)],
         "t": [f"prefix{i:04}" for i in range(ROWS)],
         "l": [[f"e{i % 9}"] * (i % 3) for i in range(ROWS)],
-        "m": pa.array([{"k": [i]} for i in range(ROWS)], pa.map_(pa.string(), pa.list_(pa.int32()))),
+        "m": pa.array(
+            [{"k": [i]} for i in range(ROWS)], pa.map_(pa.string(), pa.list_(pa.int32()))
+        ),
     }
 )
 RARE_ENCODINGS = {

@@ -40,7 +40,9 @@ from parquet_bytes import (
 )
 
 BODY = int32s(1, 2, 1, 2)
-CHECKED_ZSTD = bytes.fromhex("28b52ffd0458810000010000000200000001000000020000001f0c0e47")  # with a checksum
+CHECKED_ZSTD = bytes.fromhex(
+    "28b52ffd0458810000010000000200000001000000020000001f0c0e47"
+)  # with a checksum
 
 
 @pytest.fixture

@@ -12,9 +12,7 @@ static const double powers_of_ten[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6, 
                                        1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
                                        1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
 
-enum {
-    MOST_FIVES_IN_63_BITS = 27
-};
+enum { MOST_FIVES_IN_63_BITS = 27 };
 
 static const int64_t SMALL_LIMIT = (int64_t)1 << 51;
 
@@ -25,7 +23,7 @@ static bool has_exact_power(int scale) {
 // Spells the number out, with no decimal point for a locale to differ on.
 static double by_digits(Str unscaled, int scale) {
     bool negative = unscaled.data[0] & 0x80;
-    uint8_t magnitude[DECIMAL_MAX_BYTES];
+    uint8_t magnitude[DECIMAL_MAX_BYTES] = {0};
     unsigned carry = negative;
     for (size_t i = unscaled.length; i-- > 0; carry >>= 8) {
         carry += (uint8_t)(negative ? ~unscaled.data[i] : unscaled.data[i]);
@@ -71,9 +69,11 @@ double decimal_to_double(__int128_t unscaled, int scale) {
     if (scale >= 0 && scale <= MOST_FIVES_IN_63_BITS) {
         return unscaled < 0 ? -by_long_division(-bits, scale) : by_long_division(bits, scale);
     }
-    uint64_t words[] = {__builtin_bswap64((uint64_t)(bits >> 64)),
-                        __builtin_bswap64((uint64_t)bits)};
-    return by_digits((Str){(const char *)words, sizeof words}, scale);
+    char bytes[sizeof bits];
+    for (size_t i = sizeof bytes; i-- > 0; bits >>= 8) {
+        bytes[i] = (char)bits;
+    }
+    return by_digits((Str){bytes, sizeof bytes}, scale);
 }
 
 // False if some value is not small. AVX2 cannot convert 64-bit integers, but a small one can be

@@ -2,6 +2,7 @@
 // literals; the sequences, where the time goes, are ours.
 #include "common/zstd_frame.h"
 
+#include <assert.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -31,7 +32,7 @@ enum {
 typedef struct {
     SequenceDecoder sequences;
     ZSTD_frameHeader header;
-    size_t start; // of the frame's output
+    const char *content; // where its output starts
     ZSTD_DCtx *library;
     bool library_started;
     char literals_block[ZSTD_BLOCKSIZE_MAX];
@@ -156,7 +157,7 @@ static Status start_frame(Inflow *inflow) {
     Frame *frame;
     TRY_ALLOC(inflow->state = frame = take_frame());
     frame->header = header;
-    frame->start = inflow->output.size;
+    frame->content = inflow->output.data + inflow->output.size;
     frame->library_started = false;
     sequences_start(&frame->sequences);
     return header.dictID ? STATUS_BAD_DATA : take(&inflow->input, header.headerSize, &passed);
@@ -164,13 +165,14 @@ static Status start_frame(Inflow *inflow) {
 
 static Status end_frame(Inflow *inflow) {
     const Frame *frame = inflow->state;
-    const char *content = inflow->output.data + frame->start;
-    size_t size = inflow->output.size - frame->start;
+    const char *content = frame->content;
+    size_t size = (size_t)(inflow->output.data + inflow->output.size - content);
     if (frame->header.frameContentSize != ZSTD_CONTENTSIZE_UNKNOWN &&
         frame->header.frameContentSize != size) {
         return STATUS_BAD_DATA;
     }
     if (frame->header.checksumFlag) {
+        assert(content);
         Str checksum;
         TRY(take(&inflow->input, CHECKSUM_SIZE, &checksum));
         if (load_u32(checksum.data) != (uint32_t)XXH64(content, size, 0)) {
@@ -193,7 +195,7 @@ static Status take_block(Inflow *inflow) {
     if (type == BLOCK_COMPRESSED) {
         Str literals;
         TRY(take_literals(frame, &block, &literals));
-        if (!sequences_decode(&frame->sequences, block, literals, frame->start, output)) {
+        if (!sequences_decode(&frame->sequences, block, literals, frame->content, output)) {
             return STATUS_BAD_DATA;
         }
     } else if (type > BLOCK_COMPRESSED || size > output->capacity - output->size) {

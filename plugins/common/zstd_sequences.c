@@ -150,7 +150,7 @@ static ALWAYS_INLINE bool read_quickly(Progress *at, bool all_short, Sequence *s
     }
     uint64_t window = window_at(at->position);
     at->position += (uint64_t)all;
-    int64_t offset_end = offset->minus_extra_bits;
+    int64_t offset_end = (int64_t)offset->minus_extra_bits;
     int64_t match_end = offset_end;
     sequence->offset_code = window >> ((offset_end - 1) & 63);
     window <<= 1;
@@ -273,13 +273,13 @@ static bool decode_stream(const SequenceTables *tables, Str stream, Block *block
     return intact && block->progress.position == block->stream_start;
 }
 
-bool sequences_decode(SequenceDecoder *decoder, Str section, Str literals, size_t frame_start,
+bool sequences_decode(SequenceDecoder *decoder, Str section, Str literals, const char *frame_start,
                       CodecOutput *output) {
     uint8_t *out = (uint8_t *)output->data;
     Block block = {
         .progress = {.literals = (const uint8_t *)literals.data, .out = out + output->size},
         .literals_end = (const uint8_t *)literals.data + literals.length,
-        .frame_start = out + frame_start,
+        .frame_start = (const uint8_t *)frame_start,
         .out_end = out + output->capacity};
     Progress *at = &block.progress;
     memcpy(at->recent, decoder->recent_offsets, sizeof at->recent);

@@ -15,4 +15,4 @@ void sequences_start(SequenceDecoder *decoder);
 // Appends a block to the output, in which its frame begins at `frame_start`. The section must lie
 // in its frame, whose headers make the 8 bytes before it readable. False if it is damaged.
 MUST_USE bool sequences_decode(SequenceDecoder *decoder, Str section, Str literals,
-                               size_t frame_start, CodecOutput *output);
+                               const char *frame_start, CodecOutput *output);

@@ -82,9 +82,6 @@ static Status start_v1_levels(ChunkReader *reader, Encoding encoding, unsigned w
 
 Status chunk_open_page(ChunkReader *reader, Error *error) {
     const PageHeader *header = &reader->pages.header;
-    if (encoding_uses_dictionary(header->encoding)) {
-        TRY(chunk_load_dictionary(reader, error));
-    }
     TRY(pages_open(&reader->pages, error));
     reader->values_offset = reader->values_behind = 0;
     reader->values_started = false;
@@ -153,30 +150,42 @@ static Status add_null_entry(ChunkReader *reader) {
     return STATUS_OK;
 }
 
-Status chunk_load_dictionary(ChunkReader *reader, Error *error) {
-    if (reader->dictionary) {
-        return STATUS_OK;
-    }
-    PageHeader header;
-    Inflow body;
-    TRY(pages_read_dictionary(&reader->pages, reader->arena, &header, &body, error));
-    size_t most =
-        reader->leaf->physical == PHYSICAL_BOOLEAN ? body.output.size * 8 : body.output.size;
-    if ((header.encoding != ENCODING_PLAIN && header.encoding != ENCODING_PLAIN_DICTIONARY) ||
-        (size_t)header.value_count > most) {
+static Status decode_dictionary(ChunkReader *reader, PageReader *page, uint32_t most,
+                                Error *error) {
+    PageHeader *header = &page->header;
+    int64_t entries_per_byte = reader->leaf->physical == PHYSICAL_BOOLEAN ? 8 : 1;
+    if ((header->encoding != ENCODING_PLAIN && header->encoding != ENCODING_PLAIN_DICTIONARY) ||
+        header->value_count > header->size * entries_per_byte) {
         return FAIL(error, STATUS_BAD_DATA, "the dictionary page is damaged");
     }
-    header.encoding = ENCODING_PLAIN;
+    header->encoding = ENCODING_PLAIN;
     ValueReader values = {.leaf = reader->leaf};
-    TRY(values_start(&values, &header, &body, 0, error));
+    TRY(values_start(&values, header, &page->body, 0, error));
     Vector *dictionary;
-    reader->code_limit = (uint32_t)header.value_count;
-    TRY(read_flat(&values, picks_all(reader->code_limit), reader->arena, &dictionary, error));
-    dictionary->identity = context_new_identity(reader->pages.group->file->context);
+    uint32_t count = MIN(most, (uint32_t)header->value_count);
+    TRY(read_flat(&values, picks_all(count), reader->arena, &dictionary, error));
+    dictionary->identity = context_new_identity(page->group->file->context);
     reader->dictionary = dictionary;
+    reader->code_limit = count;
+    reader->has_all_entries = count == (uint32_t)header->value_count;
     // Adding it now spares the engine a second dictionary.
-    bool has_nulls = reader->pages.chunk.statistics.null_count > 0 && !reader->leaf->max_repetition;
+    bool has_nulls = page->chunk.statistics.null_count > 0 && !reader->leaf->max_repetition;
     return has_nulls ? add_null_entry(reader) : STATUS_OK;
+}
+
+static Status load_entries(ChunkReader *reader, uint32_t most, Error *error) {
+    PageReader page;
+    Status status = pages_open_dictionary(&reader->pages, &page, error);
+    status = status ? status : decode_dictionary(reader, &page, most, error);
+    void *entries = page.room.data;
+    page.room.data = NULL;
+    pages_close(&page);
+    TRY(arena_defer(reader->arena, memory_free, entries));
+    return status;
+}
+
+Status chunk_load_dictionary(ChunkReader *reader, Error *error) {
+    return reader->has_all_entries ? STATUS_OK : load_entries(reader, UINT32_MAX, error);
 }
 
 VECTORIZED(uint32_t, highest_code, (const uint32_t *codes, size_t count), (codes, count)) {
@@ -189,29 +198,33 @@ VECTORIZED(uint32_t, highest_code, (const uint32_t *codes, size_t count), (codes
 
 static Status read_coded(ChunkReader *reader, Picks picks, Arena *arena, Vector **vector,
                          Error *error) {
-    Vector fields = {.type = reader->leaf->type, .rows = picks.count};
+    if (!reader->wants_few_rows) {
+        TRY(chunk_load_dictionary(reader, error));
+    }
     Rle *runs = &reader->values.runs;
     uint32_t highest = 0;
-    bool is_constant = rle_take_repeat(runs, picks.span, &highest);
-    if (!is_constant) {
-        const void *codes;
+    const void *codes = NULL;
+    if (!reader->has_all_entries || !rle_take_repeat(runs, picks.span, &highest)) {
         TRY(values_read(&reader->values, picks, arena, &codes, error));
-        fields.form = VECTOR_DICTIONARY;
-        fields.codes = codes;
-        fields.dictionary = reader->dictionary;
         if ((uint64_t)1 << runs->width > reader->code_limit) {
             highest = highest_code(codes, picks.count);
         }
     }
+    // Entries come in the order of their first use, so a chunk's first rows need only a few.
+    if (highest >= reader->code_limit && !reader->has_all_entries) {
+        TRY(load_entries(reader, reader->dictionary ? UINT32_MAX : highest + 1, error));
+    }
     if (highest >= reader->code_limit) {
         return FAIL(error, STATUS_BAD_DATA, "a code points past the end of the dictionary");
     }
-    if (is_constant) {
-        fields.form = VECTOR_CONSTANT;
-        fields.values =
-            (const char *)reader->dictionary->values + highest * type_width(fields.type);
+    const Vector *dictionary = reader->dictionary;
+    if (codes) {
+        TRY_ALLOC(*vector = vector_dictionary(dictionary, codes, picks.count, arena));
+        return STATUS_OK;
     }
-    return new_vector(fields, arena, vector);
+    const char *entry = (const char *)dictionary->values + highest * type_width(dictionary->type);
+    return new_vector((Vector){dictionary->type, VECTOR_CONSTANT, picks.count, .values = entry},
+                      arena, vector);
 }
 
 Status chunk_read_values(ChunkReader *reader, Picks picks, Arena *arena, Vector **vector,
@@ -289,8 +302,9 @@ Status parts_join(const Parts *parts, const ChunkReader *reader, Arena *arena,
     size_t rows = 0;
     for (size_t i = 0; i < parts->count; i++) {
         const Vector *part = parts->items[i];
-        all_coded &=
-            part->form == VECTOR_DICTIONARY || (part->form == VECTOR_CONSTANT && !part->nulls);
+        all_coded &= part->form == VECTOR_DICTIONARY
+                         ? part->dictionary->values == reader->dictionary->values
+                         : part->form == VECTOR_CONSTANT && !part->nulls;
         rows += part->rows;
     }
     if (!all_coded) {

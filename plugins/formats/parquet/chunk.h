@@ -24,8 +24,10 @@ typedef struct {
     size_t values_behind; // passed over, and skipped only if a later one is wanted
     ValueReader values;
 
-    uint32_t code_limit;
-    const Vector *dictionary; // NULL until a page needs it
+    bool wants_few_rows;      // so it pays to decode just the start of the dictionary
+    const Vector *dictionary; // NULL until a value needs it
+    uint32_t code_limit;      // its entries, without the one for null
+    bool has_all_entries;
 
     int64_t next_row; // the first that has not begun
     int64_t page_end; // of a flat leaf: the row after the open page

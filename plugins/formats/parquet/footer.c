@@ -5,8 +5,9 @@
 
 enum {
     TRAILER_SIZE = 8, // the footer's length, and the magic
-    // Holds most footers, so that one read is enough.
-    TAIL_SIZE = 16 * 1024,
+    // One read of the tail should hold the footer, which grows with the file.
+    SHORTEST_TAIL = 8 * 1024,
+    LONGEST_TAIL = 32 * 1024,
 };
 
 static Status damaged(Error *error) {
@@ -37,8 +38,9 @@ static Status fetch_footer(ParquetFile *file, Arena *arena, Error *error) {
     if (file_size < PARQUET_MAGIC_SIZE + TRAILER_SIZE) {
         return explain_missing_magic(input, error);
     }
-    char tail[TAIL_SIZE];
-    size_t tail_size = (size_t)MIN(file_size, TAIL_SIZE);
+    char tail[LONGEST_TAIL];
+    size_t tail_size = (size_t)MIN(MAX(file_size / 128, SHORTEST_TAIL), LONGEST_TAIL);
+    tail_size = MIN(tail_size, (size_t)file_size);
     TRY(input->read_at(input, file_size - (int64_t)tail_size, tail_size, tail, error));
     Str magic = {tail + tail_size - PARQUET_MAGIC_SIZE, PARQUET_MAGIC_SIZE};
     if (str_equal(magic, STR(PARQUET_ENCRYPTED_MAGIC))) {

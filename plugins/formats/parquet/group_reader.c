@@ -14,6 +14,7 @@ Status group_reader_chunk(GroupReader *reader, const Leaf *leaf, ChunkReader **c
     ChunkReader **slot = &reader->chunks[leaf - reader->group->file->layout.leaves];
     if (!*slot) {
         TRY(chunk_open(reader->group, leaf, &reader->arena, slot, error));
+        (*slot)->wants_few_rows = reader->wants_few_rows;
         TRY(LIST_PUSH(&reader->arena, &reader->opened, *slot));
     }
     *chunk = *slot;
@@ -92,8 +93,10 @@ Status group_reader_open(const RowGroup *group, RowRange range, GroupReader **op
     Budget *budget = group->file->context->budget;
     GroupReader *reader;
     TRY_ALLOC(reader = memory_alloc(budget, sizeof *reader));
-    *reader = (GroupReader){
-        .base = {next_batch, load_column, close_reader}, .group = group, .arena.budget = budget};
+    *reader = (GroupReader){.base = {next_batch, load_column, close_reader},
+                            .group = group,
+                            .wants_few_rows = range.end - range.first < MIN(PAGE_ROWS, group->rows),
+                            .arena.budget = budget};
     reader->chunks = ARENA_ZEROED(&reader->arena, ChunkReader *, group->file->layout.leaf_count);
     if (!reader->chunks || LIST_PUSH(&reader->arena, &reader->ranges, range)) {
         close_reader(&reader->base);

@@ -9,7 +9,8 @@ typedef struct {
     Reader base;
     const RowGroup *group;
     Arena arena;
-    RowRanges ranges; // ascending; they are used up from the front
+    RowRanges ranges;    // ascending; they are used up from the front
+    bool wants_few_rows; // less than a batch, of a larger group
     Batch batch;
     ChunkReader **chunks; // by leaf; NULL until opened
     LIST(const ChunkReader *) opened;

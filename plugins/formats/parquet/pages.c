@@ -128,8 +128,9 @@ Status pages_jump(PageReader *reader, int64_t row, Arena *arena, int64_t *next_r
     return STATUS_OK;
 }
 
-static Status fetch_body(PageReader *reader, const PageHeader *header, int64_t offset, Str *stored,
-                         Error *error) {
+static Status fetch_body(PageReader *reader, Str *stored, Error *error) {
+    const PageHeader *header = &reader->header;
+    int64_t offset = reader->body_offset;
     Extent extent = {offset, header->stored_size};
     int64_t ahead = extent.size < READ_AHEAD / 4 ? READ_AHEAD : HEADER_GUESS;
     reader->window.aligned = offset + header->repetitions_size + header->definitions_size;
@@ -143,19 +144,20 @@ static Status fetch_body(PageReader *reader, const PageHeader *header, int64_t o
     return STATUS_OK;
 }
 
-static void start_inflow(Compression compression, Str stored, CodecOutput room, Inflow *inflow,
-                         Error *error) {
-    const Codec *codec = codecs[compression];
-    *inflow = (Inflow){.codec = *codec, .input = stored, .output = room};
-    while (codec[1] && inflow_advance(inflow, SIZE_MAX, error)) {
-        *inflow = (Inflow){.codec = *++codec, .input = stored, .output = room};
-    }
+static Status start_inflow(PageReader *reader, Str stored, size_t size, Error *error) {
+    TRY(buffer_reserve(&reader->room, size));
+    const Codec *codec = codecs[reader->chunk.compression];
+    CodecOutput output = {reader->room.data, .capacity = size};
+    do {
+        reader->body = (Inflow){.codec = *codec++, .input = stored, .output = output};
+    } while (*codec && inflow_advance(&reader->body, SIZE_MAX, error));
+    return STATUS_OK;
 }
 
 Status pages_open(PageReader *reader, Error *error) {
     const PageHeader *header = &reader->header;
     Str stored;
-    TRY(fetch_body(reader, header, reader->body_offset, &stored, error));
+    TRY(fetch_body(reader, &stored, error));
     size_t levels_size = (size_t)header->repetitions_size + (size_t)header->definitions_size;
     reader->levels = str_slice(stored, 0, levels_size);
     stored = str_slice(stored, levels_size, stored.length);
@@ -163,27 +165,20 @@ Status pages_open(PageReader *reader, Error *error) {
         reader->body = inflow_of(stored);
         return STATUS_OK;
     }
-    size_t size = (size_t)header->size - levels_size;
-    TRY(buffer_reserve(&reader->room, size));
-    start_inflow(reader->chunk.compression, stored,
-                 (CodecOutput){reader->room.data, .capacity = size}, &reader->body, error);
-    return STATUS_OK;
+    return start_inflow(reader, stored, (size_t)header->size - levels_size, error);
 }
 
-Status pages_read_dictionary(PageReader *reader, Arena *arena, PageHeader *header, Inflow *body,
-                             Error *error) {
-    int64_t offset;
-    TRY(read_header(reader, reader->chunk.pages.offset, header, &offset, error));
+Status pages_open_dictionary(const PageReader *reader, PageReader *dictionary, Error *error) {
+    Buffer empty = {.budget = reader->room.budget};
+    *dictionary = (PageReader){reader->group, reader->chunk, reader->window, .room = empty};
+    dictionary->window.room = empty;
+    PageHeader *header = &dictionary->header;
+    TRY(read_header(dictionary, reader->chunk.pages.offset, header, &dictionary->body_offset,
+                    error));
     if (header->type != PAGE_TYPE_DICTIONARY) {
         return FAIL(error, STATUS_BAD_DATA, "the dictionary page is missing");
     }
     Str stored;
-    TRY(fetch_body(reader, header, offset, &stored, error));
-    CodecOutput room = {.capacity = (size_t)header->size};
-    TRY_ALLOC(room.data = memory_alloc(arena->budget, room.capacity));
-    TRY(arena_defer(arena, memory_free, room.data));
-    start_inflow(reader->chunk.compression, stored, room, body, error);
-    Status status = inflow_advance(body, SIZE_MAX, error);
-    inflow_close(body);
-    return status;
+    TRY(fetch_body(dictionary, &stored, error));
+    return start_inflow(dictionary, stored, (size_t)header->size, error);
 }

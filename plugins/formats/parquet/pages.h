@@ -36,9 +36,10 @@ MUST_USE Status pages_jump(PageReader *reader, int64_t row, Arena *arena, int64_
 // Sets `levels` and `body`, which last until the reader is next used.
 MUST_USE Status pages_open(PageReader *reader, Error *error);
 
-// Decompresses the dictionary page into the arena. The current page must not be open yet.
-MUST_USE Status pages_read_dictionary(PageReader *reader, Arena *arena, PageHeader *header,
-                                      Inflow *body, Error *error);
+// Opens the dictionary page in a second reader, whose `room` then holds it. It may borrow from the
+// first reader's window, and must be closed even if this fails.
+MUST_USE Status pages_open_dictionary(const PageReader *reader, PageReader *dictionary,
+                                      Error *error);
 
 // The chunk must have an offset index. Its pages' rows ascend from 0 and lie in the group.
 MUST_USE Status pages_load_index(PageReader *reader, Arena *arena, Error *error);

@@ -41,10 +41,8 @@ static Status reach_verdict(GroupSplit *split, GroupReader *reader, Error *error
     return STATUS_OK;
 }
 
-static Status prune(GroupSplit *split, GroupReader *reader, RowRange range, Error *error) {
-    int64_t rows = range.end - range.first;
-    // A few rows from the middle of a group are wanted for their own sake.
-    if (!split->request->filter || (rows < PAGE_ROWS && rows < split->group->rows)) {
+static Status prune(GroupSplit *split, GroupReader *reader, Error *error) {
+    if (!split->request->filter || reader->wants_few_rows) {
         return STATUS_OK;
     }
     TRY(reach_verdict(split, reader, error));
@@ -60,7 +58,7 @@ static Status read_split(Split *self, RowRange range, Reader **opened, Error *er
     GroupReader *reader;
     TRY(group_reader_open(split->group, range, &reader));
     *opened = &reader->base;
-    Status status = prune(split, reader, range, error);
+    Status status = prune(split, reader, error);
     if (status || split->verdict == VERDICT_SKIP) {
         reader->base.close(&reader->base);
         *opened = NULL;
