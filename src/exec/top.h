@@ -8,5 +8,5 @@
 MUST_USE Status top_bound(Operator *top, Arena *arena, Value *bound, bool *known);
 
 // After `finish`: one carried column of all the rows that were kept.
-MUST_USE Status top_column(Operator *top, const Column *column, Arena *arena,
-                           const Vector **vector);
+MUST_USE Status top_column(Operator *top, const Column *column, Arena *arena, const Vector **vector,
+                           Error *error);

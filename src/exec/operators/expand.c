@@ -2,81 +2,76 @@
 #include "exec/operator.h"
 
 typedef struct {
-    Arena arena; // for the page being made
+    Arena values_arena;
+    Arena page_arena;
 } Expand;
 
-// How far a page has been expanded.
-typedef struct {
-    uint32_t row;
-    uint32_t values_done; // of that row
-} Progress;
-
 static Status expand_open(Stage *stage) {
-    ((Expand *)stage->state)->arena = (Arena){.budget = stage->op->execution->context->budget};
+    Expand *self = stage->state;
+    self->values_arena = self->page_arena = (Arena){.budget = stage->driver->arena.budget};
     return STATUS_OK;
 }
 
 static void expand_close(Stage *stage) {
-    arena_free(&((Expand *)stage->state)->arena);
+    Expand *self = stage->state;
+    arena_free(&self->values_arena);
+    arena_free(&self->page_arena);
 }
 
-// Makes the next values, and says which row each came from.
-static Status next_values(const Vector *from, Progress *progress, Arena *arena, Selection *sources,
-                          const Vector **result) {
-    uint32_t *rows, *positions;
-    uint8_t *nulls;
-    TRY_ALLOC(rows = ARENA_ARRAY(arena, uint32_t, PAGE_ROWS));
-    TRY_ALLOC(positions = ARENA_ARRAY(arena, uint32_t, PAGE_ROWS));
-    TRY_ALLOC(nulls = arena_zeroed(arena, PAGE_ROWS));
-    uint32_t count = 0;
-    bool has_nulls = false;
-    Progress at = *progress;
-    while (at.row < from->rows && count < PAGE_ROWS) {
-        Cell cell = vector_cell(from, at.row);
-        rows[count] = at.row;
-        positions[count++] = cell.count ? cell.first + at.values_done : 0;
-        nulls[count - 1] = cell.count == 0;
-        has_nulls |= cell.count == 0;
-        bool ends_row = at.values_done + 1 >= cell.count;
-        at = (Progress){at.row + ends_row, ends_row ? 0 : at.values_done + 1};
+static Status emit_values(Stage *stage, Page *page, const Vector *values) {
+    const Column *to = stage->op->step->node->expand.to;
+    if (to->has_slot) {
+        page_set(page, to->slot, values);
     }
-    *progress = at;
-    *sources = (Selection){rows, count};
+    return stage_emit(stage, page);
+}
 
-    void *values;
-    Vector *vector;
-    TRY_ALLOC(*result = vector = vector_new(from->type, count, arena, &values));
-    gather(values, vector_owner(from)->values, type_width(from->type), positions, count);
-    vector->nulls = has_nulls ? nulls : NULL;
+// How many rows from `first` on to expand together. A constant or a dictionary may repeat a long
+// multivalue in every row, which must not be spelt out all at once.
+static uint32_t rows_to_expand(const Vector *from, uint32_t first) {
+    uint32_t end = from->form == VECTOR_FLAT ? from->rows : first;
+    for (size_t values = 0; end < from->rows && values < (size_t)4 * PAGE_ROWS; end++) {
+        values += vector_cell(from, end).count;
+    }
+    return end - first;
+}
+
+static Status expand_rows(Stage *stage, Page *page, const Vector *from, uint32_t first,
+                          uint32_t count) {
+    Expand *self = stage->state;
+    Selection sources;
+    arena_reset(&self->values_arena);
+    TRY_ALLOC(from = count < from->rows ? vector_slice(from, first, count, &self->values_arena)
+                                        : from);
+    TRY_ALLOC(from = vector_flatten(from, &self->values_arena));
+    TRY_ALLOC(from = vector_expand(from, true, &self->values_arena, &sources));
+    for (uint32_t done = 0; done < sources.count; done += PAGE_ROWS) {
+        Arena *arena = &self->page_arena;
+        uint32_t length = MIN(PAGE_ROWS, sources.count - done);
+        uint32_t *rows;
+        arena_reset(arena);
+        TRY_ALLOC(rows = ARENA_ARRAY(arena, uint32_t, length));
+        for (uint32_t i = 0; i < length; i++) {
+            rows[i] = first + selection_row(sources, done + i);
+        }
+        Page view;
+        const Vector *values;
+        TRY(page_view(page, (Selection){rows, length}, arena, &view));
+        TRY_ALLOC(values = vector_slice(from, done, length, arena));
+        TRY(emit_values(stage, &view, values));
+    }
     return STATUS_OK;
 }
 
 static Status expand_push(Stage *stage, Page *page) {
-    const ExpandNode *node = &stage->op->step->node->expand;
-    Arena *arena = &((Expand *)stage->state)->arena;
     const Vector *from;
-    TRY(page_get(page, node->from->slot, &from, stage->driver->error));
-    const Vector *owner = vector_owner(from);
-    if (owner->offsets && owner->offsets[owner->form == VECTOR_FLAT ? owner->rows : 1] == 0) {
-        TRY_ALLOC(owner = from = vector_constant(from->type, NULL, page->rows, page->arena));
+    TRY(page_get(page, stage->op->step->node->expand.from->slot, &from, stage->driver->error));
+    if (!vector_owner(from)->offsets) {
+        return emit_values(stage, page, from);
     }
-    if (!owner->offsets) {
-        if (node->to->has_slot) {
-            page_set(page, node->to->slot, from);
-        }
-        return stage_emit(stage, page);
-    }
-    for (Progress progress = {0}; progress.row < page->rows;) {
-        Selection sources;
-        const Vector *values;
-        Page view;
-        arena_reset(arena);
-        TRY(next_values(from, &progress, arena, &sources, &values));
-        TRY(page_view(page, sources, arena, &view));
-        if (node->to->has_slot) {
-            page_set(&view, node->to->slot, values);
-        }
-        TRY(stage_emit(stage, &view));
+    for (uint32_t first = 0, count; first < from->rows; first += count) {
+        count = rows_to_expand(from, first);
+        TRY(expand_rows(stage, page, from, first, count));
     }
     return STATUS_OK;
 }

@@ -28,12 +28,12 @@ static int compare_ids(const void *a, const void *b) {
     return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
 }
 
-static Status fetch_create(Operator *op, UNUSED Error *error) {
+static Status fetch_create(Operator *op, Error *error) {
     Fetch *shared = op->state;
     FetchStep step = op->step->fetch;
     const Vector *ids;
     TRY(top_column(&op->execution->operators[step.top->id], step.scan->scan.row_id, &op->arena,
-                   &ids));
+                   &ids, error));
     shared->count = ids->rows;
     TRY_ALLOC(shared->ids = ARENA_ARRAY(&op->arena, int64_t, ids->rows));
     for (uint32_t row = 0; row < ids->rows; row++) {

@@ -5,9 +5,7 @@
 #include "exec/operator.h"
 #include "exec/row_buffer.h"
 
-enum {
-    MAX_HELD_SIZE = 32 << 20
-};
+enum { MAX_HELD_SIZE = 32 << 20, PREFETCH_ROWS = 32 };
 
 // How many rows of each key have been seen.
 typedef struct {
@@ -28,9 +26,7 @@ typedef struct {
 } LimitByStage;
 
 static void tally_free(Tally *tally) {
-    if (tally->grouper) {
-        grouper_destroy(tally->grouper);
-    }
+    grouper_destroy(tally->grouper);
     buffer_free(&tally->counts);
     tally->grouper = NULL;
 }
@@ -134,18 +130,17 @@ static Status find_groups(const Stage *stage, Tally *tally, Page *page, GroupIds
 static Status tally_page(const Stage *stage, Tally *tally, Page *page) {
     int64_t limit = stage->op->step->node->limit.count;
     GroupIds ids;
-    uint32_t *kept;
+    uint8_t *within;
     TRY(find_groups(stage, tally, page, &ids));
-    TRY_ALLOC(kept = ARENA_ARRAY(page->arena, uint32_t, page->rows));
+    TRY_ALLOC(within = arena_alloc(page->arena, page->rows));
     int64_t *counts = (int64_t *)tally->counts.data;
-    uint32_t count = 0;
     for (uint32_t row = 0; row < ids.rows; row++) {
-        if (counts[group_of(ids, row)] < limit) {
-            counts[group_of(ids, row)]++;
-            kept[count++] = row;
-        }
+        __builtin_prefetch(&counts[group_of(ids, MIN(row + PREFETCH_ROWS, ids.rows - 1))], 1);
+        within[row] = counts[group_of(ids, row)]++ < limit;
     }
-    return page_narrow(page, (Selection){kept, count});
+    Selection kept;
+    TRY(selection_from_mask(within, page->rows, page->arena, &kept));
+    return page_narrow(page, kept);
 }
 
 static Status emit_within_limit(Stage *stage, Page *page) {

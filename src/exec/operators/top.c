@@ -342,7 +342,8 @@ static Status top_drain(Stage *stage) {
     return sorter_drain(stage);
 }
 
-Status top_column(Operator *op, const Column *column, Arena *arena, const Vector **vector) {
+Status top_column(Operator *op, const Column *column, Arena *arena, const Vector **vector,
+                  Error *error) {
     const Sorter *sorter = op->state;
     size_t position = 0;
     while (sorter->columns.items[position] != column) {
@@ -351,12 +352,11 @@ Status top_column(Operator *op, const Column *column, Arena *arena, const Vector
     RowBuffer kept = row_buffer_start(arena->budget, 1);
     Arena part_arena = {.budget = arena->budget};
     Arena scratch = part_arena;
-    Error unused;
     Status status = STATUS_OK;
     for (size_t part = 0; part < sorter->merge.part_count && !status; part++) {
         Piece rows;
         arena_reset(&part_arena);
-        status = merge_part(&sorter->merge, part, &scratch, &part_arena, &rows, &unused);
+        status = merge_part(&sorter->merge, part, &scratch, &part_arena, &rows, error);
         if (!status && rows.rows) {
             status = row_buffer_append(&kept, (Piece){rows.columns + position, rows.rows});
         }

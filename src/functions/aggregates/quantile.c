@@ -9,6 +9,8 @@
 #include "functions/aggregates/summaries.h"
 #include "functions/aggregates/value_list.h"
 
+enum { CACHED_GROUPS = 512, PREFETCH_ROWS = 16 };
+
 typedef struct {
     double fraction; // NaN makes every result null
     bool of_deviations;
@@ -48,6 +50,22 @@ static ALWAYS_INLINE Status add_value(Accumulator *accumulator, Observed *observ
     return STATUS_OK;
 }
 
+static Status add_values(Accumulator *accumulator, Observed *observed, const int64_t *values,
+                         uint32_t count) {
+    ValueList *loose = &observed->loose;
+    while (count) {
+        if (loose->count == loose->capacity) {
+            TRY(make_room(accumulator, observed));
+        }
+        uint32_t taken = MIN(count, loose->capacity - loose->count);
+        memcpy((int64_t *)loose->values + loose->count, values, taken * sizeof *values);
+        loose->count += taken;
+        values += taken;
+        count -= taken;
+    }
+    return STATUS_OK;
+}
+
 VECTORIZED(void, order_doubles,
            (const double *restrict values, size_t count, int64_t *restrict out),
            (values, count, out)) {
@@ -56,18 +74,32 @@ VECTORIZED(void, order_doubles,
     }
 }
 
+// For later rows: the end of a nearer one's list, and the state of a farther one.
+static ALWAYS_INLINE void prefetch_states(const Observed *states, const uint32_t *groups) {
+    const ValueList *list = &states[groups[PREFETCH_ROWS]].loose;
+    if (list->values) {
+        __builtin_prefetch((const int64_t *)list->values + list->count, 1);
+    }
+    __builtin_prefetch(&states[groups[(size_t)2 * PREFETCH_ROWS]], 1);
+}
+
 static Status quantile_add(Accumulator *accumulator, GroupIds ids, const Vector *const *args) {
     Observed *states = accumulator->states;
     int64_t values[BLOCK_NUMBERS];
     for (uint32_t first = 0; first < ids.rows; first += BLOCK_NUMBERS) {
         uint32_t count = MIN(BLOCK_NUMBERS, ids.rows - first);
         order_doubles((const double *)args[0]->values + first, count, values);
-        if (!ids.groups && count == BLOCK_NUMBERS) {
-            TRY(store_block(accumulator, &states[ids.group], values));
+        if (!ids.groups) {
+            Observed *observed = &states[ids.group];
+            TRY(count == BLOCK_NUMBERS ? store_block(accumulator, observed, values)
+                                       : add_values(accumulator, observed, values, count));
             continue;
         }
         for (uint32_t i = 0; i < count; i++) {
-            TRY(add_value(accumulator, &states[group_of(ids, first + i)], values[i]));
+            if (ids.limit > CACHED_GROUPS && first + i + 2 * PREFETCH_ROWS < ids.rows) {
+                prefetch_states(states, ids.groups + first + i);
+            }
+            TRY(add_value(accumulator, &states[ids.groups[first + i]], values[i]));
         }
     }
     return STATUS_OK;
@@ -80,9 +112,7 @@ static Status quantile_merge(Accumulator *accumulator, GroupIds ids,
     for (uint32_t row = 0; row < ids.rows; row++) {
         Observed *observed = (Observed *)accumulator->states + group_of(ids, row);
         Cell loose = vector_cell(partials[0], row);
-        for (uint32_t i = 0; i < loose.count; i++) {
-            TRY(add_value(accumulator, observed, values[loose.first + i]));
-        }
+        TRY(add_values(accumulator, observed, values + loose.first, loose.count));
         Cell blocks = vector_cell(partials[1], row);
         for (uint32_t i = 0; i < blocks.count; i++) {
             TRY(add_handle(accumulator, observed, handles[blocks.first + i]));

@@ -4,13 +4,15 @@
 #include "data/builder.h"
 #include "data/order.h"
 
-enum { FIRST_SIZE = 16 };
+enum { FIRST_SIZE = 32, SHORT_LIST = 1024 };
 
 Status value_list_grow(ValueList *list, size_t width, Arena *heap) {
     if (list->capacity > UINT32_MAX / 2) {
         return STATUS_NO_MEMORY;
     }
-    uint32_t capacity = list->capacity ? list->capacity * 2 : (uint32_t)(FIRST_SIZE / width);
+    // Moving a short list costs a cache miss or two, so those grow faster.
+    uint32_t growth = list->capacity < SHORT_LIST ? 4 : 2;
+    uint32_t capacity = list->capacity ? list->capacity * growth : (uint32_t)(FIRST_SIZE / width);
     void *values;
     TRY_ALLOC(values = arena_alloc(heap, capacity * width));
     if (list->count) {
