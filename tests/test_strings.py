@@ -140,6 +140,36 @@ def test_rlike_means_what_its_operators_define(tmp_path):
         assert column == [matches(s) for s in texts], pattern
 
 
+@pytest.mark.parametrize("count", [3, 40, 300])
+def test_like_lists_of_any_length(tmp_path, count):
+    rng = random.Random(count)
+    texts = ["".join(rng.choices("abcdé", k=rng.randrange(12))) for _ in range(2000)]
+    shapes = ["{}", "{}*", "*{}", "*{}*", "*{}*{}*", "{}*{}", "{}?*"]
+    words = ["".join(rng.choices("abcdé", k=rng.randint(3, 6))) for _ in range(2 * count)]
+    patterns = [rng.choice(shapes).format(*words[2 * i :]) for i in range(count)]
+    listed = ", ".join(f'"{pattern}"' for pattern in patterns)
+    [column] = evaluate(write(tmp_path, s=texts), [f"s LIKE ({listed})"])
+    regex = re.compile("|".join(patterns).replace("?", ".").replace("*", ".*"))
+    assert column == [bool(regex.fullmatch(s)) for s in texts]
+
+
+def test_replace_with_random_patterns(tmp_path):
+    """Its shortcuts rest on a reading of the pattern, which must agree with the engine's."""
+    rng = random.Random(8)
+    atoms = [*"aab.é", "ab", "[ab]", "[^a]", r"\w", r"\W", r"\x61", r"\.", "(a|b)", "(?:ab)"]
+    endings = ["", "", "", "", "+", "?", "*", "{2}", "{0,1}", "|", "(?=a)"]
+    patterns = [
+        "".join(rng.choice(atoms) + rng.choice(endings) for _ in range(rng.randint(1, 4)))
+        for _ in range(300)
+    ]
+    # Python and Java go on differently after an empty match.
+    patterns = [pattern for pattern in patterns if not re.match(f"(?:{pattern})(?<!.)", "a")]
+    texts = ["".join(rng.choices("aab.é", k=rng.randrange(9))) for _ in range(200)]
+    columns = evaluate(write(tmp_path, s=texts), [f'REPLACE(s, """{p}""", "_")' for p in patterns])
+    for pattern, column in zip(patterns, columns, strict=True):
+        assert column == [replaced(pattern, "_")(s) for s in texts], pattern
+
+
 def test_rlike_intervals(tmp_path):
     rng = random.Random(3)
     bounds = [

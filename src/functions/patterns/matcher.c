@@ -6,9 +6,9 @@
 #include "functions/strings/scan.h"
 
 enum {
-    // With more searches than these, one pass of the automaton is cheaper.
-    MAX_GLOBS = 16,
-    MAX_CLUES = 12,
+    FEW_PATTERNS = 16,
+    MANY_PATTERNS = 128,
+    MAX_CLUES = 12, // with more searches, one pass of the automaton is cheaper
     SHORTEST_CLUE = 2
 };
 
@@ -131,6 +131,17 @@ static Status find_clues(Arena *arena, const Term *term, NeedleList *clues) {
     return STATUS_OK;
 }
 
+// Each glob costs a pass over the strings, and the automaton one for all its patterns. But every
+// star that is still open makes its states larger, and stars between literals make more of them.
+static bool suits_automaton(Glob glob, size_t pattern_count) {
+    size_t literals = 0;
+    for (size_t i = 0; i < glob.count; i++) {
+        literals += glob.items[i].text.length > 0;
+    }
+    return glob.count == 0 || (pattern_count > FEW_PATTERNS && literals == 1 &&
+                               (glob.items[0].text.length || pattern_count <= MANY_PATTERNS));
+}
+
 static Status list_alternatives(Arena *arena, const Term *term, TermList *alternatives) {
     if (term->kind != TERM_OR) {
         return LIST_PUSH(arena, alternatives, term);
@@ -155,13 +166,11 @@ Status matcher_compile(PatternParser parse, const Str *patterns, size_t count, S
     size_t others = 0;
     for (size_t i = 0; i < alternatives.count; i++) {
         Glob glob = {0};
-        if (alternatives.count <= MAX_GLOBS) {
-            TRY(find_glob(&made->terms, alternatives.items[i], &glob));
-        }
-        if (glob.count) {
-            TRY(LIST_PUSH(arena, &made->globs, glob));
-        } else {
+        TRY(find_glob(&made->terms, alternatives.items[i], &glob));
+        if (suits_automaton(glob, alternatives.count)) {
             alternatives.items[others++] = alternatives.items[i];
+        } else {
+            TRY(LIST_PUSH(arena, &made->globs, glob));
         }
     }
     made->rest = term_join(&made->terms, TERM_OR, alternatives.items, others);
@@ -241,6 +250,7 @@ static Status run_glob(Glob glob, const Vector *strings, Arena *arena, uint8_t *
 Status matcher_run(const Matcher *matcher, Call *call, const Vector *strings, uint8_t *matches) {
     memset(matches, 0, vector_value_count(strings));
     for (size_t i = 0; i < matcher->globs.count; i++) {
+        TRY(context_check(call->session->context));
         TRY(run_glob(matcher->globs.items[i], strings, call->arena, matches));
     }
     if (matcher->rest == matcher->terms.nothing) {

@@ -9,13 +9,14 @@
 #include "base/utf8.h"
 
 enum {
-    MAX_STEPS_PER_START = 20000000,
+    MAX_STEPS_PER_START = 10000000,
     FIRST_STACK_BYTES = 32 << 10,
     MAX_STACK_BYTES = 64 << 20,
     // PCRE2 counts steps anew at each place where a match might start. So long texts are searched
     // a window of such places at a time, with a look at the clock in between.
     WINDOW_BYTES = 512,
-    MAX_SECONDS_PER_SEARCH = 10,
+    SECONDS_PER_TEXT = 5,
+    NANOS_PER_BYTE = 500,
 };
 
 typedef struct {
@@ -38,6 +39,7 @@ struct Regex {
     Str text;
     const Program *program; // the one for `text`
     Buffer mended;
+    uint64_t deadline; // for all searches of the text; 0 until it is needed
 };
 
 static void *allocate(size_t size, void *budget) {
@@ -126,6 +128,7 @@ static const Program *choose_program(Regex *regex, bool wide) {
 // offsets.
 Status regex_set_text(Regex *regex, Str text, bool wide) {
     regex->text = text;
+    regex->deadline = 0;
     regex->program = choose_program(regex, wide);
     if (LIKELY(!wide) || utf8_is_valid(text)) {
         return STATUS_OK;
@@ -148,8 +151,11 @@ static inline int run(Regex *regex, const Program *program, Str text, size_t sta
 
 static NO_INLINE Status run_guarded(Regex *regex, const Program *program, Str text, size_t start,
                                     const Context *context, int *outcome) {
-    uint64_t deadline = monotonic_nanos() + MAX_SECONDS_PER_SEARCH * UINT64_C(1000000000);
-    for (;;) {
+    if (!regex->deadline) {
+        regex->deadline = monotonic_nanos() + SECONDS_PER_TEXT * UINT64_C(1000000000) +
+                          text.length * NANOS_PER_BYTE;
+    }
+    while (monotonic_nanos() < regex->deadline) {
         size_t limit = start + WINDOW_BYTES < text.length
                            ? utf8_forward(text, start + WINDOW_BYTES, 1)
                            : text.length;
@@ -163,13 +169,12 @@ static NO_INLINE Status run_guarded(Regex *regex, const Program *program, Str te
             pcre2_jit_stack_assign(regex->matching, NULL, regex->stack);
         } else if (*outcome != PCRE2_ERROR_NOMATCH || limit == text.length) {
             return STATUS_OK;
-        } else if (monotonic_nanos() > deadline) {
-            *outcome = PCRE2_ERROR_MATCHLIMIT;
-            return STATUS_OK;
         } else {
             start = limit;
         }
     }
+    *outcome = PCRE2_ERROR_MATCHLIMIT;
+    return STATUS_OK;
 }
 
 Status regex_find(Regex *regex, size_t start, const Context *context, const GroupSpan **groups,
