@@ -75,6 +75,19 @@ def test_a_column_that_is_never_loaded_is_not_read(source):
     assert query(text).profile["bytes_read"] == query(f"{text} | KEEP row").profile["bytes_read"]
 
 
+@pytest.mark.parametrize("threads", [2, 4])
+def test_a_long_page_is_read_once_a_thread_however_it_is_cut(tmp_path, threads):
+    rows = 3_000_000
+    numbers = pa.array(range(rows), pa.int32())
+    one_page = {"row_group_size": rows, "max_rows_per_page": rows, "data_page_size": 2**30}
+    source = write(tmp_path, {"n": numbers}, use_dictionary=False, **one_page)
+    result = query(f"{source} | WHERE n % 99991 == 5", "--threads", threads)
+    assert result.rows == [[n] for n in range(5, rows, 99991)]
+    assert (
+        result.profile["bytes_read"] < (2 * threads + 1) * (tmp_path / "t.parquet").stat().st_size
+    )
+
+
 def test_exact_statistics_answer(source):
     result = query(f"{source} | STATS COUNT(*), COUNT(gap), MIN(gap), MAX(kind)")
     assert result.rows == [[ROWS, ROWS - 2000, 0, "z"]]

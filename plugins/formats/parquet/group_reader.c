@@ -80,13 +80,24 @@ static Status load_column(Reader *self, uint32_t column, Selection selection, Ar
     GroupReader *reader = (GroupReader *)self;
     const Layout *layout = &reader->group->file->layout;
     const Node *node = layout->columns.items[column];
-    return group_reader_place(reader, &layout->leaves[node->first_leaf],
-                              load_node(reader, node, selection, arena, vector, error), error);
+    Status status = load_node(reader, node, selection, arena, vector, error);
+    reader->failed |= status != STATUS_OK;
+    return group_reader_place(reader, &layout->leaves[node->first_leaf], status, error);
+}
+
+void group_reader_free(GroupReader *reader) {
+    arena_free(&reader->arena);
+    memory_free(reader);
 }
 
 static void close_reader(Reader *self) {
-    arena_free(&((GroupReader *)self)->arena);
-    memory_free(self);
+    group_reader_free((GroupReader *)self);
+}
+
+Status group_reader_resume(GroupReader *reader, RowRange range) {
+    reader->ranges = (RowRanges){0};
+    reader->end = range.end;
+    return LIST_PUSH(&reader->arena, &reader->ranges, range);
 }
 
 Status group_reader_open(const RowGroup *group, RowRange range, GroupReader **opened) {
@@ -98,8 +109,8 @@ Status group_reader_open(const RowGroup *group, RowRange range, GroupReader **op
                             .wants_few_rows = range.end - range.first < MIN(PAGE_ROWS, group->rows),
                             .arena.budget = budget};
     reader->chunks = ARENA_ZEROED(&reader->arena, ChunkReader *, group->file->layout.leaf_count);
-    if (!reader->chunks || LIST_PUSH(&reader->arena, &reader->ranges, range)) {
-        close_reader(&reader->base);
+    if (!reader->chunks || group_reader_resume(reader, range)) {
+        group_reader_free(reader);
         return STATUS_NO_MEMORY;
     }
     *opened = reader;

@@ -5,7 +5,8 @@
 
 typedef LIST(RowRange) RowRanges;
 
-typedef struct {
+typedef struct GroupReader GroupReader;
+struct GroupReader {
     Reader base;
     const RowGroup *group;
     Arena arena;
@@ -14,10 +15,22 @@ typedef struct {
     Batch batch;
     ChunkReader **chunks; // by leaf; NULL until opened
     LIST(const ChunkReader *) opened;
-} GroupReader;
+    int64_t end; // of the latest range
+    bool failed;
+
+    // For whoever keeps the reader between ranges.
+    void *keeper;
+    GroupReader *next_idle;
+};
 
 // The range must lie within the group.
 MUST_USE Status group_reader_open(const RowGroup *group, RowRange range, GroupReader **reader);
+
+// Gives a reader that has not failed a new range, which starts no earlier than its last one ended.
+MUST_USE Status group_reader_resume(GroupReader *reader, RowRange range);
+
+// What `base.close` does, unless a keeper has replaced it.
+void group_reader_free(GroupReader *reader);
 
 MUST_USE Status group_reader_chunk(GroupReader *reader, const Leaf *leaf, ChunkReader **chunk,
                                    Error *error);

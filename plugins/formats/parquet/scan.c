@@ -15,6 +15,12 @@ typedef struct {
     const RowGroup *group;
     const ScanRequest *request;
     _Atomic Verdict verdict; // of dictionaries and bloom filters, kept for the group's other ranges
+
+    // A large group is read in ranges. A reader that waits here for a later range need not decode
+    // its dictionaries again, nor decompress a long page again from its start.
+    pthread_mutex_t lock;
+    GroupReader *idle;
+    bool last_range_begun;
 } GroupSplit;
 
 typedef struct {
@@ -52,16 +58,66 @@ static Status prune(GroupSplit *split, GroupReader *reader, Error *error) {
     return prune_by_pages(reader, split->request, error);
 }
 
+static void free_idle_readers(GroupSplit *split) {
+    while (split->idle) {
+        GroupReader *reader = split->idle;
+        split->idle = reader->next_idle;
+        group_reader_free(reader);
+    }
+}
+
+// NULL if no idle reader has stopped before the range.
+static GroupReader *take_idle_reader(GroupSplit *split, RowRange range) {
+    pthread_mutex_lock(&split->lock);
+    GroupReader **link = &split->idle;
+    while (*link && (*link)->end > range.first) {
+        link = &(*link)->next_idle;
+    }
+    GroupReader *reader = *link;
+    if (reader) {
+        *link = reader->next_idle;
+    }
+    if (range.end == split->group->rows) {
+        split->last_range_begun = true;
+        free_idle_readers(split);
+    }
+    pthread_mutex_unlock(&split->lock);
+    return reader;
+}
+
+static void retire_reader(Reader *self) {
+    GroupReader *reader = (GroupReader *)self;
+    GroupSplit *split = reader->keeper;
+    pthread_mutex_lock(&split->lock);
+    bool is_useful = !split->last_range_begun && !reader->failed && !reader->wants_few_rows;
+    if (is_useful) {
+        reader->next_idle = split->idle;
+        split->idle = reader;
+    }
+    pthread_mutex_unlock(&split->lock);
+    if (!is_useful) {
+        group_reader_free(reader);
+    }
+}
+
 static Status read_split(Split *self, RowRange range, Reader **opened, Error *error) {
     GroupSplit *split = (GroupSplit *)self;
     range.end = MIN(range.end, split->group->rows);
-    GroupReader *reader;
-    TRY(group_reader_open(split->group, range, &reader));
-    *opened = &reader->base;
-    Status status = prune(split, reader, error);
+    *opened = NULL;
+    GroupReader *reader = take_idle_reader(split, range);
+    Status status = STATUS_OK;
+    if (reader) {
+        status = group_reader_resume(reader, range);
+    } else {
+        TRY(group_reader_open(split->group, range, &reader));
+        reader->keeper = split;
+        reader->base.close = retire_reader;
+    }
+    status = status ? status : prune(split, reader, error);
     if (status || split->verdict == VERDICT_SKIP) {
-        reader->base.close(&reader->base);
-        *opened = NULL;
+        group_reader_free(reader);
+    } else {
+        *opened = &reader->base;
     }
     return status;
 }
@@ -71,6 +127,9 @@ static void describe_split(const Statistics *self, uint32_t column, ColumnStatis
 }
 
 static void close_split(Split *self) {
+    GroupSplit *split = (GroupSplit *)self;
+    free_idle_readers(split);
+    pthread_mutex_destroy(&split->lock);
     memory_free(self);
 }
 
@@ -91,7 +150,8 @@ static Status next_split(Scan *self, Split **next, UNUSED Error *error) {
                                    .read = read_split,
                                    .close = close_split},
                           .group = group,
-                          .request = scan->request};
+                          .request = scan->request,
+                          .lock = PTHREAD_MUTEX_INITIALIZER};
     *next = &split->base;
     return STATUS_OK;
 }
