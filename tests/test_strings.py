@@ -187,6 +187,16 @@ def test_rlike_with_more_states_than_are_kept(tmp_path):
     assert column == [s[-21] == "a" and s[-4] != "b" for s in texts]
 
 
+def test_words_and_phrases(tmp_path):
+    rng = random.Random(9)
+    texts = ["".join(rng.choices("aab  .-é", k=rng.randrange(40))) for _ in range(3000)]
+    searches = ["a", "ab", "a.b", "é", "a a", "b a aa", "a.a b"]
+    calls = [f'MATCH_PHRASE(s::text, "{search}")' for search in searches]
+    columns = evaluate(write(tmp_path, s=texts), calls)
+    spaced = [" {} ".format(" ".join(re.findall(r"\w+(?:\.\w+)*", s))) for s in texts]
+    assert columns == [[f" {search} " in s for s in spaced] for search in searches]
+
+
 def distinct(values):
     return list(dict.fromkeys(values))
 

@@ -38,7 +38,7 @@ Needle needle_from(Str text) {
     return needle;
 }
 
-static size_t find_portable(Str needle, Str text, size_t start) {
+static NO_INLINE size_t find_portable(Str needle, Str text, size_t start) {
     const char *found = memmem(text.data + start, text.length - start, needle.data, needle.length);
     return found ? (size_t)(found - text.data) : SEARCH_NONE;
 }
@@ -48,21 +48,24 @@ TARGET_AVX2 static inline __m256i equal_bytes(const char *bytes, __m256i wanted)
     return _mm256_cmpeq_epi8(_mm256_loadu_si256((const __m256i *)bytes), wanted);
 }
 
-TARGET_AVX2 static size_t find_avx2(const Needle *needle, Str text, size_t start) {
-    Str wanted = needle->text;
-    const char *firsts = text.data + needle->probes[0];
-    const char *seconds = text.data + needle->probes[1];
-    __m256i first = _mm256_set1_epi8(wanted.data[needle->probes[0]]);
-    __m256i second = _mm256_set1_epi8(wanted.data[needle->probes[1]]);
+// Bit i tells whether both probes agree with a match at `at` + i.
+TARGET_AVX2 static ALWAYS_INLINE uint64_t probe(Needle needle, const char *at) {
+    __m256i first = _mm256_set1_epi8(needle.text.data[needle.probes[0]]);
+    __m256i second = _mm256_set1_epi8(needle.text.data[needle.probes[1]]);
+    const char *firsts = at + needle.probes[0];
+    const char *seconds = at + needle.probes[1];
+    __m256i low = equal_bytes(firsts, first) & equal_bytes(seconds, second);
+    __m256i high = equal_bytes(firsts + 32, first) & equal_bytes(seconds + 32, second);
+    return (uint32_t)_mm256_movemask_epi8(low) | (uint64_t)_mm256_movemask_epi8(high) << 32;
+}
+
+TARGET_AVX2 static NO_INLINE size_t find_far(const Needle *needle, Str text, size_t start) {
+    Needle copy = *needle;
+    Str wanted = copy.text;
     size_t last = text.length - wanted.length;
     size_t compared = 0;
     for (size_t at = start; at <= last; at += 64) {
-        __m256i low = equal_bytes(firsts + at, first) & equal_bytes(seconds + at, second);
-        __m256i high =
-            equal_bytes(firsts + at + 32, first) & equal_bytes(seconds + at + 32, second);
-        uint64_t hits = (uint32_t)_mm256_movemask_epi8(low) | (uint64_t)_mm256_movemask_epi8(high)
-                                                                  << 32;
-        for (; hits; hits &= hits - 1) {
+        for (uint64_t hits = probe(copy, text.data + at); hits; hits &= hits - 1) {
             size_t candidate = at + _tzcnt_u64(hits);
             if (candidate > last) {
                 return SEARCH_NONE;
@@ -78,6 +81,23 @@ TARGET_AVX2 static size_t find_avx2(const Needle *needle, Str text, size_t start
         }
     }
     return SEARCH_NONE;
+}
+
+// Most searches end within 64 bytes, and this much needs no stack frame.
+TARGET_AVX2 static size_t find_avx2(const Needle *needle, Str text, size_t start) {
+    Str wanted = needle->text;
+    if (wanted.length > 16) {
+        return find_far(needle, text, start);
+    }
+    size_t places = text.length - wanted.length - start + 1;
+    uint64_t hits = _bzhi_u64(probe(*needle, text.data + start), (unsigned)MIN(places, 64));
+    for (; hits; hits &= hits - 1) {
+        size_t candidate = start + _tzcnt_u64(hits);
+        if (wanted.length <= 2 || padded_equal(text.data + candidate, wanted.data, wanted.length)) {
+            return candidate;
+        }
+    }
+    return places > 64 ? find_far(needle, text, start + 64) : SEARCH_NONE;
 }
 
 TARGET_AVX2 static size_t skip_ascii_avx2(Str text, size_t at) {

@@ -18,6 +18,6 @@ struct Extractor {
 MUST_USE Status dissect_compile(Str pattern, Str append_separator, Span place, Arena *arena,
                                 const Extractor **extractor, Error *error);
 
-// The first of the patterns that matches is used.
+// Several patterns are alternatives: the match that starts first is used.
 MUST_USE Status grok_compile(const Str *patterns, size_t count, Span place, Arena *arena,
                              const Extractor **extractor, Error *error);

@@ -143,9 +143,26 @@ static Status mark_word(Call *call, uint8_t *marks) {
     }
     for (uint32_t i = 0; i < count; i++) {
         marks[i] = fuzzy ? has_similar_word(search, texts[i])
-                         : marks[i] && words_include(texts[i], search->words.items);
+                         : marks[i] && words_find(texts[i], &(size_t){0}, search->words.items);
     }
     return STATUS_OK;
+}
+
+static bool has_exact_phrase(const Search *search, Str text) {
+    const Needle *wanted = search->words.items;
+    for (size_t start = 0; words_find(text, &start, wanted);) {
+        size_t offset = start;
+        size_t matched = 1;
+        Str word;
+        while (matched < search->words.count && words_next(text, &offset, &word) &&
+               str_equal(word, wanted[matched].text)) {
+            matched++;
+        }
+        if (matched == search->words.count) {
+            return true;
+        }
+    }
+    return false;
 }
 
 typedef LIST(Str) WordList;
@@ -183,6 +200,10 @@ static Status mark_phrase(Call *call, uint8_t *marks) {
     memset(marks, 0, count);
     strings_mark_containing(call->args[0], search->words.items, marks);
     for (uint32_t i = 0; i < count; i++) {
+        if (search->slop == 0) {
+            marks[i] = marks[i] && has_exact_phrase(search, texts[i]);
+            continue;
+        }
         bool hopeful = marks[i];
         for (size_t k = 1; hopeful && k < search->words.count; k++) {
             hopeful = needle_find(&search->words.items[k], texts[i], 0) != SEARCH_NONE;
@@ -284,14 +305,12 @@ static Status bind_text(Binding *binding, Str query, Search *search, Error *erro
     TRY(options_choice(options, "zero_terms_query", (const char *const[]){"none", "all", NULL},
                        &empty_matches, error));
     TRY(options_integer(options, "slop", 0, MAX_SLOP, &search->slop, error));
-    if (keeps_whole) {
-        TRY(LIST_PUSH(binding->arena, &search->words, needle_from(query)));
-    }
+
     const Vector *lower;
     TRY(strings_to_lower(&(Vector){.type = TYPE_KEYWORD, .rows = 1, .values = &query},
                          binding->arena, &lower, error));
     size_t offset = 0;
-    for (Str word; !keeps_whole && words_next(*(const Str *)lower->values, &offset, &word);) {
+    for (Str word; words_next(*(const Str *)lower->values, &offset, &word);) {
         if (search->words.count == MAX_QUERY_WORDS) {
             return FAIL(error, STATUS_BAD_QUERY, "a search can have at most %d words",
                         MAX_QUERY_WORDS);
@@ -301,7 +320,10 @@ static Status bind_text(Binding *binding, Str query, Search *search, Error *erro
     int64_t count = (int64_t)search->words.count;
     TRY(read_needed(options, count, &search->needed, error));
     search->needed = count == 0 ? !empty_matches : needs_all ? count : search->needed;
-    binding->kernel = match_text;
+    // Taken whole, a query can only match if it is one word in lower case already.
+    bool is_hopeless =
+        keeps_whole && !(count == 1 && str_equal(search->words.items[0].text, query));
+    binding->kernel = is_hopeless ? match_nothing : match_text;
     return STATUS_OK;
 }
 

@@ -110,21 +110,28 @@ bool words_next(Str text, size_t *offset, Str *word) {
     return false;
 }
 
-bool words_include(Str text, const Needle *word) {
-    size_t offset = 0;
-    for (size_t hit; (hit = needle_find(word, text, offset)) != SEARCH_NONE;) {
+// Whether the byte is surely in no word.
+static inline bool separates(char byte) {
+    return (uint8_t)byte < 0x80 && ascii_classes[(uint8_t)byte] == CLASS_OTHER;
+}
+
+bool words_find(Str text, size_t *offset, const Needle *word) {
+    for (size_t hit; (hit = needle_find(word, text, *offset)) != SEARCH_NONE;) {
         size_t start = hit;
-        while (start > offset && ((uint8_t)text.data[start - 1] >= 0x80 ||
-                                  ascii_classes[(uint8_t)text.data[start - 1]])) {
+        size_t end = hit + word->text.length;
+        while (start > *offset && !separates(text.data[start - 1])) {
             start--;
         }
-        offset = start;
-        for (Str found; offset <= hit;) {
-            if (!words_next(text, &offset, &found)) {
+        if (start == hit && (end == text.length || separates(text.data[end]))) {
+            *offset = end;
+            return true;
+        }
+        for (*offset = start; *offset <= hit;) {
+            Str found;
+            if (!words_next(text, offset, &found)) {
                 return false;
             }
-            if (found.length == word->text.length &&
-                padded_equal(found.data, word->text.data, found.length)) {
+            if (str_equal(found, word->text)) {
                 return true;
             }
         }

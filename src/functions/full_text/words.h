@@ -8,5 +8,6 @@
 // Finds the first word at or after `*offset`, and moves past it. False if there is none.
 bool words_next(Str text, size_t *offset, Str *word);
 
-// Whether the needle is one of the text's words. It reads only the stretches where it occurs.
-bool words_include(Str text, const Needle *word);
+// Finds the next word that equals the needle, which must be one word, and moves past it. It reads
+// only the stretches where the needle occurs.
+bool words_find(Str text, size_t *offset, const Needle *word);

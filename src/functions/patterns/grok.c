@@ -258,7 +258,12 @@ static Status extract(const Extractor *self, Call *call, const bool *wanted,
         TRY(capture_start(&captures[k], groups.items[k].type, call));
     }
     if (call->args[0]->type != TYPE_NULL) {
-        TRY(capture_groups(program, call, captures));
+        Status status = capture_groups(program, call, captures);
+        if (status == STATUS_BAD_QUERY) {
+            call->error->has_place = true;
+            call->error->place = grok->place;
+        }
+        TRY(status);
     }
     for (size_t i = 0; i < self->outputs.count; i++) {
         const Field *field = &self->outputs.items[i];

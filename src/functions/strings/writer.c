@@ -6,7 +6,7 @@ enum { FIRST_CHUNK_BYTES_PER_ROW = 16, LARGEST_CHUNK = 256 << 10 };
 Status text_grow(TextWriter *writer, size_t extra) {
     size_t written = (size_t)(writer->next - writer->start);
     if (extra > MAX_STRING_BYTES - written) {
-        return FAIL(writer->call->error, STATUS_BAD_DATA,
+        return FAIL(writer->call->error, STATUS_BAD_QUERY,
                     "a function's result would pass the limit of %d MB for one string",
                     MAX_STRING_BYTES >> 20);
     }
