@@ -79,6 +79,7 @@ STRING_FUNCTIONS = {
     "URL_ENCODE(s)": quote_plus,
     "URL_DECODE(URL_ENCODE(s))": str,
     "MD5(s)": lambda s: hashlib.md5(s.encode()).hexdigest(),
+    "SHA1(s)": lambda s: hashlib.sha1(s.encode()).hexdigest(),
     "SHA256(s)": lambda s: hashlib.sha256(s.encode()).hexdigest(),
     'MV_FIRST(SPLIT(s, " "))': lambda s: s.split(" ")[0],
 }

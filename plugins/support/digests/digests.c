@@ -1,34 +1,41 @@
 // Message digests, as a module that loads on first use.
 
-// On short strings, libcrypto's general interface costs as much as the hashing. So SHA-1 and
-// SHA-256 go through its older, direct one.
-#define OPENSSL_SUPPRESS_DEPRECATED
 #include <openssl/err.h>
 #include <openssl/evp.h>
-#include <openssl/sha.h>
 
 #include "functions/strings/digest.h"
 #include "md5.h"
 
-static bool hash_md5(UNUSED void *context, const Str *texts, size_t count, uint8_t *digests) {
-    md5_many(texts, count, digests);
-    return true;
+static void sha1_compress(Lanes *lanes) {
+    for (size_t lane = 0; lane < LANES; lane++) {
+        if (lanes->busy[lane]) {
+            SHA1_Transform(&lanes->states[lane].sha1, lanes->blocks[lane]);
+        }
+    }
 }
 
-#define DIRECT_HASH(name, Context, prefix, size)                                               \
-    static bool name(UNUSED void *context, const Str *texts, size_t count, uint8_t *digests) { \
-        bool sound = true;                                                                     \
-        for (size_t i = 0; i < count; i++) {                                                   \
-            Context state;                                                                     \
-            sound &= prefix##_Init(&state) &&                                                  \
-                     prefix##_Update(&state, texts[i].data, texts[i].length) &&                \
-                     prefix##_Final(digests + i * (size), &state);                             \
-        }                                                                                      \
-        return sound;                                                                          \
+static void sha256_compress(Lanes *lanes) {
+    for (size_t lane = 0; lane < LANES; lane++) {
+        if (lanes->busy[lane]) {
+            SHA256_Transform(&lanes->states[lane].sha256, lanes->blocks[lane]);
+        }
     }
+}
 
-DIRECT_HASH(hash_sha1, SHA_CTX, SHA1, SHA_DIGEST_LENGTH)
-DIRECT_HASH(hash_sha256, SHA256_CTX, SHA256, SHA256_DIGEST_LENGTH)
+static const BlockHash md5 = {
+    md5_compress, false, 4, {0x67452301, 0xEFCDAB89, 0x98BADCFE, 0x10325476}};
+static const BlockHash sha1 = {
+    sha1_compress, true, 5, {0x67452301, 0xEFCDAB89, 0x98BADCFE, 0x10325476, 0xC3D2E1F0}};
+static const BlockHash sha256 = {sha256_compress,
+                                 true,
+                                 8,
+                                 {0x6A09E667, 0xBB67AE85, 0x3C6EF372, 0xA54FF53A, 0x510E527F,
+                                  0x9B05688C, 0x1F83D9AB, 0x5BE0CD19}};
+
+static bool hash_in_lanes(void *context, const Str *texts, size_t count, uint8_t *digests) {
+    lanes_hash(context, texts, count, digests);
+    return true;
+}
 
 static bool hash_any(void *context, const Str *texts, size_t count, uint8_t *digests) {
     for (size_t i = 0; i < count; i++) {
@@ -44,25 +51,22 @@ static bool hash_any(void *context, const Str *texts, size_t count, uint8_t *dig
 }
 
 static void close_digest(Digest *digest) {
-    EVP_MD_CTX_free(digest->context);
+    if (digest->hash == hash_any) {
+        EVP_MD_CTX_free(digest->context);
+    }
     *digest = (Digest){0};
 }
 
 static bool open_digest(const char *algorithm, Digest *digest) {
     static const struct {
         const char *name;
-        Digest digest;
-    } direct[] = {
-        {"md5", {hash_md5, MD5_BYTES, NULL}},
-        {"sha", {hash_sha1, SHA_DIGEST_LENGTH, NULL}},
-        {"sha1", {hash_sha1, SHA_DIGEST_LENGTH, NULL}},
-        {"sha-1", {hash_sha1, SHA_DIGEST_LENGTH, NULL}},
-        {"sha256", {hash_sha256, SHA256_DIGEST_LENGTH, NULL}},
-        {"sha-256", {hash_sha256, SHA256_DIGEST_LENGTH, NULL}},
-    };
-    for (size_t i = 0; i < COUNT_OF(direct); i++) {
-        if (str_is(str_from(algorithm), direct[i].name)) {
-            *digest = direct[i].digest;
+        const BlockHash *hash;
+    } common[] = {{"md5", &md5},    {"sha", &sha1},      {"sha1", &sha1},
+                  {"sha-1", &sha1}, {"sha256", &sha256}, {"sha-256", &sha256}};
+    for (size_t i = 0; i < COUNT_OF(common); i++) {
+        if (str_is(str_from(algorithm), common[i].name)) {
+            *digest =
+                (Digest){hash_in_lanes, 4 * common[i].hash->state_words, (void *)common[i].hash};
             return true;
         }
     }

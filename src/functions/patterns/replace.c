@@ -132,7 +132,12 @@ static Status set_replacement(Replacer *replacer, Str replacement, Error *error)
 static ALWAYS_INLINE Status find_match(Replacer *replacer, RegexShape shape, Call *call, Str text,
                                        size_t at, GroupSpan *whole, const GroupSpan **groups) {
     if (shape == SHAPE_GENERAL) {
-        return regex_find(replacer->regex, at, call->session->context, groups, call->error);
+        // After a match there is usually no other, which a plain search shows sooner.
+        *groups = NULL;
+        bool hopeless = at > 0 && needle_find(&replacer->required, text, at) == SEARCH_NONE;
+        return hopeless
+                   ? STATUS_OK
+                   : regex_find(replacer->regex, at, call->session->context, groups, call->error);
     }
     at = needle_find(&replacer->required, text, at);
     *whole = (GroupSpan){at, at + replacer->required.text.length};
