@@ -71,3 +71,25 @@ def test_mv_expand_of_a_row_longer_than_a_page(sides, threads):
     left, _ = sides
     text = f"FROM {left} | STATS id = VALUES(id) | MV_EXPAND id"
     assert esqlake_table(text, "--threads", threads)["id"].to_pylist() == list(range(40_000))
+
+
+def test_mv_expand_of_a_constant(sides, threads):
+    left, _ = sides
+    text = f"FROM {left} | EVAL n = {list(range(11))} | MV_EXPAND n | KEEP id, n"
+    expected = duckdb_table(f"SELECT id, unnest(range(11)) FROM {left}")
+    assert_same_rows(esqlake_table(text, "--threads", threads), expected)
+
+
+@pytest.mark.parametrize("least", [-(2**63), -2, 2**63 - 4])
+def test_close_integer_keys_at_the_ends_of_the_range(tmp_path, least, threads):
+    keys = [least + 3, None, least, least + 3]
+    probes = [-(2**63), -1, 0, None, 2**63 - 1, *range(least, least + 4)]
+    right = write_rows(pa.table({"k": keys, "place": range(4)}), tmp_path / "right.parquet")
+    left = write_rows(pa.table({"k": probes}), tmp_path / "left.parquet")
+    expected = [
+        place
+        for probe in probes
+        for place in [n for n, key in enumerate(keys) if key == probe is not None] or [None]
+    ]
+    result = esqlake_table(f"FROM {left} | LOOKUP JOIN {right} ON k", "--threads", threads)
+    assert result["place"].to_pylist() == expected

@@ -1,5 +1,7 @@
 """SORT, top-N, LIMIT BY and SAMPLE over many pages and splits, against DuckDB."""
 
+from random import Random
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -85,3 +87,20 @@ def test_sample_is_even_and_seen_alike_by_inline_stats(source):
     assert result["n"] == pytest.approx(ROWS / 10, rel=0.06)
     assert result["mean"] == pytest.approx(ROWS / 2, rel=0.04)
     assert result["inner"] == result["outer"]
+
+
+@pytest.mark.parametrize("before", ["WHERE small != 0", "SORT word"])
+def test_sample_keeps_the_same_rows_at_any_thread_count(source, before):
+    text = f"FROM {source} | {before} | SAMPLE 0.01 | KEEP id"
+    one, four = (esqlake_table(text, "--pragma", "seed=5", "--threads", n) for n in (1, 4))
+    assert_same_rows(four, one)
+    assert esqlake_table(text, "--pragma", "seed=6") != one
+
+
+@pytest.mark.parametrize("alphabet", ["01", "0123456789.", "\0abcdefghijklmnopqrstuvwxyzé世"])
+def test_random_text_of_an_alphabet(tmp_path, alphabet):
+    random = Random(alphabet)
+    texts = ["".join(random.choices(alphabet, k=random.randrange(20))) for _ in range(30_000)]
+    source = write_rows(pa.table({"s": texts}), tmp_path / "text.parquet")
+    result = esqlake_table(f"FROM {source} | SORT s DESC")
+    assert result["s"].to_pylist() == sorted(texts, reverse=True)

@@ -14,6 +14,9 @@ AGGREGATES = {
     "VARIANCE(id)": "var_pop(id)",
     "WEIGHTED_AVG(medium, id + 1)": "sum(medium * (id + 1)) / sum(id + 1)",
     "VALUES(word)": "list_sort(list(DISTINCT word) FILTER (word IS NOT NULL))",
+    "VALUES(real)": "list_sort(list(DISTINCT real) FILTER (real IS NOT NULL))",
+    "VALUES(path)": "list_sort(list(DISTINCT path) FILTER (path IS NOT NULL))",
+    "VALUES(many)": "nullif(list_sort(list_distinct(flatten(list(many)))), [])",
     'TOP(path, 5, "desc")': "max(path, 5)",
     'TOP(huge, 3, "asc", id)': "arg_min(id, huge, 3)",
     "FIRST(path, id)": "arg_min_null(path, id)",
@@ -69,3 +72,18 @@ def test_sample_favours_no_rows(source):
     ids = np.array(picked.as_py())
     assert len(set(ids)) == 4000
     assert np.bincount(ids // 30_000) == pytest.approx([1000] * 4, rel=0.2)
+
+
+def test_input_that_keeps_bettering_itself_takes_no_more_memory(tmp_path):
+    texts = [f"{n:07}" + "x" * (n % 90) for n in range(300_000)]
+    source = write_rows(pa.table({"s": texts, "n": range(len(texts))}), tmp_path / "s.parquet")
+    text = f'FROM {source} | STATS top = TOP(s, 2, "desc"), last = LAST(s, n)'
+    result = esqlake_table(text, "--memory-limit", "6MB", "--threads", 1)
+    assert result.to_pylist() == [{"top": texts[:-3:-1], "last": texts[-1]}]
+
+
+def test_values_of_many_repeats(tmp_path):
+    table = pa.table({"k": NUMBERS % 7, "v": NUMBERS * 31 % 20_011})
+    source = write_rows(table, tmp_path / "v.parquet", 50_000)
+    result = esqlake_table(f"FROM {source} | STATS v = VALUES(v) BY k", "--threads", 1)
+    assert result["v"].to_pylist() == [list(range(20_011))] * 7

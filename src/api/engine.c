@@ -9,6 +9,7 @@
 
 static const char *const known_pragmas[] = {
     "disable",
+    "seed",
     "temp_directory",
     NULL,
 };

@@ -1,7 +1,7 @@
 // STATS.
 //
 // Most aggregates take their inputs straight from the page. One that must see each value once
-// (COUNT_DISTINCT, VALUES) has the page's keys and values go to a second aggregation, which only
+// (COUNT_DISTINCT) has the page's keys and values go to a second aggregation, which only
 // groups by them; at the end its groups are fed to the first. So repeats are removed in parallel,
 // and on disk when need be, by the same code as everything else.
 #include "exec/aggregate.h"

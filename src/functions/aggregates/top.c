@@ -49,27 +49,43 @@ static bool comes_before(const TopSettings *top, Entry a, Entry b) {
     return top->descending ? order > 0 : order < 0;
 }
 
+// Copies a string, into the room of the one that it replaces if that suffices; so input that keeps
+// bettering itself takes no more memory. A room's size is stored before it.
+static Status keep_value(Type type, Value *value, const Value *replaced, Arena *arena) {
+    if (type_storage(type) != STORAGE_STR) {
+        return STATUS_OK;
+    }
+    char *room = replaced ? (char *)replaced->str.data : NULL;
+    uint64_t size = room ? load_u64(room - sizeof size) : 0;
+    if (!room || size < value->str.length) {
+        size = MAX(value->str.length, 2 * size);
+        TRY_ALLOC(room = arena_bytes(arena, sizeof size + size));
+        room = (char *)memcpy(room, &size, sizeof size) + sizeof size;
+    }
+    value->str.data = memcpy(room, value->str.data, value->str.length);
+    return STATUS_OK;
+}
+
+static Status keep_entry(const TopSettings *top, Entry *entry, const Entry *replaced,
+                         Arena *arena) {
+    TRY(keep_value(top->key_type, &entry->key, replaced ? &replaced->key : NULL, arena));
+    return top->has_outputs ? keep_value(top->output_type, &entry->output,
+                                         replaced ? &replaced->output : NULL, arena)
+                            : STATUS_OK;
+}
+
 static Status push_entry(const TopSettings *top, Heap *heap, Entry entry, Arena *arena) {
     size_t index = heap->keys.count;
+    TRY(keep_entry(top, &entry, NULL, arena));
     TRY(value_list_add(&heap->keys, top->key_type, entry.key, arena));
     if (top->has_outputs) {
         TRY(value_list_add(&heap->outputs, top->output_type, entry.output, arena));
     }
-    entry = entry_at(top, heap, index);
     for (; index > 0 && comes_before(top, entry_at(top, heap, (index - 1) / 2), entry);
          index = (index - 1) / 2) {
         put_entry(top, heap, index, entry_at(top, heap, (index - 1) / 2));
     }
     put_entry(top, heap, index, entry);
-    return STATUS_OK;
-}
-
-// Keeps a value in the bytes of the one that it replaces, if they suffice.
-static Status keep_instead(Type type, Value *value, Value replaced, Arena *arena) {
-    if (type_storage(type) != STORAGE_STR || value->str.length > replaced.str.length) {
-        return value_keep(type, value, arena);
-    }
-    value->str.data = memcpy((char *)replaced.str.data, value->str.data, value->str.length);
     return STATUS_OK;
 }
 
@@ -82,10 +98,7 @@ static Status offer_entry(const TopSettings *top, Heap *heap, Entry entry, Arena
     if (!comes_before(top, entry, worst)) {
         return STATUS_OK;
     }
-    TRY(keep_instead(top->key_type, &entry.key, worst.key, arena));
-    if (top->has_outputs) {
-        TRY(keep_instead(top->output_type, &entry.output, worst.output, arena));
-    }
+    TRY(keep_entry(top, &entry, &worst, arena));
     size_t index = 0;
     for (size_t child = 1; child < count; index = child, child = 2 * child + 1) {
         child += child + 1 < count &&

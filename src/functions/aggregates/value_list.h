@@ -11,18 +11,11 @@ typedef struct {
 
 MUST_USE Status value_list_grow(ValueList *list, size_t width, Arena *heap);
 
-// Makes a value outlive its page.
-MUST_USE static inline Status value_keep(Type type, Value *value, Arena *heap) {
-    return type_storage(type) == STORAGE_STR ? arena_copy_str(heap, value->str, &value->str)
-                                             : STATUS_OK;
-}
-
-// Copies a string's bytes too.
+// String bytes are not copied.
 MUST_USE static inline Status value_list_add(ValueList *list, Type type, Value value, Arena *heap) {
     if (UNLIKELY(list->count == list->capacity)) {
         TRY(value_list_grow(list, type_width(type), heap));
     }
-    TRY(value_keep(type, &value, heap));
     values_set(type, list->values, list->count++, value);
     return STATUS_OK;
 }

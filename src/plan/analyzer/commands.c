@@ -74,7 +74,11 @@ Status analyze_sample(Analyzer *analyzer, const Command *command, Relation *rela
         return FAIL_AT(analyzer->error, command->operand->place,
                        "SAMPLE takes a constant probability above 0 and below 1");
     }
-    SampleNode sample = {probability.real, hash_combine(monotonic_nanos(), command->place.offset)};
+    int64_t seed = (int64_t)monotonic_nanos();
+    TRY(options_integer(&analyzer->builder.session->context->pragmas, "seed", INT64_MIN, INT64_MAX,
+                        &seed, analyzer->error));
+    SampleNode sample = {probability.real,
+                         hash_combine(hash_word((uint64_t)seed), command->place.offset)};
     return relation_add(analyzer, relation,
                         (Node){.kind = NODE_SAMPLE, .place = command->place, .sample = sample});
 }
