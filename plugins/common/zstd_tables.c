@@ -108,21 +108,31 @@ static bool read_distribution(SequencePart part, Str *section, Distribution *dis
 
 // Rare codes take the last states. The others are dealt out in strides that visit each state once.
 static void deal_codes(const Distribution *distribution, uint8_t *codes) {
-    size_t size = (size_t)1 << distribution->accuracy;
-    size_t common = size;
-    for (size_t code = 0; code < MOST_CODES; code++) {
-        if (distribution->shares[code] == RARE) {
-            codes[--common] = (uint8_t)code;
-        }
+    enum { FILL = 32 };
+    uint8_t deck[MOST_STATES + FILL] = {0};
+    uint8_t rare[MOST_CODES + 1];
+    size_t common = 0;
+    size_t rare_count = 0;
+    for (uint8_t code = 0; code < MOST_CODES; code++) {
+        size_t share = (size_t)MAX(distribution->shares[code], 0);
+        size_t filled = 0;
+        do {
+            memset(deck + common + filled, code, FILL);
+            filled += FILL;
+        } while (filled < share);
+        common += share;
+        rare[rare_count] = code;
+        rare_count += distribution->shares[code] == RARE;
     }
+    size_t size = (size_t)1 << distribution->accuracy;
     size_t stride = size / 2 + size / 8 + 3;
-    for (size_t code = 0, state = 0; code < MOST_CODES; code++) {
-        for (int i = 0; i < distribution->shares[code]; state = (state + stride) & (size - 1)) {
-            if (state < common) {
-                codes[state] = (uint8_t)code;
-                i++;
-            }
-        }
+    for (size_t i = 0, dealt = 0; i < size; i++) {
+        size_t state = i * stride & (size - 1);
+        codes[state] = deck[dealt];
+        dealt += state < common;
+    }
+    for (size_t i = 0; i < rare_count; i++) {
+        codes[size - 1 - i] = rare[i];
     }
 }
 
