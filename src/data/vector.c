@@ -132,6 +132,20 @@ static Vector *take_multivalues(const Vector *vector, const uint32_t *rows, uint
     return taken;
 }
 
+VECTORIZED(uint32_t, last_of, (const uint32_t *rows, size_t count), (rows, count)) {
+    uint32_t last = 0;
+    for (size_t i = 0; i < count; i++) {
+        last = MAX(last, rows[i]);
+    }
+    return last;
+}
+
+// A reader's dictionary ends with a null that often no row has, and that is quick to find out.
+static bool may_take_null(const Vector *flat, const uint32_t *rows, uint32_t count) {
+    return flat->rows / 8 > count ||
+           memchr(flat->nulls, 1, count ? (size_t)last_of(rows, count) + 1 : 0);
+}
+
 static Vector *take_flat(const Vector *flat, const uint32_t *rows, uint32_t count, Arena *arena) {
     if (flat->offsets) {
         return take_multivalues(flat, rows, count, arena);
@@ -141,13 +155,13 @@ static Vector *take_flat(const Vector *flat, const uint32_t *rows, uint32_t coun
     if (!taken) {
         return NULL;
     }
-    gather(values, flat->values, type_width(flat->type), rows, count);
-    if (flat->nulls) {
+    gather_entries(values, flat->values, flat->rows, type_width(flat->type), rows, count);
+    if (flat->nulls && may_take_null(flat, rows, count)) {
         uint8_t *nulls = ARENA_ARRAY(arena, uint8_t, count);
         if (!nulls) {
             return NULL;
         }
-        gather(nulls, flat->nulls, 1, rows, count);
+        gather_entries(nulls, flat->nulls, flat->rows, 1, rows, count);
         taken->nulls = memchr(nulls, 1, count) ? nulls : NULL;
     }
     return taken;
@@ -318,7 +332,7 @@ static const Vector *concat_multivalues(const Vector *const *parts, size_t count
 // Writes an item for each row of `shape`, from `items`, which is an array of its owner.
 static void spread(void *out, const void *items, size_t width, const Vector *shape) {
     if (shape->form == VECTOR_DICTIONARY) {
-        gather(out, items, width, shape->codes, shape->rows);
+        gather_entries(out, items, shape->dictionary->rows, width, shape->codes, shape->rows);
     } else if (shape->form == VECTOR_CONSTANT) {
         fill(out, items, width, shape->rows);
     } else if (shape->rows) {

@@ -171,3 +171,7 @@ MUST_USE Status strings_own(Str *strings, size_t count, Arena *arena);
 
 // out[i] = values[rows[i]], for items of 1, 4, 8 or 16 bytes.
 void gather(void *out, const void *values, size_t width, const uint32_t *rows, size_t count);
+
+// The same, faster when there are few entries to take from.
+void gather_entries(void *out, const void *entries, size_t entry_count, size_t width,
+                    const uint32_t *codes, size_t count);

@@ -58,7 +58,7 @@ static Status truth_of(Evaluator *evaluator, Term *term, const Vector *booleans,
     } else if (booleans->form == VECTOR_DICTIONARY && owner->rows <= 8 * rows) {
         uint8_t *of_entries;
         TRY(truth_of(evaluator, term, owner, arena, &of_entries));
-        gather(*truth, of_entries, 1, booleans->codes, rows);
+        gather_entries(*truth, of_entries, owner->rows, 1, booleans->codes, rows);
     } else {
         TRY_ALLOC(booleans = vector_flatten(booleans, arena));
         encode_truth(*truth, booleans->values, booleans->nulls, rows);

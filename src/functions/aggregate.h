@@ -34,6 +34,15 @@ static inline uint32_t group_of(GroupIds ids, uint32_t row) {
     return ids.groups ? ids.groups[row] : ids.group;
 }
 
+// In a loop over the rows, asks for a later row's state if there are too many for the cache.
+static ALWAYS_INLINE void group_prefetch(const void *states, size_t size, GroupIds ids,
+                                         size_t row) {
+    enum { AHEAD = 48, CACHED_BYTES = 512 << 10 };
+    if (ids.limit * size > CACHED_BYTES && row + AHEAD < ids.rows) {
+        __builtin_prefetch((const char *)states + ids.groups[row + AHEAD] * size, 1);
+    }
+}
+
 // Leaves the ids of the selected rows.
 MUST_USE Status group_ids_take(GroupIds *ids, Selection sources, Arena *scratch);
 

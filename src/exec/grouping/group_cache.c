@@ -195,10 +195,10 @@ Status group_cache_resolve(GroupCache *cache, const Vector *const *keys, uint32_
         *ids = (GroupIds){.group = cache->groups[0], .rows = rows};
         return STATUS_OK;
     }
-    gather(groups, cache->groups, sizeof *groups, indexes, rows);
+    gather_entries(groups, cache->groups, size, sizeof *groups, indexes, rows);
     if (any_unknown(groups, rows)) {
         TRY(learn(cache, keys, indexes, rows, lookup, state, scratch));
-        gather(groups, cache->groups, sizeof *groups, indexes, rows);
+        gather_entries(groups, cache->groups, size, sizeof *groups, indexes, rows);
     }
     return STATUS_OK;
 }

@@ -174,6 +174,23 @@ static ALWAYS_INLINE size_t guess_batch(Prober prober, const void *keys, size_t 
     return missed_count;
 }
 
+// The same for a table in the nearest caches, where looking ahead only adds work.
+static ALWAYS_INLINE size_t guess_cached(Prober prober, const void *keys, size_t count,
+                                         const uint64_t *hashes, uint32_t unused_id, uint32_t *ids,
+                                         uint16_t *missed) {
+    for (size_t i = 0; i < count; i++) {
+        ids[i] = likely_id(prober, hashes[i], unused_id);
+    }
+    size_t missed_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (UNLIKELY(ids[i] == unused_id || !same_key(prober, key_at(prober, keys, i),
+                                                      key_at(prober, prober.keys, ids[i])))) {
+            missed[missed_count++] = (uint16_t)i;
+        }
+    }
+    return missed_count;
+}
+
 // The slot that holds the key, or else the empty one where it belongs. A NULL key is in no slot.
 static ALWAYS_INLINE uint32_t *probe(Prober prober, const char *key, uint64_t hash) {
     for (uint32_t *bucket = home_of(prober, hash);; bucket = next_bucket(prober, bucket)) {
@@ -211,7 +228,9 @@ static ALWAYS_INLINE uint32_t act(Prober prober, Action action, const void *keys
         }
         return next_id;
     }
-    size_t missed_count = guess_batch(prober, keys, count, hashes, next_id, ids, missed);
+    size_t missed_count = prober.slot_bits <= SPARSE_SLOT_BITS
+                              ? guess_cached(prober, keys, count, hashes, next_id, ids, missed)
+                              : guess_batch(prober, keys, count, hashes, next_id, ids, missed);
     for (size_t k = 0; k < missed_count; k++) {
         size_t i = missed[k];
         uint32_t *slot = probe(prober, key_at(prober, keys, i), hashes[i]);

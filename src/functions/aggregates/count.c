@@ -46,6 +46,7 @@ static void add_to_each(int64_t *counts, GroupIds ids, int64_t amount) {
     }
 #pragma GCC unroll 4
     for (uint32_t row = 0; row < ids.rows; row++) {
+        group_prefetch(counts, sizeof *counts, ids, row);
         counts[ids.groups[row]] += amount;
     }
 }

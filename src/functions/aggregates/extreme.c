@@ -27,6 +27,7 @@ static ALWAYS_INLINE void keep_best(ScalarExtreme *states, GroupIds ids, Storage
         return;
     }
     for (size_t row = 0; row < ids.rows; row++) {
+        group_prefetch(states, sizeof *states, ids, row);
         ScalarExtreme *state = &states[ids.groups[row]];
         uint64_t word = order_word(storage, values, row) ^ invert;
         state->best = MAX(state->best, word);

@@ -73,6 +73,7 @@ VECTORIZED(__int128_t, total_of_longs, (const int64_t *values, uint32_t rows), (
             return STATUS_OK;                                                                     \
         }                                                                                         \
         for (uint32_t row = 0; row < ids.rows; row++) {                                           \
+            group_prefetch(states, sizeof *states, ids, row);                                     \
             whole_add(&states[ids.groups[row]], values[row], 1);                                  \
         }                                                                                         \
         return STATUS_OK;                                                                         \
@@ -164,6 +165,7 @@ static ALWAYS_INLINE Status short_add(ShortSum *state, int64_t amount, Arena *he
                               accumulator->heap);                                     \
         }                                                                             \
         for (size_t row = 0; row < ids.rows; row++) {                                 \
+            group_prefetch(states, sizeof *states, ids, row);                         \
             TRY(short_add(&states[ids.groups[row]], values[row], accumulator->heap)); \
         }                                                                             \
         return STATUS_OK;                                                             \
@@ -265,6 +267,7 @@ static Status add_doubles(Accumulator *accumulator, GroupIds ids, const Vector *
         return STATUS_OK;
     }
     for (uint32_t row = 0; row < ids.rows; row++) {
+        group_prefetch(states, sizeof *states, ids, row);
         RealSum *state = &states[ids.groups[row]];
         real_add(&state->sum, &state->error, values[row]);
         state->count++;
