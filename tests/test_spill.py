@@ -34,7 +34,7 @@ QUERIES = {
         count(DISTINCT id) FROM {}""",
     ),
     "values": (
-        "STATS VALUES(huge), VALUES(id) BY path | WHERE path IS NOT NULL | SORT path",
+        "WHERE path IS NOT NULL | STATS VALUES(huge), VALUES(id) BY path | SORT path",
         """SELECT list_sort(list(huge)), list_sort(list(id)), path FROM {} WHERE path IS NOT NULL
         GROUP BY path ORDER BY path""",
     ),

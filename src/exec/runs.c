@@ -285,7 +285,7 @@ static Status keep_index(const SortLayout *layout, RunWriter *writer) {
     const Vector **fences;
     run->block_count = writer->blocks.count;
     TRY_ALLOC(run->blocks = blocks = ARENA_ARRAY(&run->arena, RunBlock, run->block_count));
-    for (size_t i = 0; i < run->block_count; i++) {
+    for (size_t i = 0; i < writer->blocks.count; i++) {
         blocks[i] = writer->blocks.items[i];
     }
     TRY(join_fences(layout, &writer->fences, &writer->plan, &fences));

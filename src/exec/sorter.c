@@ -276,7 +276,9 @@ Status sorter_finish(Operator *op, Error *error) {
         TRY(append_runs(&runs, &sorter->makers[i].on_disk, &op->arena));
         TRY(append_runs(&runs, &sorter->makers[i].in_memory, &op->arena));
     }
-    TRY(drop_rank_if_constant(&sorter->layout, &runs, &op->arena));
+    if (runs.items) {
+        TRY(drop_rank_if_constant(&sorter->layout, &runs, &op->arena));
+    }
     return merge_plan(&sorter->layout, runs.items, runs.count, &op->arena, &sorter->merge);
 }
 

@@ -145,8 +145,8 @@ static Status std_dev_finish(Accumulator *accumulator, Readout *readout, const V
     return finish_groups(accumulator, readout, std_dev_of, result);
 }
 
-#define SAVED_AS_FIELDS                                    \
-    .state_size = sizeof(Spread), .partial_count = FIELDS, \
+#define SAVED_AS_FIELDS                                                     \
+    .state_size = sizeof(Spread), .compact = true, .partial_count = FIELDS, \
     .partial_types = {TYPE_DOUBLE, TYPE_DOUBLE, TYPE_DOUBLE, TYPE_DOUBLE}, .save = save_fields
 
 const Aggregate variance_aggregate = {

@@ -42,11 +42,11 @@ static Status read_absent(Accumulator *accumulator, Readout *readout, const Vect
     return read_flags(accumulator, readout, true, result);
 }
 
-#define PRESENCE_AGGREGATE(read_result)                                                \
-    {                                                                                  \
-        .state_size = 1, .takes_whole_cells = true, .partial_count = 1,                \
-        .partial_types = {TYPE_BOOLEAN}, .add = presence_add, .merge = presence_merge, \
-        .save = read_present, .finish = (read_result),                                 \
+#define PRESENCE_AGGREGATE(read_result)                                                  \
+    {                                                                                    \
+        .state_size = 1, .compact = true, .takes_whole_cells = true, .partial_count = 1, \
+        .partial_types = {TYPE_BOOLEAN}, .add = presence_add, .merge = presence_merge,   \
+        .save = read_present, .finish = (read_result),                                   \
     }
 
 const Aggregate present_aggregate = PRESENCE_AGGREGATE(read_present);

@@ -105,7 +105,7 @@ static ALWAYS_INLINE Status add_values_of(Storage storage, ValueSet *set, const 
 }
 
 static Status add_values(ValueSet *set, const void *values, uint32_t count, uint32_t *numbers) {
-    if (!set->slots) {
+    if (set->slot_count == 0) {
         TRY(grow(set));
     }
     switch (type_storage(set->type)) {
