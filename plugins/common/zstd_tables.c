@@ -113,7 +113,7 @@ static void deal_codes(const Distribution *distribution, uint8_t *codes) {
     uint8_t rare[MOST_CODES + 1];
     size_t common = 0;
     size_t rare_count = 0;
-    for (uint8_t code = 0; code < MOST_CODES; code++) {
+    for (int code = 0; code < MOST_CODES; code++) {
         size_t share = (size_t)MAX(distribution->shares[code], 0);
         size_t filled = 0;
         do {
@@ -121,7 +121,7 @@ static void deal_codes(const Distribution *distribution, uint8_t *codes) {
             filled += FILL;
         } while (filled < share);
         common += share;
-        rare[rare_count] = code;
+        rare[rare_count] = (uint8_t)code;
         rare_count += distribution->shares[code] == RARE;
     }
     size_t size = (size_t)1 << distribution->accuracy;
