@@ -1,4 +1,4 @@
-"""Files written by pyarrow or DuckDB read back as what went in: types, encodings, codecs and nesting."""
+"""What pyarrow and DuckDB write reads back the same: types, encodings, codecs and nesting."""
 
 import base64
 import datetime
