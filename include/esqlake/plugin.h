@@ -49,6 +49,20 @@ typedef struct {
 
 #define ALL_ROWS ((RowRange){0, INT64_MAX})
 
+// Bytes of a remote file that are fetched beside the drivers, and kept until this is released.
+typedef struct Prefetch Prefetch;
+struct Prefetch {
+    size_t size;
+    void (*release)(Prefetch *self);
+};
+
+// What a reader is expected to load: some of the scan's columns, of the first `rows` rows.
+typedef struct {
+    const uint32_t *columns;
+    size_t column_count;
+    int64_t rows;
+} Demand;
+
 // A unit of work: a row group, a stripe, a block of text.
 typedef struct Split Split;
 struct Split {
@@ -57,6 +71,10 @@ struct Split {
     // Sets `*reader` to NULL where a bloom filter or dictionary rules the split out. Under random
     // access it may be called many times, on several threads at once; otherwise once, for ALL_ROWS.
     Status (*read)(Split *self, RowRange range, Reader **reader, Error *error);
+
+    // Starts to fetch what such a reader would wait for. Thread-safe. It may leave `*prefetch`
+    // NULL; else that is released before the split is closed. NULL unless the file is remote.
+    Status (*prefetch)(Split *self, Demand demand, Prefetch **prefetch, Error *error);
 
     void (*close)(Split *self);
 };
@@ -119,9 +137,15 @@ typedef struct {
     bool is_folder;
     int64_t size;     // or COUNT_UNKNOWN, for a pipe
     int64_t modified; // milliseconds since the epoch
+    void *record;     // what the store that found it knows of it, such as its version; or NULL
 } ObjectInfo;
 
 typedef LIST(ObjectInfo) ObjectList;
+
+typedef struct {
+    int64_t offset;
+    int64_t size;
+} ByteRange;
 
 // One version of one object. It holds no descriptor or connection between reads beyond a bounded
 // cache, so a query may keep any number open. It counts its own bytes and requests.
@@ -136,18 +160,31 @@ struct InputFile {
     // For a pipe: reads up to `capacity` further bytes, and none at the end.
     Status (*read_next)(InputFile *self, size_t capacity, void *bytes, size_t *size, Error *error);
 
+    // Starts to fetch ranges that read_at() will want, and does not wait. It reorders and clips
+    // them as it likes. Thread-safe. NULL for a local file.
+    Status (*prefetch)(InputFile *self, ByteRange *ranges, size_t count, Prefetch **prefetch,
+                       Error *error);
+
     void (*close)(InputFile *self);
 };
 
 // A connection to one store, for one query. Thread-safe.
 typedef struct Store Store;
 struct Store {
+    // Where calls mostly wait, how many threads should make them at once; otherwise 0.
+    unsigned concurrency;
+
     Status (*stat)(Store *self, const char *location, Arena *arena, ObjectInfo *info, bool *exists,
                    Error *error);
 
     // Appends the objects and folders directly in `folder` whose names start with `prefix`.
     Status (*list)(Store *self, const char *folder, Str prefix, Arena *arena, ObjectList *objects,
                    Error *error);
+
+    // The same for the objects at any depth, with no folders. It appends nothing, and clears
+    // `*listed`, where there are so many that a walk is faster. NULL where a walk always is.
+    Status (*list_tree)(Store *self, const char *folder, Str prefix, Arena *arena,
+                        ObjectList *objects, bool *listed, Error *error);
 
     Status (*open)(Store *self, const ObjectInfo *info, InputFile **file, Error *error);
     void (*close)(Store *self);
