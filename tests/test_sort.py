@@ -104,3 +104,20 @@ def test_random_text_of_an_alphabet(tmp_path, alphabet):
     source = write_rows(pa.table({"s": texts}), tmp_path / "text.parquet")
     result = esqlake_table(f"FROM {source} | SORT s DESC")
     assert result["s"].to_pylist() == sorted(texts, reverse=True)
+
+
+@pytest.mark.parametrize("distinct", [3, 10**9])
+def test_a_count_so_large_that_sorted_runs_give_the_cutoff(tmp_path, distinct):
+    keys = np.random.default_rng(9).integers(0, distinct, 1_200_000)
+    table = pa.table({"k": keys, "id": np.arange(len(keys))})
+    text = f"FROM {write_rows(table, tmp_path / 'k.parquet', 70_000)} | SORT k | LIMIT 150000"
+    for threads in (1, 4):
+        result = esqlake_table(text, "--threads", threads)
+        assert np.array_equal(result["id"].to_numpy(), np.argsort(keys, kind="stable")[:150_000])
+
+
+def test_ties_keep_their_order_when_runs_span_many_small_splits(tmp_path):
+    table = varied_rows(60_000, seed=10).select(["id", "small", "word"])
+    source = write_rows(table, tmp_path / "small.parquet", 150)
+    expected = duckdb_table(f"SELECT * FROM {source} ORDER BY word, id")
+    assert_same_rows(esqlake_table(f"FROM {source} | SORT word", "--threads", 4), expected)

@@ -110,3 +110,24 @@ def test_a_missing_folder_is_named_only_when_it_is_needed(source, tmp_path):
     assert run(*missing, f"{text} | LIMIT 5").returncode == 0
     message = query_error(text, *missing, "--memory-limit", LIMITS[1], "--threads", 1)
     assert f"cannot make a spill file in {tmp_path / 'none'}: No such file" in message
+
+
+@pytest.mark.parametrize(
+    "commands",
+    [
+        "SORT path, id | KEEP id, many, word",
+        "SORT word, id | LIMIT 5000 | LIMIT 2 BY many | MV_EXPAND many | KEEP id, many",
+        "LOOKUP JOIN {} ON path | KEEP medium, word",
+        "STATS VALUES(path), TOP(word, 3), MEDIAN(real), LAST(many, id) BY small | SORT small",
+    ],
+)
+def test_any_limit_gives_the_whole_answer_or_an_error(tmp_path, commands):
+    source = write_rows(varied_rows(20_000, seed=11), tmp_path / "rows.parquet", 2000)
+    text = f"FROM {source} | {commands.format(source)}"
+    expected = run(text).stdout
+    outcomes = set()
+    for limit in np.geomspace(200_000, 20_000_000, 14).astype(int):
+        done = run("--threads", 2, "--memory-limit", limit, text)
+        outcomes.add(done.returncode)
+        assert "out of memory" in done.stderr if done.returncode else done.stdout == expected
+    assert outcomes == {0, 1}

@@ -91,22 +91,40 @@ static Status cut_parts(Merge *merge, const MergeCut *fences, Selection order, u
     return LIST_PUSH(arena, &merge->cuts, (MergeCut){.place = order.count});
 }
 
-static Status plan_parts(Merge *merge, Arena *scratch, Arena *arena) {
-    size_t count = 0;
+// The fences of all the runs in turn, and the first `limit` of them in order.
+static Status order_fences(const SortLayout *layout, const Run *runs, size_t count, uint64_t limit,
+                           Arena *arena, const Vector ***keys, Selection *order) {
+    uint32_t rows = 0;
     PieceList pieces = {0};
-    for (const Run *run = merge->runs; run < merge->runs + merge->run_count; run++) {
-        TRY(LIST_PUSH(scratch, &pieces, (Piece){run->fences, (uint32_t)run->block_count}));
-        count += run->block_count;
+    for (const Run *run = runs; run < runs + count; run++) {
+        TRY(LIST_PUSH(arena, &pieces, (Piece){run->fences, (uint32_t)run->block_count}));
+        rows += (uint32_t)run->block_count;
     }
+    TRY(join_fences(layout, &pieces, arena, keys));
+    return order_rows(layout->ordering, *keys, rows, limit, arena, order);
+}
+
+Status runs_find_cutoff(const SortLayout *layout, const Run *runs, size_t count, Arena *arena,
+                        const Vector *const **cutoff, uint32_t *row) {
+    // All but one of each run's fences before it stand for a whole block before it.
+    uint64_t place = layout->limit / MEMORY_BLOCK_ROWS + 1 + count;
     const Vector **keys;
     Selection order;
-    TRY(join_fences(merge->layout, &pieces, scratch, &keys));
-    TRY(order_rows(merge->layout->ordering, keys, (uint32_t)count, UINT64_MAX, scratch, &order));
+    TRY(order_fences(layout, runs, count, place + 1, arena, &keys, &order));
+    *cutoff = order.count > place ? keys : NULL;
+    *row = order.rows[order.count - 1];
+    return STATUS_OK;
+}
 
+static Status plan_parts(Merge *merge, Arena *scratch, Arena *arena) {
+    const Vector **keys;
+    Selection order;
+    TRY(order_fences(merge->layout, merge->runs, merge->run_count, UINT64_MAX, scratch, &keys,
+                     &order));
     MergeCut *fences;
     uint32_t *places;
-    TRY_ALLOC(fences = ARENA_ARRAY(scratch, MergeCut, count));
-    TRY_ALLOC(places = ARENA_ARRAY(arena, uint32_t, count));
+    TRY_ALLOC(fences = ARENA_ARRAY(scratch, MergeCut, order.count));
+    TRY_ALLOC(places = ARENA_ARRAY(arena, uint32_t, order.count));
     TRY_ALLOC(merge->places = ARENA_ARRAY(arena, const uint32_t *, merge->run_count));
     for (uint32_t run = 0, fence = 0; run < merge->run_count; run++) {
         merge->places[run] = places + fence;

@@ -39,6 +39,11 @@ typedef LIST(Run) RunList;
 // A run in memory. It points to the rows.
 MUST_USE Status run_from_rows(const SortLayout *layout, Piece sorted, Arena *arena, Run *run);
 
+// Finds a row of runs in memory that at least `limit` rows come before, if there is one. It has
+// only the key columns, and `*cutoff` is NULL otherwise.
+MUST_USE Status runs_find_cutoff(const SortLayout *layout, const Run *runs, size_t count,
+                                 Arena *arena, const Vector *const **cutoff, uint32_t *row);
+
 // Merges some runs into one on disk. The caller frees its arena, even on failure.
 MUST_USE Status run_write(const SortLayout *layout, const Run *runs, size_t count, Run *run,
                           Error *error);

@@ -107,6 +107,10 @@ static RunMaker *maker_of(const Stage *stage) {
     return &((Sorter *)stage->op->state)->makers[stage->driver->index];
 }
 
+const RunList *sorter_runs(const Stage *stage) {
+    return &maker_of(stage)->in_memory;
+}
+
 static size_t size_in_memory(const RunMaker *maker) {
     return row_buffer_size(&maker->unsorted) + maker->memory_arena.size;
 }

@@ -35,6 +35,9 @@ MUST_USE Status sorter_load_page(Stage *stage, Page *page, Piece *rows);
 
 MUST_USE Status sorter_add(Stage *stage, Piece rows);
 
+// The driver's runs in memory.
+const RunList *sorter_runs(const Stage *stage);
+
 // Entries for an OperatorClass, whose producer's state is a SorterOutput.
 Status sorter_end_split(Stage *stage);
 Status sorter_drain(Stage *stage);

@@ -1,7 +1,7 @@
 // SORT with a LIMIT. Each driver gathers candidates, and cuts them back to the count whenever they
 // have doubled. The last row that survives is the cutoff: a page is narrowed to the rows that beat
-// it, a key at a time, before any other column is loaded. The sorter merges the drivers' rows, and
-// takes over when they are too many for memory.
+// it, a key at a time, before any other column is loaded. The sorter merges the drivers' rows. When
+// they are too many for the cache it takes them as they come, and its runs give the cutoff.
 #include "exec/top.h"
 
 #include "base/buffer.h"
@@ -10,7 +10,7 @@
 
 enum {
     MIN_SPARE_CANDIDATES = 64,
-    MAX_CANDIDATES = 16 * 1024 * 1024,
+    MAX_CANDIDATES = 128 * 1024,
     CANDIDATE_SHARE = 12, // sorting them takes a few times their size
     MAX_ENTRIES_PER_ROW = 16
 };
@@ -32,6 +32,7 @@ typedef struct {
 typedef struct {
     RowBuffer candidates;
     bool overflowed; // rows go straight to the sorter
+    size_t runs_seen;
     const Vector **cutoff;
     Arena cutoff_arena;
     EntryVerdicts first_key;
@@ -249,7 +250,7 @@ static Status keep_best_of_page(Stage *stage, Page *page) {
 
 // ---- Candidates
 
-static Status set_cutoff(Top *top, TopStage *self, Piece sorted) {
+static Status set_cutoff(Top *top, TopStage *self, const Vector *const *columns, uint32_t row) {
     const SortLayout *layout = &top->sorter.layout;
     Arena *arena = &self->cutoff_arena;
     arena_reset(arena);
@@ -258,7 +259,7 @@ static Status set_cutoff(Top *top, TopStage *self, Piece sorted) {
     for (size_t i = 0; i < layout->ordering.count; i++) {
         uint32_t key = layout->ordering.keys[i].column;
         const Vector *last;
-        TRY_ALLOC(last = vector_slice(sorted.columns[key], sorted.rows - 1, 1, arena));
+        TRY_ALLOC(last = vector_slice(columns[key], row, 1, arena));
         TRY_ALLOC(self->cutoff[key] = vector_copy(last, arena));
     }
     Cell first_key = vector_cell(self->cutoff[layout->ordering.keys[0].column], 0);
@@ -280,7 +281,7 @@ static Status cut_candidates(Stage *stage) {
     arena_reset(&self->sorted);
     TRY(pieces_sort(&self->candidates.pieces, layout->width, layout->ordering, layout->limit,
                     &self->scratch, &self->sorted, &sorted));
-    TRY(set_cutoff(top, self, sorted));
+    TRY(set_cutoff(top, self, sorted.columns, sorted.rows - 1));
     RowBuffer old = self->candidates;
     self->candidates = row_buffer_start(layout->context->budget, layout->width);
     Status status = row_buffer_append(&self->candidates, sorted);
@@ -297,6 +298,22 @@ static Status hand_candidates_to_sorter(Stage *stage) {
     }
     row_buffer_free(&self->candidates);
     return STATUS_OK;
+}
+
+static Status take_cutoff_from_runs(Stage *stage, Arena *arena) {
+    Top *top = stage->op->state;
+    TopStage *self = stage->state;
+    const SortLayout *layout = &top->sorter.layout;
+    const RunList *runs = sorter_runs(stage);
+    const Vector *const *keys = NULL;
+    uint32_t row = 0;
+    if (runs->count > self->runs_seen) {
+        TRY(runs_find_cutoff(layout, runs->items, runs->count, arena, &keys, &row));
+    }
+    self->runs_seen = runs->count;
+    bool is_tighter =
+        keys && (!self->cutoff || order_compare(layout->ordering, keys, row, self->cutoff, 0) < 0);
+    return is_tighter ? set_cutoff(top, self, keys, row) : STATUS_OK;
 }
 
 static Status top_push(Stage *stage, Page *page) {
@@ -318,7 +335,8 @@ static Status top_push(Stage *stage, Page *page) {
     Piece rows;
     TRY(sorter_load_page(stage, page, &rows));
     if (self->overflowed) {
-        return sorter_add(stage, rows);
+        TRY(sorter_add(stage, rows));
+        return take_cutoff_from_runs(stage, page->arena);
     }
     TRY(row_buffer_append(&self->candidates, rows));
     size_t held = self->candidates.rows;
@@ -334,6 +352,9 @@ static Status top_push(Stage *stage, Page *page) {
 static Status top_end_split(Stage *stage) {
     uint64_t count = ((const Sorter *)stage->op->state)->layout.limit;
     const TopStage *self = stage->state;
+    if (self->overflowed) {
+        return sorter_end_split(stage);
+    }
     return self->candidates.rows > count + count / 8 ? cut_candidates(stage) : STATUS_OK;
 }
 
