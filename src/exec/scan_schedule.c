@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-// Each piece decodes its split's dictionaries again, so pieces are not small. Rows that must leave
-// in order wait in memory, so there they are not large.
+// A piece may have to decode its split's dictionaries again, so pieces are not small. Rows that
+// must leave in order wait in memory, so there they are not large.
 enum { SMALLEST_PIECE = 128 << 10, LARGEST_ORDERED_PIECE = 256 << 10 };
 
 static const Pipeline *pipeline_of(const Operator *scan) {

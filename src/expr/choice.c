@@ -1,5 +1,6 @@
 // CASE and COALESCE. Each branch is evaluated on the rows that reach it; the branches' values are
 // then laid end to end, and every row is given the position of its own.
+#include "base/cpu.h"
 #include "expr/term.h"
 
 typedef struct {
@@ -80,6 +81,65 @@ static Status choice_finish(Choice *choice, Type type, const Vector **result) {
     return STATUS_OK;
 }
 
+// ---- Two ready values
+
+// A column or constant cannot warn and costs nothing, so it is simply taken for every row.
+static bool is_ready(const Term *term, Type type) {
+    return !term || (term->expr->kind != EXPR_CALL && term->expr->type == type);
+}
+
+typedef uint64_t __attribute__((may_alias)) Word;
+
+#define BLEND(T)                                                                               \
+    for (size_t row = 0; row < rows; row++) {                                                  \
+        T chosen = (T)0 - mask[row];                                                           \
+        ((T *)out)[row] = (((const T *)on)[row] & chosen) | (((const T *)off)[row] & ~chosen); \
+    }
+
+VECTORIZED(void, blend_items,
+           (void *restrict out, const uint8_t *mask, const void *on, const void *off, size_t width,
+            size_t rows),
+           (out, mask, on, off, width, rows)) {
+    if (width == 1) {
+        BLEND(uint8_t)
+    } else if (width == 4) {
+        BLEND(uint32_t)
+    } else if (width == 8) {
+        BLEND(Word)
+    } else {
+        for (size_t row = 0; row < rows; row++) {
+            ((Str *)out)[row] = ((const Str *)(mask[row] ? on : off))[row];
+        }
+    }
+}
+
+// Each row from `on` where the mask is set, and else from `off`.
+static Status blend(const uint8_t *mask, const Vector *on, const Vector *off, Arena *arena,
+                    const Vector **result) {
+    uint32_t rows = on->rows;
+    bool off_is_null = off->form == VECTOR_CONSTANT && vector_cell(off, 0).count == 0;
+    Vector *blended;
+    void *values;
+    TRY_ALLOC(on = vector_flatten(on, arena));
+    TRY_ALLOC(off = vector_flatten(off, arena));
+    TRY_ALLOC(*result = blended = vector_new(on->type, rows, arena, &values));
+    if (off_is_null) {
+        blended->values = on->values;
+    } else {
+        blend_items(values, mask, on->values, off->values, type_width(on->type), rows);
+    }
+    if (on->nulls || off->nulls) {
+        uint8_t *none;
+        uint8_t *nulls;
+        TRY_ALLOC(none = ARENA_ZEROED(arena, uint8_t, rows));
+        TRY_ALLOC(nulls = ARENA_ARRAY(arena, uint8_t, rows));
+        blend_items(nulls, mask, on->nulls ? on->nulls : none, off->nulls ? off->nulls : none, 1,
+                    rows);
+        blended->nulls = memchr(nulls, 1, rows) ? nulls : NULL;
+    }
+    return STATUS_OK;
+}
+
 // ---- CASE
 
 // The value for condition `index`; past the last condition, the default, or NULL if there is none.
@@ -153,11 +213,39 @@ static Status choose_constants(Evaluator *evaluator, Term *term, Choice *choice,
     return STATUS_OK;
 }
 
+// Leaves `*result` NULL unless there is one condition and both values are ready.
+static Status choose_ready(Evaluator *evaluator, Term *term, Page *page, const Vector **result) {
+    Type type = term->expr->type;
+    *result = NULL;
+    if (term->arg_count > 3 || !is_ready(branch_value(term, 0), type) ||
+        !is_ready(branch_value(term, 1), type)) {
+        return STATUS_OK;
+    }
+    const Vector *values[2];
+    for (size_t i = 0; i < 2; i++) {
+        if (branch_value(term, i)) {
+            TRY(term_evaluate(evaluator, branch_value(term, i), page, &values[i]));
+        } else {
+            TRY_ALLOC(values[i] = vector_constant(type, NULL, page->rows, page->arena));
+        }
+        if (vector_owner(values[i])->offsets) {
+            return STATUS_OK;
+        }
+    }
+    const uint8_t *mask;
+    TRY(term_test(evaluator, &term->args[0], page, &mask));
+    return blend(mask, values[0], values[1], page->arena, result);
+}
+
 Status evaluate_case(Evaluator *evaluator, Term *term, Page *page, const Vector **result) {
     Choice choice;
     TRY(choice_start(&choice, page));
     if (term->choices || has_constant_values(term)) {
         return choose_constants(evaluator, term, &choice, result);
+    }
+    TRY(choose_ready(evaluator, term, page, result));
+    if (*result) {
+        return STATUS_OK;
     }
     for (size_t i = 0; choice.open.count; i++) {
         Selection taken = choice.open;
@@ -196,6 +284,15 @@ Status evaluate_coalesce(Evaluator *evaluator, Term *term, Page *page, const Vec
         const uint8_t *nulls;
         TRY(evaluate_on(evaluator, &term->args[i], page, reached, result));
         TRY(vector_null_mask(*result, page->arena, &nulls));
+        if (nulls && i == 0 && term->arg_count == 2 && (*result)->form == VECTOR_FLAT &&
+            !(*result)->offsets && (*result)->type == term->expr->type &&
+            is_ready(&term->args[1], (*result)->type)) {
+            const Vector *fallback;
+            TRY(term_evaluate(evaluator, &term->args[1], page, &fallback));
+            if (!vector_owner(fallback)->offsets) {
+                return blend(nulls, fallback, *result, page->arena, result);
+            }
+        }
         if (nulls) {
             TRY(open_rows_where(&choice, nulls, 1, &choice.open));
         } else {

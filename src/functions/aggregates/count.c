@@ -10,21 +10,26 @@ VECTORIZED(uint32_t, count_nulls, (const uint8_t *nulls, uint32_t rows), (nulls,
     return count;
 }
 
-enum { FEW_GROUPS = 128, LANES = 8 };
+enum { FEW_GROUPS = 256, LANES = 8 };
+
+static bool has_few_groups(GroupIds ids) {
+    return ids.limit <= MIN(FEW_GROUPS, ids.rows / 16);
+}
 
 // With few groups, each count would wait for the one before it; so rows take turns at several.
-static void count_in_lanes(int64_t *counts, GroupIds ids, int64_t amount) {
+static ALWAYS_INLINE void count_in_lanes(int64_t *counts, GroupIds ids, const uint8_t *nulls,
+                                         int64_t amount) {
     uint32_t lanes[FEW_GROUPS][LANES];
     memset(lanes, 0, ids.limit * sizeof *lanes);
     size_t row = 0;
     for (; row + LANES <= ids.rows; row += LANES) {
 #pragma GCC unroll 8
         for (size_t lane = 0; lane < LANES; lane++) {
-            lanes[ids.groups[row + lane]][lane]++;
+            lanes[ids.groups[row + lane]][lane] += nulls ? nulls[row + lane] ^ 1 : 1;
         }
     }
     for (; row < ids.rows; row++) {
-        lanes[ids.groups[row]][0]++;
+        lanes[ids.groups[row]][0] += nulls ? nulls[row] ^ 1 : 1;
     }
     for (uint32_t group = 0; group < ids.limit; group++) {
         uint32_t count = 0;
@@ -40,8 +45,8 @@ static void add_to_each(int64_t *counts, GroupIds ids, int64_t amount) {
         counts[ids.group] += amount * ids.rows;
         return;
     }
-    if (ids.limit <= MIN(FEW_GROUPS, ids.rows / 16)) {
-        count_in_lanes(counts, ids, amount);
+    if (has_few_groups(ids)) {
+        count_in_lanes(counts, ids, NULL, amount);
         return;
     }
 #pragma GCC unroll 4
@@ -70,6 +75,8 @@ static Status count_add(Accumulator *accumulator, GroupIds ids, const Vector *co
         add_to_each(counts, ids, 1);
     } else if (!ids.groups) {
         counts[ids.group] += ids.rows - count_nulls(nulls, ids.rows);
+    } else if (has_few_groups(ids)) {
+        count_in_lanes(counts, ids, nulls, 1);
     } else {
         for (uint32_t row = 0; row < ids.rows; row++) {
             counts[ids.groups[row]] += nulls[row] ^ 1;
