@@ -131,3 +131,12 @@ def test_any_limit_gives_the_whole_answer_or_an_error(tmp_path, commands):
         outcomes.add(done.returncode)
         assert "out of memory" in done.stderr if done.returncode else done.stdout == expected
     assert outcomes == {0, 1}
+
+
+def test_rows_of_long_multivalues(tmp_path, tmp_path_factory):
+    rows, length = 20_000, 200
+    lists = pa.ListArray.from_arrays(np.arange(rows + 1) * length, np.arange(rows * length))
+    table = pa.table({"k": np.arange(rows) * 7919 % rows, "list": lists})
+    source = write_rows(table, tmp_path / "lists.parquet", 500)
+    result = spilled_table(f"FROM {source} | SORT k", tmp_path_factory.mktemp("temp"), "24MB", 1)
+    assert_same_rows(result, table.sort_by("k"))

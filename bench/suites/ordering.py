@@ -67,6 +67,6 @@ SPILL = Suite(
         ),
     ],
     peers=("duckdb",),
-    runs=1,
+    runs=2,
     options=("--memory-limit", "256MB"),
 )

@@ -37,11 +37,11 @@ MUST_USE const Vector *order_values(const Vector *vector, bool descending, Arena
 static inline int64_t order_double(double value) {
     double canonical = value != value ? __builtin_nan("") : value + 0.0;
     int64_t bits = (int64_t)load_u64(&canonical);
-    return bits < 0 ? bits ^ INT64_MAX : bits;
+    return bits ^ (bits >> 63 & INT64_MAX);
 }
 
 static inline double double_from_order(int64_t ordered) {
-    return (Value){.int64 = ordered < 0 ? ordered ^ INT64_MAX : ordered}.real;
+    return (Value){.int64 = ordered ^ (ordered >> 63 & INT64_MAX)}.real;
 }
 
 // The 8 bytes of a vector's string from `depth` on, padded with zeros, as an integer that orders as

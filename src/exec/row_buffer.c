@@ -101,6 +101,11 @@ static Status keep_string_vector(RowBuffer *buffer, KeptColumn *column, const Ve
     return keep_strings(vector->values, count, &buffer->text, strings);
 }
 
+static size_t count_values(const Vector *kept) {
+    return kept->form == VECTOR_FLAT ? MAX(kept->rows, vector_value_count(kept))
+                                     : (size_t)kept->rows * MAX(1, vector_cell(kept, 0).count);
+}
+
 Status row_buffer_append(RowBuffer *buffer, Piece piece) {
     if (!buffer->columns) {
         TRY_ALLOC(buffer->columns = ARENA_ZEROED(&buffer->entry_text, KeptColumn, buffer->width));
@@ -116,6 +121,7 @@ Status row_buffer_append(RowBuffer *buffer, Piece piece) {
         } else {
             TRY(keep_string_vector(buffer, &buffer->columns[i], vector, &kept[i]));
         }
+        buffer->values += count_values(kept[i]);
     }
     buffer->rows += piece.rows;
     return LIST_PUSH(&buffer->arrays, &buffer->pieces, (Piece){kept, piece.rows});
@@ -135,7 +141,7 @@ Status row_buffer_move_sorted(RowBuffer *buffer, Ordering ordering, uint64_t lim
     arena_reset(&buffer->arrays);
     arena_free(&buffer->text);
     buffer->pieces = (PieceList){0};
-    buffer->rows = 0;
+    buffer->rows = buffer->values = 0;
     return STATUS_OK;
 }
 

@@ -18,6 +18,7 @@ typedef struct {
     size_t width;
     PieceList pieces; // flat or constant
     size_t rows;
+    size_t values; // of all columns, counting a null as one
     Arena arrays;
     Arena text;
     Arena entry_text; // of constants and dictionaries' entries

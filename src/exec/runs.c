@@ -3,7 +3,7 @@
 
 enum {
     MEMORY_BLOCK_ROWS = 256,
-    MIN_DISK_BLOCK_ROWS = 8,
+    MIN_BLOCK_ROWS = 8,
     PART_ROWS = 64 * 1024,
     // A part has a slice of every run, so with many runs it must grow for slices to be worth it.
     PART_ROWS_PER_RUN = 256
@@ -51,13 +51,31 @@ static Status join_fences(const SortLayout *layout, const PieceList *fences, Are
     return STATUS_OK;
 }
 
+// About how much memory some rows take to merge. Their strings' bytes stay where they are.
+static uint64_t arrays_size(const SortLayout *layout, const Vector *const *columns, uint64_t first,
+                            uint64_t rows) {
+    uint64_t values = rows * layout->width;
+    for (size_t i = 0; columns && i < layout->width; i++) {
+        const uint32_t *offsets = columns[i]->offsets;
+        values += offsets ? offsets[first + rows] - offsets[first] : 0;
+    }
+    return values * sizeof(Value);
+}
+
+static uint32_t rows_per_block(const SortLayout *layout, uint64_t size, uint32_t rows,
+                               uint32_t most) {
+    return (uint32_t)MAX(MIN_BLOCK_ROWS, MIN(layout->block_size / (size / rows + 1), most));
+}
+
 Status run_from_rows(const SortLayout *layout, Piece sorted, Arena *arena, Run *run) {
     Piece fences;
-    TRY(take_fences(layout, sorted, MEMORY_BLOCK_ROWS, arena, &fences));
+    uint64_t size = arrays_size(layout, sorted.columns, 0, sorted.rows);
+    uint32_t step = rows_per_block(layout, size, sorted.rows, MEMORY_BLOCK_ROWS);
+    TRY(take_fences(layout, sorted, step, arena, &fences));
     RunBlock *blocks;
     TRY_ALLOC(blocks = ARENA_ARRAY(arena, RunBlock, fences.rows));
     for (uint32_t i = 0; i < fences.rows; i++) {
-        blocks[i] = (RunBlock){.first_row = (uint64_t)i * MEMORY_BLOCK_ROWS};
+        blocks[i] = (RunBlock){.first_row = (uint64_t)i * step};
     }
     *run = (Run){.rows = sorted.rows,
                  .columns = sorted.columns,
@@ -83,9 +101,10 @@ static Status cut_parts(Merge *merge, const MergeCut *fences, Selection order, u
             rows = size = 0;
         }
         const Run *run = &merge->runs[fence.run];
-        uint64_t added = block_rows(run, fence.block);
+        const RunBlock *block = &run->blocks[fence.block];
+        uint32_t added = block_rows(run, fence.block);
         rows += added;
-        size += added * layout->width * sizeof(Value) + run->blocks[fence.block].extent.size;
+        size += arrays_size(layout, run->columns, block->first_row, added) + block->extent.size;
     }
     merge->part_count = merge->cuts.count;
     return LIST_PUSH(arena, &merge->cuts, (MergeCut){.place = order.count});
@@ -107,7 +126,11 @@ static Status order_fences(const SortLayout *layout, const Run *runs, size_t cou
 Status runs_find_cutoff(const SortLayout *layout, const Run *runs, size_t count, Arena *arena,
                         const Vector *const **cutoff, uint32_t *row) {
     // All but one of each run's fences before it stand for a whole block before it.
-    uint64_t place = layout->limit / MEMORY_BLOCK_ROWS + 1 + count;
+    uint32_t least_rows = MEMORY_BLOCK_ROWS;
+    for (const Run *run = runs; run < runs + count; run++) {
+        least_rows = run->block_count > 1 ? MIN(least_rows, block_rows(run, 0)) : least_rows;
+    }
+    uint64_t place = layout->limit / least_rows + 1 + count;
     const Vector **keys;
     Selection order;
     TRY(order_fences(layout, runs, count, place + 1, arena, &keys, &order));
@@ -278,9 +301,7 @@ typedef struct {
 } RunWriter;
 
 static Status write_rows(const SortLayout *layout, RunWriter *writer, Piece rows, Error *error) {
-    size_t row_size = piece_size(rows, layout->width) / rows.rows + 1;
-    size_t fitting = layout->block_size / row_size;
-    uint32_t step = (uint32_t)MAX(MIN_DISK_BLOCK_ROWS, MIN(fitting, PAGE_ROWS));
+    uint32_t step = rows_per_block(layout, piece_size(rows, layout->width), rows.rows, PAGE_ROWS);
     Piece fences;
     TRY(take_fences(layout, rows, step, &writer->plan, &fences));
     TRY(LIST_PUSH(&writer->plan, &writer->fences, fences));

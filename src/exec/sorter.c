@@ -187,7 +187,7 @@ Status sorter_add(Stage *stage, Piece rows) {
     size_t count = maker->unsorted.rows;
     size_t most_bytes = MAX(MIN_RUN_SIZE, sorter->fair_size / PARTS_PER_SHARE);
     if (count >= MIN(MAX_RUN_ROWS, MAX(RUN_ROWS, maker->memory_rows / RUN_GROWTH)) ||
-        count * layout->width * sizeof(Value) + maker->unsorted.text.size >= most_bytes) {
+        maker->unsorted.values * sizeof(Value) + maker->unsorted.text.size >= most_bytes) {
         TRY(end_run(layout, maker));
     }
     if (size_in_memory(maker) >= 2 * layout->part_size &&
@@ -271,7 +271,7 @@ Status sorter_finish(Operator *op, Error *error) {
         size += size_in_memory(&sorter->makers[i]);
     }
     // The merge and the steps after it need room too.
-    if (atomic_load(&sorter->has_spilled) || size > budget_limit(context->budget) / 2) {
+    if (atomic_load(&sorter->has_spilled) || size > budget_limit(context->budget) / 8 * 3) {
         TRY(parallel_for(context, context->threads, context->threads, spill_the_rest, sorter,
                          error));
     }

@@ -6,13 +6,14 @@
 #include "base/buffer.h"
 #include "base/temp_file.h"
 
-enum {
-    SECTION_ALIGNMENT = 8,
-    SHORT_STRING = 32
-};
+enum { SECTION_ALIGNMENT = 8, SHORT_STRING = 32, LANES = 8 };
 
+// Writes to one file wait for each other in the kernel, so each takes a lane that is free. An
+// extent's offset is its place in the lane's file, times LANES, plus the lane.
 struct SpillFile {
-    TempFile file;
+    Budget *budget;
+    TempFile lanes[LANES];
+    atomic_uint writers[LANES];
 };
 
 typedef struct {
@@ -24,16 +25,19 @@ typedef struct {
 } Header;
 
 Status spill_create(Context *context, SpillFile **file) {
-    TRY_ALLOC(*file = memory_alloc(context->budget, sizeof **file));
-    temp_file_init(&(*file)->file, context);
+    TRY_ALLOC(*file = memory_zeroed(context->budget, sizeof **file));
+    (*file)->budget = context->budget;
+    for (size_t i = 0; i < LANES; i++) {
+        temp_file_init(&(*file)->lanes[i], context);
+    }
     return STATUS_OK;
 }
 
 void spill_destroy(SpillFile *file) {
-    if (file) {
-        temp_file_close(&file->file);
-        memory_free(file);
+    for (size_t i = 0; file && i < LANES; i++) {
+        temp_file_close(&file->lanes[i]);
     }
+    memory_free(file);
 }
 
 // NULL when memory runs out.
@@ -102,17 +106,31 @@ static Status put_vector(Buffer *batch, const Vector *vector, Arena *scratch) {
                : put_section(batch, vector->values, count * type_width(vector->type));
 }
 
+static Status append_batch(SpillFile *file, const Buffer *batch, SpillExtent *extent,
+                           Error *error) {
+    size_t lane = 0;
+    for (size_t i = 1; i < LANES; i++) {
+        lane = file->writers[i] < file->writers[lane] ? i : lane;
+    }
+    uint64_t offset = 0;
+    file->writers[lane]++;
+    Status status =
+        temp_file_append(&file->lanes[lane], batch->data, batch->length, &offset, error);
+    file->writers[lane]--;
+    *extent = (SpillExtent){offset * LANES + lane, batch->length};
+    return status;
+}
+
 Status spill_write(SpillFile *file, const Vector *const *vectors, size_t count, SpillExtent *extent,
                    Error *error) {
-    Buffer batch = {.budget = file->file.context->budget};
+    Buffer batch = {.budget = file->budget};
     Arena scratch = {.budget = batch.budget};
     Status status = STATUS_OK;
     for (size_t i = 0; i < count && !status; i++) {
         status = put_vector(&batch, vectors[i], &scratch);
     }
     if (!status) {
-        extent->size = batch.length;
-        status = temp_file_append(&file->file, batch.data, batch.length, &extent->offset, error);
+        status = append_batch(file, &batch, extent, error);
     }
     arena_free(&scratch);
     buffer_free(&batch);
@@ -166,7 +184,8 @@ Status spill_read(SpillFile *file, SpillExtent extent, Arena *arena, const Vecto
     Vector *read;
     TRY_ALLOC(batch = arena_alloc(arena, extent.size));
     TRY_ALLOC(read = ARENA_ARRAY(arena, Vector, count));
-    TRY(temp_file_read(&file->file, extent.offset, extent.size, batch, error));
+    TRY(temp_file_read(&file->lanes[extent.offset % LANES], extent.offset / LANES, extent.size,
+                       batch, error));
     const char *cursor = batch;
     for (size_t i = 0; i < count; i++) {
         TRY(take_vector(&cursor, arena, &read[i]));

@@ -186,7 +186,7 @@ static Status weighted_add(Accumulator *accumulator, GroupIds ids, const Vector 
     return STATUS_OK;
 }
 
-// With one weight for all, every value of a multivalue counts, as in AVG.
+// With one weight or one number for all rows, every value of a multivalue counts, as in AVG.
 static Status evenly_weighted_add(Accumulator *accumulator, GroupIds ids,
                                   const Vector *const *args) {
     double weight = *(const double *)accumulator->bound;
@@ -244,8 +244,9 @@ static const Aggregate evenly_weighted_aggregate = {
 };
 
 Status weighted_avg_bind(Binding *binding, UNUSED Error *error) {
-    Value weight;
-    if (binding->constants[1] && binding_single_value(binding, 1, &weight)) {
+    Value weight = {.real = 1};
+    if (binding->constants[1] ? binding_single_value(binding, 1, &weight)
+                              : binding->constants[0] != NULL) {
         double *bound;
         TRY_ALLOC(binding->bound = bound = ARENA_NEW(binding->arena, double));
         *bound = weight.real;
