@@ -1,18 +1,15 @@
 // SORT with a LIMIT. Each driver gathers candidates, and cuts them back to the count whenever they
 // have doubled. The last row that survives is the cutoff: a page is narrowed to the rows that beat
-// it, a key at a time, before any other column is loaded. The sorter merges the drivers' rows. When
+// it before any other column is loaded. The sorter merges the drivers' rows. When
 // they are too many for the cache it takes them as they come, and its runs give the cutoff.
 #include "exec/top.h"
 
-#include "base/buffer.h"
-#include "base/cpu.h"
-#include "exec/sorter.h"
+#include "exec/cutoff.h"
 
 enum {
     MIN_SPARE_CANDIDATES = 64,
     MAX_CANDIDATES = 128 * 1024,
     CANDIDATE_SHARE = 12, // sorting them takes a few times their size
-    MAX_ENTRIES_PER_ROW = 16
 };
 
 typedef struct {
@@ -23,19 +20,11 @@ typedef struct {
     Buffer bound_text;
 } Top;
 
-// How each entry of a dictionary compares with the cutoff.
-typedef struct {
-    uint64_t identity;
-    Buffer verdicts;
-} EntryVerdicts;
-
 typedef struct {
     RowBuffer candidates;
     bool overflowed; // rows go straight to the sorter
     size_t runs_seen;
-    const Vector **cutoff;
-    Arena cutoff_arena;
-    EntryVerdicts first_key;
+    Cutoff cutoff;
     Arena scratch;
     Arena sorted;
 } TopStage;
@@ -57,18 +46,17 @@ static Status top_open(Stage *stage) {
     TopStage *self = stage->state;
     Budget *budget = stage->op->execution->context->budget;
     self->candidates = row_buffer_start(budget, top->sorter.layout.width);
-    self->cutoff_arena = self->scratch = self->sorted = (Arena){.budget = budget};
-    self->first_key.verdicts = (Buffer){.budget = budget};
+    self->scratch = self->sorted = (Arena){.budget = budget};
+    self->cutoff = cutoff_start(&top->sorter);
     return STATUS_OK;
 }
 
 static void top_close(Stage *stage) {
     TopStage *self = stage->state;
     row_buffer_free(&self->candidates);
-    arena_free(&self->cutoff_arena);
+    cutoff_free(&self->cutoff);
     arena_free(&self->scratch);
     arena_free(&self->sorted);
-    buffer_free(&self->first_key.verdicts);
 }
 
 // ---- The bound that scans skip by
@@ -104,127 +92,7 @@ Status top_bound(Operator *op, Arena *arena, Value *bound, bool *known) {
     return status;
 }
 
-// ---- Comparing with the cutoff. A verdict is -1 for a row that comes before it, 0 or 1.
-
-#define DEFINE_COMPARE(storage, suffix, T)                                                     \
-    VECTORIZED(void, compare_##suffix,                                                         \
-               (const T *restrict values, uint32_t rows, T cutoff, int8_t *restrict verdicts), \
-               (values, rows, cutoff, verdicts)) {                                             \
-        for (uint32_t row = 0; row < rows; row++) {                                            \
-            T value = values[row];                                                             \
-            verdicts[row] =                                                                    \
-                (int8_t)((storage) == STORAGE_DOUBLE                                           \
-                             ? COMPARE(value, cutoff) + __builtin_isnan((double)value) -       \
-                                   __builtin_isnan((double)cutoff)                             \
-                             : COMPARE(value, cutoff));                                        \
-        }                                                                                      \
-    }
-FOR_EACH_SCALAR_STORAGE(DEFINE_COMPARE)
-
-static void compare_strings(const Str *values, uint32_t rows, Str cutoff, int8_t *verdicts) {
-    uint64_t prefix = order_string(cutoff, 0);
-    for (uint32_t row = 0; row < rows; row++) {
-        uint64_t word = order_string(values[row], 0);
-        int order = word == prefix ? str_compare(values[row], cutoff) : COMPARE(word, prefix);
-        verdicts[row] = (int8_t)COMPARE(order, 0);
-    }
-}
-
-static void compare_values(const Vector *flat, Value cutoff, int8_t *verdicts) {
-    switch (type_storage(flat->type)) {
-#define CALL_COMPARE(storage, suffix, T)                             \
-    case storage: {                                                  \
-        T value;                                                     \
-        memcpy(&value, &cutoff, sizeof value);                       \
-        compare_##suffix(flat->values, flat->rows, value, verdicts); \
-        break;                                                       \
-    }
-        FOR_EACH_SCALAR_STORAGE(CALL_COMPARE)
-    default:
-        compare_strings(flat->values, flat->rows, cutoff.str, verdicts);
-    }
-}
-
-static Status judge_rows(const Vector *vector, OrderKey key, Cell cutoff, Arena *arena,
-                         int8_t *restrict verdicts) {
-    TRY_ALLOC(vector = order_values(vector, key.descending, arena));
-    uint32_t rows = vector->rows;
-    int8_t null_verdict = key.nulls_first ? -1 : 1;
-    if (cutoff.count == 0) {
-        memset(verdicts, -null_verdict, rows);
-        null_verdict = 0;
-    } else {
-        compare_values(vector, order_value(cutoff, key.descending), verdicts);
-        for (uint32_t row = 0; key.descending && row < rows; row++) {
-            verdicts[row] = (int8_t)-verdicts[row];
-        }
-    }
-    const uint8_t *nulls = vector->nulls;
-    for (uint32_t row = 0; nulls && row < rows; row++) {
-        verdicts[row] = (int8_t)(nulls[row] ? null_verdict : verdicts[row]);
-    }
-    return STATUS_OK;
-}
-
-// Judges a dictionary's entries instead of its rows, where `known` is given and that is less work.
-static Status judge_key(const Vector *vector, OrderKey key, Cell cutoff, EntryVerdicts *known,
-                        Arena *arena, int8_t *verdicts) {
-    const Vector *entries = vector->dictionary;
-    if (!known || vector->form != VECTOR_DICTIONARY || !entries->identity) {
-        return judge_rows(vector, key, cutoff, arena, verdicts);
-    }
-    if (known->identity != entries->identity) {
-        if (entries->rows > vector->rows * MAX_ENTRIES_PER_ROW) {
-            return judge_rows(vector, key, cutoff, arena, verdicts);
-        }
-        TRY(buffer_reserve(&known->verdicts, entries->rows));
-        TRY(judge_rows(entries, key, cutoff, arena, (int8_t *)known->verdicts.data));
-        known->identity = entries->identity;
-    }
-    gather(verdicts, known->verdicts.data, 1, vector->codes, vector->rows);
-    return STATUS_OK;
-}
-
-// Keeps the rows whose verdict is at most `worst`, and their verdicts.
-static Status narrow_by_verdict(Page *page, int8_t *verdicts, int8_t worst) {
-    uint32_t rows = page->rows;
-    uint8_t *restrict keep;
-    TRY_ALLOC(keep = arena_alloc(page->arena, rows));
-    for (uint32_t row = 0; row < rows; row++) {
-        keep[row] = verdicts[row] <= worst;
-    }
-    Selection kept;
-    TRY(selection_from_mask(keep, rows, page->arena, &kept));
-    for (uint32_t i = 0; kept.rows && i < kept.count; i++) {
-        verdicts[i] = verdicts[kept.rows[i]];
-    }
-    return page_narrow(page, kept);
-}
-
-static Status keep_rows_before_cutoff(Stage *stage, Page *page) {
-    const Sorter *sorter = stage->op->state;
-    TopStage *self = stage->state;
-    Ordering ordering = sorter->layout.ordering;
-    size_t key_count = ordering.count - 1;
-    Cell cutoff_rank = vector_cell(self->cutoff[ordering.keys[key_count].column], 0);
-    bool wins_ties = stage->driver->rank < cell_value(cutoff_rank, 0).uint64;
-
-    int8_t *verdicts, *later;
-    TRY_ALLOC(verdicts = arena_alloc(page->arena, page->rows));
-    TRY_ALLOC(later = arena_alloc(page->arena, page->rows));
-    for (size_t i = 0; i < key_count && (i == 0 || memchr(verdicts, 0, page->rows)); i++) {
-        OrderKey key = ordering.keys[i];
-        const Vector *vector;
-        TRY(page_get(page, sorter->columns.items[key.column]->slot, &vector, stage->driver->error));
-        TRY(judge_key(vector, key, vector_cell(self->cutoff[key.column], 0),
-                      i == 0 ? &self->first_key : NULL, page->arena, i == 0 ? verdicts : later));
-        for (uint32_t row = 0, rows = i == 0 ? 0 : page->rows; row < rows; row++) {
-            verdicts[row] = (int8_t)(verdicts[row] ? verdicts[row] : later[row]);
-        }
-        TRY(narrow_by_verdict(page, verdicts, i + 1 < key_count || wins_ties ? 0 : -1));
-    }
-    return STATUS_OK;
-}
+// ---- Candidates
 
 // When the input runs against the order, every row beats the cutoff; but only a few of each page
 // can be in the result.
@@ -248,21 +116,9 @@ static Status keep_best_of_page(Stage *stage, Page *page) {
     return page_narrow(page, best);
 }
 
-// ---- Candidates
-
 static Status set_cutoff(Top *top, TopStage *self, const Vector *const *columns, uint32_t row) {
-    const SortLayout *layout = &top->sorter.layout;
-    Arena *arena = &self->cutoff_arena;
-    arena_reset(arena);
-    self->first_key.identity = 0;
-    TRY_ALLOC(self->cutoff = ARENA_ZEROED(arena, const Vector *, layout->width));
-    for (size_t i = 0; i < layout->ordering.count; i++) {
-        uint32_t key = layout->ordering.keys[i].column;
-        const Vector *last;
-        TRY_ALLOC(last = vector_slice(columns[key], row, 1, arena));
-        TRY_ALLOC(self->cutoff[key] = vector_copy(last, arena));
-    }
-    Cell first_key = vector_cell(self->cutoff[layout->ordering.keys[0].column], 0);
+    TRY(cutoff_set(&self->cutoff, columns, row));
+    Cell first_key = vector_cell(columns[top->sorter.layout.ordering.keys[0].column], row);
     if (first_key.count == 0) {
         return STATUS_OK;
     }
@@ -311,8 +167,8 @@ static Status take_cutoff_from_runs(Stage *stage, Arena *arena) {
         TRY(runs_find_cutoff(layout, runs->items, runs->count, arena, &keys, &row));
     }
     self->runs_seen = runs->count;
-    bool is_tighter =
-        keys && (!self->cutoff || order_compare(layout->ordering, keys, row, self->cutoff, 0) < 0);
+    bool is_tighter = keys && (!self->cutoff.keys || order_compare(layout->ordering, keys, row,
+                                                                   self->cutoff.keys, 0) < 0);
     return is_tighter ? set_cutoff(top, self, keys, row) : STATUS_OK;
 }
 
@@ -323,8 +179,8 @@ static Status top_push(Stage *stage, Page *page) {
     if (count == 0) {
         return STATUS_ENOUGH;
     }
-    if (self->cutoff) {
-        TRY(keep_rows_before_cutoff(stage, page));
+    if (self->cutoff.keys) {
+        TRY(cutoff_narrow(&self->cutoff, stage->driver, page));
     }
     if (page->rows == 0) {
         return STATUS_OK;
@@ -340,7 +196,7 @@ static Status top_push(Stage *stage, Page *page) {
     }
     TRY(row_buffer_append(&self->candidates, rows));
     size_t held = self->candidates.rows;
-    if (held >= count + (self->cutoff ? MAX(count, MIN_SPARE_CANDIDATES) : 0)) {
+    if (held >= count + (self->cutoff.keys ? MAX(count, MIN_SPARE_CANDIDATES) : 0)) {
         return cut_candidates(stage);
     }
     self->overflowed = held >= MAX_CANDIDATES ||
