@@ -1,7 +1,7 @@
 // Sorting by refinement. A stretch of rows that tie so far is turned into 64-bit words that order
 // as its next key does, or as the next 8 bytes of it. Those are sorted by their leading bits, and
-// each stretch that still ties goes round again. So bits and keys that
-// do not decide anything are never sorted, and most are never read.
+// each stretch that still ties goes round again. So bits and keys that do not decide anything are
+// never sorted, and most are never read.
 #include "data/order.h"
 
 #include "base/cpu.h"

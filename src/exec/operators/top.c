@@ -1,7 +1,7 @@
 // SORT with a LIMIT. Each driver gathers candidates, and cuts them back to the count whenever they
 // have doubled. The last row that survives is the cutoff: a page is narrowed to the rows that beat
-// it before any other column is loaded. The sorter merges the drivers' rows. When
-// they are too many for the cache it takes them as they come, and its runs give the cutoff.
+// it before any other column is loaded. The sorter merges the drivers' rows. When they are too many
+// for the cache it takes them as they come, and its runs give the cutoff.
 #include "exec/top.h"
 
 #include "exec/cutoff.h"
