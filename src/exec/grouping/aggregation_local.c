@@ -43,6 +43,8 @@ Status scatter_local_table(Aggregation *self, Local *local, Error *error) {
         return STATUS_OK;
     }
     choose_partitioning(self, local->table);
+    uint32_t groups = group_table_count(local->table);
+    local->next_room = groups >= FIRST_JUDGEMENT && groups < 2 * FIRST_JUDGEMENT ? groups : 0;
     TRY(adopt_window(self, local, error));
     Destination to = destination(into_scatter, self, local, error);
     local->rows = 0;
@@ -134,6 +136,7 @@ Status into_local(Destination *to, FeedRows rows) {
     }
     if (!local->table) {
         TRY(group_table_create(self->context, self->layout, &local->table));
+        TRY(group_table_reserve(local->table, local->next_room));
     }
     GroupIds ids;
     TRY(group_table_add(local->table, rows, &to->scratch, &ids, to->error));

@@ -19,6 +19,7 @@ typedef struct {
     GroupTable *table; // for the keys that `dense` does not take
     uint64_t rows;     // since the table was last judged
     uint32_t judged_groups;
+    uint32_t next_room; // a table that is given up early is likely followed by one like it
     int64_t bypass_rows;
     Arena arena;
     LIST(Scatter *) scatters; // one for each feed

@@ -63,6 +63,7 @@ static bool domain_of(const Vector *vector, const KeyDomain *present, KeyDomain 
 // costs a little for each index, so it must first be clear that enough rows will come.
 static size_t adopt_domains(GroupCache *cache, const Vector *const *keys, uint32_t rows) {
     size_t size = 1;
+    size_t widest_new_window = 0;
     for (size_t i = 0; i < cache->key_count && size <= LARGEST_CACHE; i++) {
         KeyDomain domain;
         bool changed = false;
@@ -73,14 +74,16 @@ static size_t adopt_domains(GroupCache *cache, const Vector *const *keys, uint32
             cache->domains[i] = domain;
             cache->rows_seen = 0;
             cache->cleared = false;
+            widest_new_window =
+                MAX(widest_new_window, domain.form == VECTOR_FLAT ? domain.size : 0);
         }
         size *= domain.size;
     }
+    // A wide window that has just been chosen may be gone with the next page, as with rising keys.
+    bool fleeting = widest_new_window > rows / 4;
     cache->rows_seen += rows;
-    return size <= MIN(LARGEST_CACHE, 8 * cache->rows_seen) &&
-                   size <= budget_limit(cache->budget) / 1024
-               ? size
-               : 0;
+    size_t most = MIN(MIN(LARGEST_CACHE, 8 * cache->rows_seen), budget_limit(cache->budget) / 1024);
+    return size <= most && !fleeting ? size : 0;
 }
 
 static Status clear_groups(GroupCache *cache, size_t size) {

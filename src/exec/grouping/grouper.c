@@ -3,6 +3,7 @@
 // front of both.
 #include "exec/grouper.h"
 
+#include "base/cpu.h"
 #include "exec/grouping/group_cache.h"
 #include "exec/grouping/key_bits.h"
 #include "exec/grouping/key_table.h"
@@ -135,6 +136,47 @@ static Status look_up_keys(Grouper *grouper, bool adding, const void *keys, uint
     return STATUS_OK;
 }
 
+VECTORIZED(void, mark_changes, (const uint64_t *words, size_t count, uint8_t *restrict changes),
+           (words, count, changes)) {
+    changes[0] = 1;
+    for (size_t i = 1; i < count; i++) {
+        changes[i] = words[i] != words[i - 1];
+    }
+}
+
+static bool starts_with_runs(const uint64_t *words, uint32_t count) {
+    enum { SAMPLE = 64 };
+    size_t repeats = 0;
+    for (size_t i = 1; count > SAMPLE && i <= SAMPLE; i++) {
+        repeats += words[i] == words[i - 1];
+    }
+    return repeats > SAMPLE / 2;
+}
+
+// Where equal keys stand together, as in sorted data, only the first of each run is looked up.
+static Status look_up_runs(Grouper *grouper, bool adding, const void *keys, uint32_t rows,
+                           Arena *scratch, uint32_t *groups) {
+    if (grouper->table.words != 1 || !starts_with_runs(keys, rows)) {
+        return look_up_keys(grouper, adding, keys, rows, groups);
+    }
+    uint8_t *changes;
+    uint64_t *firsts;
+    uint32_t *found;
+    Selection starts;
+    TRY_ALLOC(changes = ARENA_ARRAY(scratch, uint8_t, rows));
+    mark_changes(keys, rows, changes);
+    TRY(selection_from_mask(changes, rows, scratch, &starts));
+    TRY_ALLOC(firsts = ARENA_ARRAY(scratch, uint64_t, starts.count));
+    TRY_ALLOC(found = ARENA_ARRAY(scratch, uint32_t, starts.count));
+    gather(firsts, keys, sizeof *firsts, starts.rows, starts.count);
+    TRY(look_up_keys(grouper, adding, firsts, starts.count, found));
+    for (size_t row = 0, runs = 0; row < rows; row++) {
+        runs += changes[row];
+        groups[row] = found[runs - 1];
+    }
+    return STATUS_OK;
+}
+
 static Status look_up_lone(Grouper *grouper, bool adding, const Vector *key, Arena *scratch,
                            uint32_t *groups) {
     const Vector *values;
@@ -148,7 +190,7 @@ static Status look_up_lone(Grouper *grouper, bool adding, const Vector *key, Are
         table_keys = words;
     }
     if (present.count == key->rows) {
-        return look_up_keys(grouper, adding, table_keys, key->rows, groups);
+        return look_up_runs(grouper, adding, table_keys, key->rows, scratch, groups);
     }
     uint32_t *found;
     TRY_ALLOC(found = ARENA_ARRAY(scratch, uint32_t, present.count));

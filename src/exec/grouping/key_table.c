@@ -17,7 +17,7 @@ enum {
     FEWEST_SLOT_BITS = 6,
     SPARSE_SLOT_BITS = 14, // tables up to this size are kept a quarter full
     BATCH = 1024,
-    LAG = 16, // keys between the stages of a guess
+    LAG = 32, // keys between the stages of a guess
     LOOKAHEAD = 3 * LAG,
 };
 
