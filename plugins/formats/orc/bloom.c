@@ -130,7 +130,12 @@ static bool bits_hold(Str bits, uint32_t hash_count, uint64_t hash) {
 Status bloom_probe(Str packed, const Node *node, const Value *values, size_t count, Arena *arena,
                    bool *possible, Error *error) {
     StoredBloomFilter *filter;
-    TRY(message_unpack(MESSAGE(bloom_filter, "a bloom filter"), packed, arena, &filter, error));
+    Status status =
+        message_unpack(MESSAGE(bloom_filter, "a bloom filter"), packed, arena, &filter, error);
+    if (status) {
+        // The first writers used a layout that was never specified.
+        return status == STATUS_BAD_DATA ? STATUS_OK : status;
+    }
     Str bits = filter->n_words
                    ? (Str){(const char *)filter->words, filter->n_words * sizeof *filter->words}
                    : message_bytes(filter->bits);

@@ -10,6 +10,8 @@
 enum {
     MAX_DECIMAL_BYTES = 19, // of a varint that holds 128 bits
     MAX_DECIMAL_SCALE = 1000,
+    // Hive 0.11 gave decimals no precision or scale. Apache's C++ reader cuts them to this one.
+    UNSTATED_SCALE = 6,
 };
 
 static bool all_equal(const void *values, size_t width, size_t count) {
@@ -101,13 +103,18 @@ static Status read_decimals(Cursor *cursor, size_t count, Arena *arena, double *
         }
         int scale = (int)scales[done];
         TRY(stream_want(stream, MAX_DECIMAL_BYTES, error));
-        size_t taken = read_short_varints(stream, one_scale ? count - done : 1, unscaled);
+        bool is_cut = !cursor->node->stored->precision && scale > UNSTATED_SCALE;
+        size_t taken =
+            is_cut ? 0 : read_short_varints(stream, one_scale ? count - done : 1, unscaled);
         if (taken) {
             decimals_from_int64(unscaled, taken, scale, values + done);
             done += taken;
         } else {
             __int128_t wide;
             TRY(read_wide_varint(stream, &wide, error));
+            for (; is_cut && scale > UNSTATED_SCALE; scale--) {
+                wide /= 10;
+            }
             values[done++] = decimal_to_double(wide, scale);
         }
     }

@@ -75,7 +75,8 @@ static void bound_decimals(const OrcFile *file, const Node *node, const StoredDe
                      node->stored->precision <= MOST_DIGITS_IN_64_BITS;
     Value min;
     Value max;
-    if (stored && !is_faulty && parse_double(message_bytes(stored->min), &min.real) &&
+    if (stored && node->stored->precision && !is_faulty &&
+        parse_double(message_bytes(stored->min), &min.real) &&
         parse_double(message_bytes(stored->max), &max.real)) {
         set_bounds(known, min, max, true);
     }
@@ -191,7 +192,10 @@ Status statistics_interpret(const OrcFile *file, uint32_t column, Str packed, in
     }
     StoredStatistics *stored;
     TRY(message_unpack(MESSAGE(statistics, "a statistics entry"), packed, arena, &stored, error));
-    if (stored->has_value_count && !known->multivalued && stored->value_count <= (uint64_t)rows) {
+    // With no row index, the Java writer reports no values and no nulls.
+    bool adds_up = stored->value_count == (uint64_t)rows ||
+                   (stored->value_count < (uint64_t)rows && stored->has_null);
+    if (stored->has_value_count && !known->multivalued && adds_up) {
         known->null_count = rows - (int64_t)stored->value_count;
     }
     if (stored->value_count > 0) {
@@ -219,7 +223,7 @@ Status statistics_choose_unit(const OrcFile *file, Node *node, Arena *arena, Err
                        arena, &stored, error));
     Instant bounds[2];
     if (!stored->value_count || !timestamp_bounds(file, stored->timestamps, bounds, &(bool){0})) {
-        node->provisional = !stored->has_value_count || stored->value_count > 0;
+        node->provisional = true;
         return STATUS_OK;
     }
     int64_t reach = MAX(-bounds[0].seconds, bounds[1].seconds);
