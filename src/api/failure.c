@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/utf8.h"
+#include "lang/secrets.h"
 #include "output/display.h"
 
 // How many bytes of a long line are shown on each side of the place.
@@ -27,16 +28,30 @@ static bool ends_line(char byte) {
     return byte == '\n' || byte == '\r';
 }
 
+// A copy of part of the query, whose secrets are to be starred out.
+typedef struct {
+    size_t start;
+    size_t end;
+    char text[2 * (EXCERPT_REACH + 4)];
+} Excerpt;
+
+static void hide_in_excerpt(void *state, UNUSED SecretKind kind, size_t start, size_t end) {
+    Excerpt *excerpt = state;
+    for (size_t i = MAX(start, excerpt->start); i < MIN(end, excerpt->end); i++) {
+        excerpt->text[i - excerpt->start] = '*';
+    }
+}
+
 static void add_excerpt(EsqlakeError *error, Str query, Span place) {
     size_t at = MIN(place.offset, query.length);
     size_t start = at;
     while (start > 0 && !ends_line(query.data[start - 1]) &&
-           (at - start < EXCERPT_REACH || utf8_is_continuation(query.data[start]))) {
+           at - start < EXCERPT_REACH + (utf8_is_continuation(query.data[start]) ? 4U : 0)) {
         start--;
     }
     size_t end = at;
     while (end < query.length && !ends_line(query.data[end]) &&
-           (end - at < EXCERPT_REACH || utf8_is_continuation(query.data[end]))) {
+           end - at < EXCERPT_REACH + (utf8_is_continuation(query.data[end]) ? 4U : 0)) {
         end++;
     }
     bool cut_before = start > 0 && !ends_line(query.data[start - 1]);
@@ -44,16 +59,40 @@ static void add_excerpt(EsqlakeError *error, Str query, Span place) {
     while (start < at && query.data[start] == '\t') {
         start++;
     }
-    size_t marked_end = MIN(at + place.length, end);
+    Excerpt excerpt = {.start = start, .end = end};
+    Str shown = {memcpy(excerpt.text, query.data + start, end - start), end - start};
+    secrets_find(query, hide_in_excerpt, &excerpt);
+    at -= start;
+    size_t marked_end = MIN(at + place.length, shown.length);
 
     add(error, "\n  ");
     size_t indent = add_displayed(error, cut_before ? STR("...") : STR_EMPTY);
-    indent += add_displayed(error, str_slice(query, start, at));
-    size_t marked = add_displayed(error, str_slice(query, at, marked_end));
-    add_displayed(error, str_slice(query, marked_end, end));
+    indent += add_displayed(error, str_slice(shown, 0, at));
+    size_t marked = add_displayed(error, str_slice(shown, at, marked_end));
+    add_displayed(error, str_slice(shown, marked_end, shown.length));
     add(error, "%s\n  %*s^", cut_after ? "..." : "", (int)indent, "");
     for (size_t i = 1; i < marked; i++) {
         add(error, "~");
+    }
+}
+
+typedef struct {
+    Str query;
+    Error cause;
+} Message;
+
+// A message quotes an option's value on purpose, unless it is a syntax error at that value.
+static void hide_in_message(void *state, SecretKind kind, size_t start, size_t end) {
+    enum { SHORTEST_SECRET = 4 };
+    Message *message = state;
+    size_t place = message->cause.place.offset;
+    bool is_at_fault = message->cause.has_place && place + 1 >= start && place < end;
+    if (end < start + SHORTEST_SECRET || (kind == SECRET_IN_OPTIONS && !is_at_fault)) {
+        return;
+    }
+    char *text = message->cause.message;
+    while ((text = memmem(text, strlen(text), message->query.data + start, end - start))) {
+        text = (char *)memset(text, '*', end - start) + (end - start);
     }
 }
 
@@ -65,7 +104,9 @@ static void add_cause(EsqlakeError *error, const Error *cause, const Context *co
         error->column = where.column;
         add(error, "line %u:%u: ", where.line, where.column);
     }
-    add_displayed(error, str_from(cause->message));
+    Message message = {context ? context->query : STR_EMPTY, *cause};
+    secrets_find(message.query, hide_in_message, &message);
+    add_displayed(error, str_from(message.cause.message));
     if (placed) {
         add_excerpt(error, context->query, cause->place);
     }

@@ -195,6 +195,32 @@ static void close_stages(Driver *driver, size_t opened) {
     }
 }
 
+static Status end_split(Driver *driver) {
+    for (Stage *stage = driver->stages->next; stage; stage = stage->next) {
+        TRY(call_stage(stage, stage->op->class->end_split));
+    }
+    return STATUS_OK;
+}
+
+// A fault in the input counts only if one thread, reading in order, would have come to it: an
+// earlier fault goes first, and a limit that the rows before it fill ends the query well.
+static Status weigh_fault(Driver *driver, Status fault) {
+    PipelineRun *run = driver->run;
+    if (fault != STATUS_BAD_DATA && fault != STATUS_SCHEMA_CHANGED) {
+        return fault;
+    }
+    Status turn = driver_wait_until_first(driver);
+    if (turn) {
+        return turn == STATUS_ENOUGH ? STATUS_OK : turn;
+    }
+    for (Stage *stage = driver->stages->next; stage && !run->satisfied; stage = stage->next) {
+        if (stage->op->step->kind == STEP_LIMIT) {
+            TRY(call_stage(stage, stage->op->class->end_split));
+        }
+    }
+    return run->satisfied ? STATUS_OK : fault;
+}
+
 static Status drive(Driver *driver) {
     Stage *producer = driver->stages;
     for (;;) {
@@ -203,10 +229,8 @@ static Status drive(Driver *driver) {
         if (!claimed) {
             break;
         }
-        TRY(call_stage(producer, producer->op->class->produce));
-        for (Stage *stage = producer->next; stage; stage = stage->next) {
-            TRY(call_stage(stage, stage->op->class->end_split));
-        }
+        TRY(weigh_fault(driver, call_stage(producer, producer->op->class->produce)));
+        TRY(end_split(driver));
         hold_split(driver, false);
     }
     for (Stage *stage = producer->next; stage; stage = stage->next) {
