@@ -67,14 +67,19 @@ TARGET_AVX2 static inline uint32_t differing_bytes(const char *a, const char *b)
         _mm256_loadu_si256((const __m256i *)a), _mm256_loadu_si256((const __m256i *)b)));
 }
 
-// Compares the first 32 bytes and the last 32, which may be the same ones.
+// Compares blocks from both ends, which may overlap.
 TARGET_AVX2 static inline bool match_str_avx2(Str a, Str b) {
-    if (a.length > 64) {
+    if (a.length > 128) {
         return str_equal(a, b);
     }
     size_t last = MAX(MIN(a.length, b.length), 32) - 32;
     uint32_t differing =
         differing_bytes(a.data, b.data) | differing_bytes(a.data + last, b.data + last);
+    if (a.length > 64) {
+        size_t third = MAX(last, 32) - 32;
+        differing |= differing_bytes(a.data + 32, b.data + 32) |
+                     differing_bytes(a.data + third, b.data + third);
+    }
     return (_bzhi_u32(differing, (unsigned)a.length) | (a.length ^ b.length)) == 0;
 }
 #endif
@@ -161,9 +166,10 @@ static ALWAYS_INLINE size_t guess_batch(Prober prober, const void *keys, size_t 
         likely[i + lead] = likely_id(prober, hashes[i + lead], unused_id);
         __builtin_prefetch(key_at(prober, prober.keys, likely[i + lead]));
         if (!prober.words) {
-            const char *bytes = ((const Str *)prober.keys)[likely[i + LAG]].data;
-            __builtin_prefetch(bytes);
-            __builtin_prefetch(bytes + 31);
+            Str stored = ((const Str *)prober.keys)[likely[i + LAG]];
+            __builtin_prefetch(stored.data);
+            __builtin_prefetch(stored.data + MIN(stored.length, 64));
+            __builtin_prefetch(stored.data + MAX(stored.length, 31));
         }
         bool same =
             same_key(prober, key_at(prober, keys, i), key_at(prober, prober.keys, likely[i]));

@@ -166,6 +166,11 @@ static Status judge_conditions(Stage *stage, const Statistics *statistics, bool 
 
 static Status add_row_ids(Stage *stage, int64_t first_row, Page *page) {
     ScanStage *local = stage->state;
+    if ((first_row + page->rows) >> ROW_ID_BITS) {
+        return FAIL(stage->driver->error, STATUS_BAD_DATA,
+                    "[%.*s] has a row group of over 2^%d rows",
+                    STR_ARGS(stage->op->step->node->scan.label), ROW_ID_BITS);
+    }
     int64_t first = (int64_t)local->piece->split << ROW_ID_BITS | first_row;
     int64_t *ids;
     const Vector *vector;
