@@ -12,6 +12,7 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.orc
 import pyarrow.parquet as pq
 import pytest
 from harness import BINARY, ROOT, run
@@ -85,7 +86,17 @@ def ndjson(table, folder, rng):
     duckdb.from_arrow(table).query("t", f"COPY t TO '{folder}/{name}' ({options})")
 
 
-LAYOUTS = [one_file, by_duckdb, drifting_files, hive, one_file, ndjson]
+def orc_file(table, folder, rng):
+    options = {
+        "compression": rng.choice(["uncompressed", "zlib", "zstd"]),
+        "stripe_size": rng.choice([1 << 16, 1 << 26]),
+        "row_index_stride": rng.choice([500, 10_000]),
+        "dictionary_key_size_threshold": rng.choice([0.0, 1.0]),
+    }
+    pyarrow.orc.write_table(table, folder / "t.orc", **options)
+
+
+LAYOUTS = [one_file, by_duckdb, drifting_files, hive, one_file, ndjson, orc_file]
 SIZES = [30_000, 5000, 70_000, 12_000, 40, 20_000, 1, 9000, 300_000, 700, 4097]
 
 

@@ -1,9 +1,7 @@
 #include "json.h"
 
-#include <math.h>
-
 #include "base/json_text.h"
-#include "data/convert.h"
+#include "common/json_value.h"
 #include "values.h"
 
 typedef struct {
@@ -17,35 +15,14 @@ static Status append_value(Speller *speller, const IpcField *field, int64_t posi
 static Status append_scalar(Speller *speller, const IpcField *field, const Slots *slot) {
     const Vector *vector;
     TRY(values_decode(&speller->decoder, field, slot, &vector));
-    Cell cell = vector_cell(vector, 0);
-    if (!cell.count) {
-        return buffer_append_str(&speller->text, STR("null"));
-    }
-    Value value = cell_value(cell, 0);
-    if (field->type == TYPE_KEYWORD) {
-        return json_append_string(&speller->text, value.str);
-    }
-    char bytes[VALUE_TEXT_MAX];
-    Str text = {bytes, value_format_short(field->type, value, bytes)};
-    bool bare = field->type == TYPE_DOUBLE
-                    ? isfinite(value.real)
-                    : type_in(field->type, TYPES_NUMERIC | TYPE_BIT(TYPE_BOOLEAN));
-    return bare ? buffer_append_str(&speller->text, text)
-                : json_append_string(&speller->text, text);
+    return json_append_cell(&speller->text, vector_cell(vector, 0));
 }
 
-// A key that is no string becomes one.
 static Status append_entry(Speller *speller, const IpcField *entry, int64_t position) {
     Buffer *text = &speller->text;
     size_t start = text->length;
     TRY(append_value(speller, &entry->children[0], position));
-    if (text->data[start] != '"') {
-        speller->key.length = 0;
-        TRY(buffer_append(&speller->key, text->data + start, text->length - start));
-        text->length = start;
-        TRY(json_append_string(text, buffer_str(&speller->key)));
-    }
-    TRY(buffer_append_str(text, STR(":")));
+    TRY(json_end_key(text, start, &speller->key));
     return append_value(speller, &entry->children[1], position);
 }
 

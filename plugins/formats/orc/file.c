@@ -115,7 +115,7 @@ Status file_read_tail(OrcFile *file, Arena *arena, Error *error) {
     TRY(adopt_postscript(file, postscript, start, error));
 
     ChunkSource source = file_chunk_source(file);
-    Extent extent = {start - (int64_t)postscript->footer_size, (int64_t)postscript->footer_size};
+    ByteRange extent = {start - (int64_t)postscript->footer_size, (int64_t)postscript->footer_size};
     Status status =
         message_read(MESSAGE(footer, "the footer"), &source, extent, arena, &file->footer, error);
     chunk_source_close(&source);

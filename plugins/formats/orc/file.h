@@ -12,7 +12,7 @@ typedef struct {
     const StoredFooter *footer; // its stripes lie within the file
     uint32_t writer_version;
     bool hybrid_calendar; // Julian until October 1582
-    Extent metadata;      // the statistics of the stripes
+    ByteRange metadata;   // the statistics of the stripes
     Layout layout;
 } OrcFile;
 

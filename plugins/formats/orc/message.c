@@ -30,7 +30,7 @@ Status message_unpack(MessageType type, Str bytes, Arena *arena, void *message, 
     return STATUS_OK;
 }
 
-Status message_read(MessageType type, ChunkSource *source, Extent extent, Arena *arena,
+Status message_read(MessageType type, ChunkSource *source, ByteRange extent, Arena *arena,
                     void *message, Error *error) {
     size_t limit = (size_t)MAX_MESSAGE_MB << 20;
     Stream stream = stream_over(source, extent);

@@ -20,5 +20,5 @@ MUST_USE Status message_unpack(MessageType type, Str bytes, Arena *arena, void *
                                Error *error);
 
 // The same for a message that fills a stream.
-MUST_USE Status message_read(MessageType type, ChunkSource *source, Extent extent, Arena *arena,
+MUST_USE Status message_read(MessageType type, ChunkSource *source, ByteRange extent, Arena *arena,
                              void *message, Error *error);

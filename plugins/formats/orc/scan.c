@@ -143,6 +143,15 @@ static Status read_split(Split *self, RowRange range, Reader **opened, Error *er
     return STATUS_OK;
 }
 
+static Status prefetch_split(Split *self, Demand demand, Prefetch **prefetch, Error *error) {
+    const StripeSplit *split = (StripeSplit *)self;
+    Stripe stripe;
+    Status status = stripe_open(&stripe, split->scan->file, split->stripe, error);
+    status = status ? status : stripe_prefetch(&stripe, demand, prefetch, error);
+    stripe_close(&stripe);
+    return status;
+}
+
 static void close_split(Split *self) {
     StripeSplit *split = (StripeSplit *)self;
     pthread_mutex_destroy(&split->lock);
@@ -159,6 +168,7 @@ static Status open_split(const FileScan *scan, size_t stripe, int64_t rows, Spli
                                                                      sizeof *split->known));
     *split = (StripeSplit){.base = {.statistics = {.rows = rows, .describe = describe},
                                     .read = read_split,
+                                    .prefetch = scan->file->input->prefetch ? prefetch_split : NULL,
                                     .close = close_split},
                            .scan = scan,
                            .stripe = stripe,

@@ -4,6 +4,7 @@
 enum {
     HEADER_SIZE = 3,
     PLAIN_STEP = 64 * 1024, // the least that is read of a file with no codec
+    REMOTE_STEP = 2 << 20,
 };
 
 void chunk_source_close(ChunkSource *source) {
@@ -11,7 +12,7 @@ void chunk_source_close(ChunkSource *source) {
     buffer_free(&source->expanded);
 }
 
-Stream stream_over(ChunkSource *source, Extent extent) {
+Stream stream_over(ChunkSource *source, ByteRange extent) {
     const uint8_t *nothing = (const uint8_t *)str_padding;
     return (Stream){.at = nothing,
                     .end = nothing,
@@ -21,7 +22,15 @@ Stream stream_over(ChunkSource *source, Extent extent) {
                     .buffer.budget = source->compressed.budget};
 }
 
+static void release_window(Stream *stream) {
+    if (stream->window) {
+        stream->window->release(stream->window);
+        stream->window = NULL;
+    }
+}
+
 void stream_close(Stream *stream) {
+    release_window(stream);
     buffer_free(&stream->buffer);
 }
 
@@ -29,8 +38,16 @@ static size_t bytes_unfetched(const Stream *stream) {
     return (size_t)(stream->extent.size - stream->fetched);
 }
 
-static Status read_ahead(const Stream *stream, size_t size, void *bytes, Error *error) {
+// A request for each chunk would be too slow, so a remote stream is fetched in longer steps.
+static Status read_ahead(Stream *stream, size_t size, void *bytes, Error *error) {
     InputFile *input = stream->source->input;
+    if (input->prefetch && stream->fetched + (int64_t)size > stream->window_end) {
+        ByteRange range = {stream->extent.offset + stream->fetched,
+                           (int64_t)MIN(MAX(size, REMOTE_STEP), bytes_unfetched(stream))};
+        stream->window_end = stream->fetched + range.size;
+        release_window(stream);
+        TRY(input->prefetch(input, &range, 1, &stream->window, error));
+    }
     return input->read_at(input, stream->extent.offset + stream->fetched, size, bytes, error);
 }
 

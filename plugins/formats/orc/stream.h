@@ -7,11 +7,6 @@
 
 #define FAIL_DAMAGED(error, ...) FAIL(error, STATUS_BAD_DATA, __VA_ARGS__)
 
-typedef struct {
-    int64_t offset;
-    int64_t size;
-} Extent;
-
 // What the streams of one thread share.
 typedef struct {
     InputFile *input;
@@ -29,15 +24,18 @@ typedef struct {
     const uint8_t *end;
 
     ChunkSource *source;
-    Extent extent;
+    ByteRange extent;
     int64_t fetched;      // where in the extent the next chunk starts
     uint32_t next_header; // of that chunk; or 0, if it is not yet read
     int64_t last_chunk;   // where in the extent the chunk that ends the buffer starts
     size_t last_chunk_size;
     Buffer buffer;
+
+    Prefetch *window; // of a remote file: the stretch of the extent that ends at `window_end`
+    int64_t window_end;
 } Stream;
 
-Stream stream_over(ChunkSource *source, Extent extent);
+Stream stream_over(ChunkSource *source, ByteRange extent);
 void stream_close(Stream *stream);
 
 static inline size_t stream_in_hand(const Stream *stream) {

@@ -16,11 +16,16 @@ static Status locate_streams(Stripe *stripe, const StoredStripe *stored, Error *
         }
         if (stream->kind < STREAM_KIND_COUNT) {
             stripe->columns[stream->column].streams[stream->kind] =
-                (Extent){(int64_t)offset, (int64_t)stream->size};
+                (ByteRange){(int64_t)offset, (int64_t)stream->size};
         }
         offset += stream->size;
     }
     return STATUS_OK;
+}
+
+static ByteRange footer_range(const StoredStripe *stored) {
+    return (ByteRange){(int64_t)(stored->offset + stored->index_size + stored->data_size),
+                       (int64_t)stored->footer_size};
 }
 
 Status stripe_open(Stripe *stripe, const OrcFile *file, size_t number, Error *error) {
@@ -34,10 +39,8 @@ Status stripe_open(Stripe *stripe, const OrcFile *file, size_t number, Error *er
                        .chunks = file_chunk_source(file),
                        .scratch.budget = file->context->budget,
                        .arena.budget = file->context->budget};
-    Extent extent = {(int64_t)(stored->offset + stored->index_size + stored->data_size),
-                     (int64_t)stored->footer_size};
-    Status status = message_read(MESSAGE(stripe_footer, "its footer"), &stripe->chunks, extent,
-                                 &stripe->arena, &stripe->footer, error);
+    Status status = message_read(MESSAGE(stripe_footer, "its footer"), &stripe->chunks,
+                                 footer_range(stored), &stripe->arena, &stripe->footer, error);
     status = status ? status : locate_streams(stripe, stored, error);
     return status ? error_prefix(error, status, "stripe %zu", number) : STATUS_OK;
 }
@@ -56,6 +59,38 @@ Status stripe_index(Stripe *stripe, const Node *node, const StoredIndex **index,
     }
     *index = column->index->n_entries == stripe->group_count ? column->index : NULL;
     return STATUS_OK;
+}
+
+// A column needs the nodes above its own and those below, which are numbered next.
+static void mark_nodes(const Layout *layout, const Node *node, bool *needed) {
+    for (const Node *above = node; above; above = above->parent) {
+        needed[above->id] = true;
+    }
+    for (size_t id = node->id + 1;
+         id < layout->node_count && layout->nodes[id].parent->id >= node->id; id++) {
+        needed[id] = true;
+    }
+}
+
+Status stripe_prefetch(Stripe *stripe, Demand demand, Prefetch **prefetch, Error *error) {
+    const OrcFile *file = stripe->file;
+    const Layout *layout = &file->layout;
+    bool *needed;
+    TRY_ALLOC(needed = ARENA_ZEROED(&stripe->arena, bool, layout->node_count));
+    for (size_t i = 0; i < demand.column_count; i++) {
+        mark_nodes(layout, layout->columns.items[demand.columns[i]], needed);
+    }
+    LIST(ByteRange) ranges = {0};
+    TRY(LIST_PUSH(&stripe->arena, &ranges, footer_range(file->footer->stripes[stripe->number])));
+    // For a few first rows, the streams' own steps fetch less.
+    bool wants_most = demand.rows > stripe->rows / 2;
+    for (size_t id = 0; wants_most && id < layout->node_count; id++) {
+        for (size_t kind = 0; needed[id] && kind <= STREAM_ROW_INDEX; kind++) {
+            ByteRange stream = stripe->columns[id].streams[kind];
+            TRY(stream.size ? LIST_PUSH(&stripe->arena, &ranges, stream) : STATUS_OK);
+        }
+    }
+    return file->input->prefetch(file->input, ranges.items, ranges.count, prefetch, error);
 }
 
 Status stripe_blame(const Stripe *stripe, uint32_t column, Status status, Error *error) {

@@ -4,7 +4,7 @@
 #include "file.h"
 
 typedef struct {
-    Extent streams[STREAM_KIND_COUNT]; // the offset is 0 where there is none
+    ByteRange streams[STREAM_KIND_COUNT]; // the offset is 0 where there is none
     const StoredIndex *index;
 } StripeColumn;
 
@@ -32,6 +32,9 @@ static inline bool stripe_has_stream(const Stripe *stripe, const Node *node, Str
 // Sets `*index` to NULL unless the node has an entry for every row group.
 MUST_USE Status stripe_index(Stripe *stripe, const Node *node, const StoredIndex **index,
                              Error *error);
+
+// Starts to fetch the stripe's footer, the streams of the demanded columns and their indexes.
+MUST_USE Status stripe_prefetch(Stripe *stripe, Demand demand, Prefetch **prefetch, Error *error);
 
 // Puts the column and the stripe before the message of a failure.
 Status stripe_blame(const Stripe *stripe, uint32_t column, Status status, Error *error);

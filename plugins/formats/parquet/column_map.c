@@ -1,10 +1,8 @@
 // Maps, put together again from the levels of their leaves and written as JSON objects.
-#include <math.h>
-
 #include "base/json_text.h"
 #include "columns.h"
+#include "common/json_value.h"
 #include "data/builder.h"
-#include "data/convert.h"
 
 typedef struct {
     Shreds shreds;
@@ -51,21 +49,8 @@ static Status write_text(Assembly *assembly, const char *text) {
 
 static Status write_leaf(Assembly *assembly, Cursor *cursor) {
     cursor->next++;
-    Type type = cursor->shreds.values->type;
-    Value value = cell_value(vector_cell(cursor->shreds.values, cursor->next_value++), 0);
-    if (type == TYPE_NULL) {
-        return write_text(assembly, "null");
-    }
-    if (type == TYPE_KEYWORD) {
-        return json_append_string(&assembly->json, value.str);
-    }
-    if (type == TYPE_DOUBLE ? isfinite(value.real)
-                            : type_in(type, TYPES_NUMERIC | TYPE_BIT(TYPE_BOOLEAN))) {
-        return value_format(type, value, &assembly->json);
-    }
-    TRY(write_text(assembly, "\""));
-    TRY(value_format(type, value, &assembly->json));
-    return write_text(assembly, "\"");
+    return json_append_cell(&assembly->json,
+                            vector_cell(cursor->shreds.values, cursor->next_value++));
 }
 
 static Status write_struct(Assembly *assembly, const Node *node) {
@@ -79,18 +64,11 @@ static Status write_struct(Assembly *assembly, const Node *node) {
     return write_text(assembly, "}");
 }
 
-// A key that is no string becomes the string of its JSON.
 static Status write_pair(Assembly *assembly, const Node *map) {
     Buffer *json = &assembly->json;
     size_t start = json->length;
     TRY(write_node(assembly, &map->children[0]));
-    if (json->data[start] != '"') {
-        assembly->scratch.length = 0;
-        TRY(buffer_append(&assembly->scratch, json->data + start, json->length - start));
-        json->length = start;
-        TRY(json_append_string(json, buffer_str(&assembly->scratch)));
-    }
-    TRY(write_text(assembly, ":"));
+    TRY(json_end_key(json, start, &assembly->scratch));
     return map->child_count == 2 ? write_node(assembly, &map->children[1])
                                  : write_text(assembly, "null");
 }

@@ -1,7 +1,7 @@
 // One Parquet file as a source.
 #include "source.h"
 
-#include "group_reader.h"
+#include "common/settle.h"
 #include "scan.h"
 
 typedef struct {
@@ -15,48 +15,21 @@ static Status scan_source(Source *self, const ScanRequest *request, Scan **scan,
     return scan_open(&((ParquetSource *)self)->file, request, scan);
 }
 
-static Status read_through(const RowGroup *group, uint32_t column, Error *error) {
-    GroupReader *opened;
-    TRY(group_reader_open(group, (RowRange){0, group->rows}, &opened));
-    Reader *reader = &opened->base;
-    Arena arena = {.budget = group->file->context->budget};
-    Batch batch;
-    Status status = reader->next(reader, &batch, error);
-    while (!status && batch.rows) {
-        const Vector *vector;
-        status =
-            reader->load(reader, column, (Selection){NULL, batch.rows}, &arena, &vector, error);
-        arena_reset(&arena);
-        status = status ? status : reader->next(reader, &batch, error);
-    }
-    arena_free(&arena);
-    reader->close(reader);
-    return status;
-}
-
 // An INT96 column is date_nanos unless one of its values does not fit.
-static Status settle_column(ParquetFile *file, uint32_t column, Error *error) {
+static Status settle_source(Source *self, Error *error) {
+    ParquetFile *file = &((ParquetSource *)self)->file;
     Layout *layout = &file->layout;
-    Field *field = &layout->schema.items[column];
-    for (size_t i = 0; i < file->row_group_count && field->type == TYPE_DATE_NANOS; i++) {
-        TRY(context_check(file->context));
-        Status status = read_through(&file->row_groups[i], column, error);
-        if (status == STATUS_SCHEMA_CHANGED) {
+    for (uint32_t column = 0; column < self->schema.count; column++) {
+        Field *field = &layout->schema.items[column];
+        bool holds = true;
+        if (field->provisional) {
+            TRY(guess_check(self, file->context, column, &holds, error));
+        }
+        if (!holds) {
             field->type = TYPE_DATE_MICROS;
             layout->leaves[layout->columns.items[column]->first_leaf].type = field->type;
-        } else {
-            TRY(status);
         }
-    }
-    field->provisional = false;
-    return STATUS_OK;
-}
-
-static Status settle_source(Source *self, Error *error) {
-    for (uint32_t column = 0; column < self->schema.count; column++) {
-        if (self->schema.items[column].provisional) {
-            TRY(settle_column(&((ParquetSource *)self)->file, column, error));
-        }
+        field->provisional = false;
     }
     return STATUS_OK;
 }
