@@ -13,6 +13,7 @@ struct PipelineRun {
     atomic_bool failed;
 
     pthread_mutex_t claim_lock; // held while the producer finds the next split, which may be slow
+    bool producer_broke;        // under that lock
 
     pthread_mutex_t lock;
     pthread_cond_t progress;
@@ -122,6 +123,7 @@ static void hold_split(Driver *driver, bool take_next) {
     pthread_mutex_unlock(&run->lock);
 }
 
+// A producer's failure takes a place in row order, as a split does.
 static Status claim_split(Driver *driver, bool *claimed) {
     PipelineRun *run = driver->run;
     Stage *producer = driver->stages;
@@ -130,12 +132,12 @@ static Status claim_split(Driver *driver, bool *claimed) {
     driver_enter(driver, NULL);
     pthread_mutex_lock(&run->claim_lock);
     driver_enter(driver, producer);
-    Status status = run->failed      ? STATUS_CANCELLED
-                    : run->satisfied ? STATUS_OK
-                                     : producer->op->class->claim(producer, claimed);
-    if (status) {
-        announce(run, &run->failed); // before another driver can ask a broken producer
-    } else if (*claimed) {
+    Status status = run->failed ? STATUS_CANCELLED : STATUS_OK;
+    if (!status && !run->satisfied && !run->producer_broke) {
+        status = producer->op->class->claim(producer, claimed);
+        run->producer_broke = status != STATUS_OK;
+    }
+    if (status || *claimed) {
         hold_split(driver, true);
         driver->rank = run->first_rank + run->in_hand[driver->index];
     }
@@ -225,11 +227,12 @@ static Status drive(Driver *driver) {
     Stage *producer = driver->stages;
     for (;;) {
         bool claimed;
-        TRY(claim_split(driver, &claimed));
-        if (!claimed) {
+        Status status = claim_split(driver, &claimed);
+        if (!status && !claimed) {
             break;
         }
-        TRY(weigh_fault(driver, call_stage(producer, producer->op->class->produce)));
+        status = status ? status : call_stage(producer, producer->op->class->produce);
+        TRY(weigh_fault(driver, status));
         TRY(end_split(driver));
         hold_split(driver, false);
     }

@@ -70,7 +70,8 @@ static bool is_harmless(Token before, Token token, Token after) {
     }
     return is_symbol(before, ":") && is_symbol(after, ",}") &&
            (token.kind == TOKEN_INTEGER || token.kind == TOKEN_DECIMAL ||
-            str_is(token.text, "true") || str_is(token.text, "false"));
+            str_is(token.text, "true") || str_is(token.text, "false") ||
+            str_is(token.text, "null"));
 }
 
 static size_t end_of(Token token) {

@@ -42,7 +42,8 @@ static Status let_through(Stage *stage, Page *page) {
     TRY(cut_page(page, rows_wanted(stage)));
     uint32_t rows = page->rows;
     Status status = stage_emit(stage, page);
-    shared->passed += rows;
+    // Rows that failed on their way must not make another driver think the limit is met.
+    shared->passed += !status || status == STATUS_ENOUGH ? rows : 0;
     return status ? status : rows_wanted(stage) ? STATUS_OK : STATUS_ENOUGH;
 }
 
