@@ -287,6 +287,10 @@ Status http_client_open(Context *context, const Options *options, Arena *arena, 
     return client->has_thread ? STATUS_OK : FAIL(error, STATUS_IO, "cannot start a thread");
 }
 
+Context *http_client_context(const HttpClient *client) {
+    return client->rules.context;
+}
+
 unsigned http_client_connections(const HttpClient *client) {
     return (unsigned)client->max_connections;
 }

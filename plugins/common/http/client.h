@@ -17,6 +17,7 @@ typedef struct HttpCall HttpCall;
 MUST_USE Status http_client_open(Context *context, const Options *options, Arena *arena,
                                  HttpClient **client, Error *error);
 
+Context *http_client_context(const HttpClient *client);
 unsigned http_client_connections(const HttpClient *client);
 
 // Sends a request and waits. A reply of any status is a success: see http_fail(). The response

@@ -1,0 +1,1 @@
+add_plugin(azure esqlake_http)

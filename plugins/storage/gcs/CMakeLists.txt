@@ -1,0 +1,1 @@
+add_plugin(gcs esqlake_http)

@@ -1,0 +1,1 @@
+add_plugin(http esqlake_http)

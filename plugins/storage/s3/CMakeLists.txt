@@ -1,0 +1,1 @@
+add_plugin(s3 esqlake_http)
