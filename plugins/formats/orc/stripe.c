@@ -63,7 +63,8 @@ Status stripe_index(Stripe *stripe, const Node *node, const StoredIndex **index,
 
 // A column needs the nodes above its own and those below, which are numbered next.
 static void mark_nodes(const Layout *layout, const Node *node, bool *needed) {
-    for (const Node *above = node; above; above = above->parent) {
+    needed[node->id] = true;
+    for (const Node *above = node->parent; above; above = above->parent) {
         needed[above->id] = true;
     }
     for (size_t id = node->id + 1;
