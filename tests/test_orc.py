@@ -101,6 +101,13 @@ def test_no_rows(path):
     assert (result.columns, result.rows) == ([("int", "integer"), ("text", "keyword")], [])
 
 
+def test_a_file_of_no_bytes_is_an_empty_bucket(path):
+    path.touch()
+    save({"n": [1]}, path.with_name("u.orc"))
+    result = query(f'FROM "{path.parent}"')
+    assert (result.rows, result.warnings) == ([[1]], [f"{path} is empty, so it gives no rows"])
+
+
 # ---- Pruning
 
 ROWS = 60_000
@@ -206,7 +213,7 @@ def test_what_is_no_orc_file(path):
 def test_cut_files(path):
     source = save(EVERY_TYPE, path)
     data = path.read_bytes()
-    for size in (0, 3, 4, 20, len(data) // 2, len(data) - 30, len(data) - 1):
+    for size in (3, 4, 20, len(data) // 2, len(data) - 30, len(data) - 1):
         path.write_bytes(data[:size])
         assert "t.orc" in query_error(source)
     path.write_bytes(data[:3] + data[40:])

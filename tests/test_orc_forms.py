@@ -128,6 +128,7 @@ def test_a_union_is_its_member(source):
     text = source(4, {"u": Column(orc.UNION, streams, members), "id": ids})
     assert values(text) == ["7", None, '"a\\""', None]
     assert values(f"{text} | WHERE id == 2") == ['"a\\""']
+    assert values(f"{text} | WHERE id IN (0, 3)") == ["7", None]
 
 
 def test_a_root_that_is_no_struct(source):

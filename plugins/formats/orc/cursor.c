@@ -225,7 +225,8 @@ Status cursor_read_nulls(Cursor *cursor, Slots *slots, Arena *arena, Error *erro
         }
         own = both;
     }
-    *slots = (Slots){slots->count, (uint32_t)filled, own};
+    slots->filled = (uint32_t)filled;
+    slots->nulls = own;
     return STATUS_OK;
 }
 

@@ -43,10 +43,11 @@ typedef struct {
     uint32_t count;
     uint32_t filled;
     const uint8_t *nulls; // NULL when all are filled
+    Selection wanted;     // where a value is dear to make, the other slots may be given any
 } Slots;
 
 static inline Slots slots_filled(uint32_t count) {
-    return (Slots){count, count, NULL};
+    return (Slots){count, count, NULL, {NULL, count}};
 }
 
 static inline bool slot_is_null(Slots slots, size_t index) {

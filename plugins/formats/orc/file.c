@@ -109,6 +109,13 @@ Status file_read_tail(OrcFile *file, Arena *arena, Error *error) {
             error, STATUS_BAD_DATA,
             "ORC cannot be read from a pipe, as its index is at the end; save it to a file");
     }
+    // Hive leaves such a file for a bucket that got no rows.
+    if (file->input->info.size == 0) {
+        static const StoredFooter nothing = STORED_FOOTER__INIT;
+        file->footer = &nothing;
+        context_warn(file->context, "%s is empty, so it gives no rows", file->input->info.location);
+        return STATUS_OK;
+    }
     StoredPostscript *postscript;
     int64_t start;
     TRY(read_postscript(file->input, arena, &postscript, &start, error));

@@ -102,18 +102,51 @@ static Status spell_next(Spelling *spelling, Branch *branch) {
                             : spell_struct(spelling, branch);
 }
 
+static void pass_over(Branch *branch, uint32_t count) {
+    uint32_t first = branch->next;
+    uint32_t filled = count;
+    branch->next += count;
+    if (branch->values) {
+        return;
+    }
+    for (uint32_t i = 0; branch->slots.nulls && i < count; i++) {
+        filled -= branch->slots.nulls[first + i];
+    }
+    if (branch->next_tag) {
+        while (filled--) {
+            pass_over(&branch->children[*branch->next_tag++], 1);
+        }
+        return;
+    }
+    count = branch->offsets ? branch->offsets[branch->next] - branch->offsets[first] : filled;
+    for (size_t i = 0; i < branch->node->stored->n_children; i++) {
+        pass_over(&branch->children[i], count);
+    }
+}
+
+// Rows that are not wanted are left null.
 static Status spell_rows(Spelling *spelling, Branch *root, Arena *arena, const Vector **spelt) {
     Vector *vector;
     Str *texts;
     uint8_t *nulls;
     TRY_ALLOC(*spelt = vector = vector_new(TYPE_KEYWORD, root->slots.count, arena, &texts));
-    TRY_ALLOC(nulls = ARENA_ARRAY(arena, uint8_t, vector->rows));
+    TRY_ALLOC(vector->nulls = nulls = ARENA_ARRAY(arena, uint8_t, vector->rows));
     for (uint32_t row = 0; row < vector->rows; row++) {
+        texts[row] = STR_EMPTY;
+        nulls[row] = 1;
+    }
+    for (uint32_t i = 0; i < root->slots.wanted.count; i++) {
+        uint32_t row = selection_row(root->slots.wanted, i);
+        if (row > root->next) {
+            pass_over(root, row - root->next);
+        }
         spelling->json.length = 0;
         TRY(spell_next(spelling, root));
         TRY(arena_copy_str(arena, buffer_str(&spelling->json), &texts[row]));
         nulls[row] = str_equal(texts[row], STR("null"));
-        vector->nulls = nulls[row] ? nulls : vector->nulls;
+    }
+    if (!memchr(nulls, 1, vector->rows)) {
+        vector->nulls = NULL;
     }
     return STATUS_OK;
 }

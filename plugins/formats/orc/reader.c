@@ -86,14 +86,18 @@ static Status load_rows(StripeReader *reader, uint32_t index, Selection selectio
     uint32_t span = selection_row(selection, selection.count - 1) - first + 1;
     TRY(advance_to(column, reader->first_row + first, error));
     column->next_row = reader->first_row + first + span;
-    TRY(read_node(column->root, slots_filled(span), arena, vector, error));
+    Slots slots = slots_filled(span);
     if (span > selection.count) {
         uint32_t *rows;
         TRY_ALLOC(rows = ARENA_ARRAY(arena, uint32_t, selection.count));
         for (size_t i = 0; i < selection.count; i++) {
             rows[i] = selection.rows[i] - first;
         }
-        TRY_ALLOC(*vector = vector_take(*vector, (Selection){rows, selection.count}, arena));
+        slots.wanted = (Selection){rows, selection.count};
+    }
+    TRY(read_node(column->root, slots, arena, vector, error));
+    if (slots.wanted.rows) {
+        TRY_ALLOC(*vector = vector_take(*vector, slots.wanted, arena));
     }
     return STATUS_OK;
 }
