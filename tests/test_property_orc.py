@@ -19,7 +19,7 @@ MOST_ROWS = 1500
 
 def integers(rng, rows, bits):
     """Stretches that lead a writer to each kind of run, at every width."""
-    parts = []
+    parts = [np.zeros(0, "int64")]
     while sum(map(len, parts)) < rows:
         size = rng.choice([2, 5, 40, 600, 1 + rows // 8])
         limit = 1 << int(rng.integers(1, bits + 1))
