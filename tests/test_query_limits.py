@@ -94,6 +94,15 @@ REFUSED = {
         "ROW " + chain(", ", "a{} = 1", 10000) + " | LIMIT 1" * 300,
         "the plan is too large",
     ),
+    "doubled text": (
+        'ROW a = REPEAT("x", 1000000) | EVAL b = LENGTH(REPLACE(a, "x", a)) | KEEP b',
+        "limit of 256 MB",
+    ),
+    "doubled values": ("ROW a = [1, 2]" + " | EVAL a = MV_APPEND(a, a)" * 40, "values in one row"),
+    "combined keys": (
+        f"ROW a = [{chain(', ', '{}', 200)}] | STATS BY a, b = a::long, c = a::double",
+        "combinations",
+    ),
     "encoding": (b'ROW a = "caf\xe9"', "UTF-8"),
 }
 

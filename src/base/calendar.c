@@ -136,6 +136,12 @@ bool take_utc_offset(Str *rest, int32_t *seconds) {
     return true;
 }
 
+// Java writes the zone after the offset, as in +01:00[Europe/Rome]. The offset decides.
+static bool is_end(Str rest) {
+    return rest.length == 0 || (rest.length > 2 && rest.data[0] == '[' &&
+                                memchr(rest.data, ']', rest.length) == rest.data + rest.length - 1);
+}
+
 bool parse_iso_timestamp(Str text, IsoTimestamp *timestamp) {
     *timestamp = (IsoTimestamp){0};
     if (!take_date(&text, timestamp)) {
@@ -152,7 +158,7 @@ bool parse_iso_timestamp(Str text, IsoTimestamp *timestamp) {
     }
     timestamp->has_offset = text.length > 0;
     if (text.length == 0 || take(&text, 'Z')) {
-        return text.length == 0;
+        return is_end(text);
     }
     timestamp->has_space |= take(&text, ' ');
     if (str_equal(text, STR("UTC"))) {
@@ -164,7 +170,7 @@ bool parse_iso_timestamp(Str text, IsoTimestamp *timestamp) {
         return false;
     }
     timestamp->instant.seconds -= offset;
-    return rest.length == 0;
+    return is_end(rest);
 }
 
 bool parse_time_of_day(Str text, int64_t *nanos) {

@@ -39,8 +39,7 @@ static inline CivilDate civil_from_days(int64_t days) {
     uint32_t day_of_year = in_century % 1461 / 4;
     uint32_t month = (5 * day_of_year + 2) / 153;
     return (CivilDate){
-        .year = (int64_t)(century * 100 + in_century / 1461 + (month >= 10)) -
-                YEARS_BEFORE_ZERO,
+        .year = (int64_t)(century * 100 + in_century / 1461 + (month >= 10)) - YEARS_BEFORE_ZERO,
         .month = (int)(month >= 10 ? month - 9 : month + 3),
         .day = (int)(day_of_year - (153 * month + 2) / 5 + 1),
     };
@@ -102,6 +101,7 @@ typedef struct {
 } IsoTimestamp;
 
 // yyyy[-MM[-dd[(T| )HH[:mm[:ss[(.|,)fraction]]][Z|offset]]]], with signed years past four digits.
+// A zone's name in brackets may follow the offset.
 bool parse_iso_timestamp(Str text, IsoTimestamp *timestamp);
 
 // HH[:mm[:ss[.fraction]]], as nanoseconds since midnight.

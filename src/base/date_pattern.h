@@ -57,7 +57,7 @@ struct DatePattern {
     LIST(PatternPiece) pieces;
     DateForm form;
     WeekRule weeks;
-    bool is_iso;       // it reads all that parse_iso_timestamp() does, but for spaces
+    bool is_iso;       // it reads all that date_read_iso() does
     DateUnit steady;   // within which the text never changes
     size_t most_bytes; // that date_pattern_write() touches
     DatePattern *next; // alternative
@@ -88,3 +88,6 @@ typedef struct {
 // ignored.
 MUST_USE Status date_pattern_read(const DatePattern *pattern, Str text, DateReader *reader,
                                   Instant *instant);
+
+// The same for ISO-8601, in which a zone's name may stand for the offset.
+MUST_USE Status date_read_iso(Str text, DateReader *reader, Instant *instant);

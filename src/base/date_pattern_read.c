@@ -327,17 +327,45 @@ static Status resolve(const Reading *reading, WeekRule weeks, DateReader *reader
     return STATUS_OK;
 }
 
+// Cuts off what follows the time of day from a letter or bracket on.
+static Str take_region(Str *text) {
+    const char *time = memchr(text->data, 'T', text->length);
+    size_t start = time ? (size_t)(time - text->data) + 1 : text->length;
+    while (start < text->length && text->data[start] < 'A') {
+        start++;
+    }
+    Str region = str_slice(*text, start, text->length);
+    text->length = start;
+    bool bracketed = str_starts_with(region, STR("[")) && str_ends_with(region, STR("]"));
+    return str_slice(region, bracketed, region.length - bracketed);
+}
+
+Status date_read_iso(Str text, DateReader *reader, Instant *instant) {
+    IsoTimestamp iso;
+    const TimeZone *zone = reader->zone;
+    if (UNLIKELY(!parse_iso_timestamp(text, &iso))) {
+        Str region = take_region(&text);
+        if (!region.length || !parse_iso_timestamp(text, &iso) || iso.has_offset) {
+            return STATUS_BAD_DATA;
+        }
+        TRY(find_named_zone(reader, region, &zone));
+    }
+    *instant = iso.instant;
+    if (zone && !iso.has_offset) {
+        instant->seconds = time_zone_to_utc(zone, instant->seconds);
+    }
+    return iso.has_space ? STATUS_BAD_DATA : STATUS_OK;
+}
+
 Status date_pattern_read(const DatePattern *pattern, Str text, DateReader *reader,
                          Instant *instant) {
     Status status = STATUS_BAD_DATA;
     for (; pattern && status == STATUS_BAD_DATA; pattern = pattern->next) {
-        IsoTimestamp iso;
-        if (pattern->is_iso && parse_iso_timestamp(text, &iso) && !iso.has_space) {
-            *instant = iso.instant;
-            if (reader->zone && !iso.has_offset) {
-                instant->seconds = time_zone_to_utc(reader->zone, instant->seconds);
+        if (pattern->is_iso) {
+            status = date_read_iso(text, reader, instant);
+            if (status != STATUS_BAD_DATA) {
+                return status;
             }
-            return STATUS_OK;
         }
         Reading reading;
         reading.at = (Progress){.next = text.data};

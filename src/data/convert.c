@@ -4,6 +4,7 @@
 #include "base/cpu.h"
 #include "base/number.h"
 #include "data/builder.h"
+#include "data/date_text.h"
 #include "data/version.h"
 
 enum {
@@ -136,11 +137,13 @@ bool value_convert_exactly(Type from, Value value, Type to, Value *converted) {
 static Status parse_values(const Vector *flat, Type to, const TimeZone *zone, Arena *arena,
                            void *out, uint8_t *failed) {
     const Str *texts = flat->values;
+    DateReader dates = {.zone = zone, .arena = arena};
     uint32_t count = vector_value_count(flat);
     for (uint32_t i = 0; i < count; i++) {
         Value value = {.str = STR_EMPTY};
-        Status status = flat->nulls && flat->nulls[i]
-                            ? STATUS_BAD_DATA
+        Status status = flat->nulls && flat->nulls[i] ? STATUS_BAD_DATA
+                        : type_in(to, TYPES_INSTANT)
+                            ? date_from_text(to, texts[i], NULL, &dates, &value.int64)
                             : value_parse(to, texts[i], zone, arena, &value);
         if (status != STATUS_BAD_DATA) {
             TRY(status);

@@ -4,6 +4,7 @@
 #include "base/calendar.h"
 #include "base/number.h"
 #include "data/convert.h"
+#include "data/date_text.h"
 #include "data/ip.h"
 #include "data/time_span.h"
 #include "data/version.h"
@@ -108,18 +109,16 @@ static bool parse_unsigned(Str text, uint64_t *value) {
     return real < 0x1p64;
 }
 
-static bool parse_date(Type type, Str text, const TimeZone *zone, int64_t *ticks) {
-    IsoTimestamp timestamp;
-    if (!parse_iso_timestamp(text, &timestamp) || timestamp.has_space) {
-        return false;
-    }
-    if (zone && !timestamp.has_offset) {
-        timestamp.instant.seconds = time_zone_to_utc(zone, timestamp.instant.seconds);
-    }
-    return instant_to_ticks(timestamp.instant, type_ticks_per_second(type), ticks);
+Status date_from_text(Type type, Str text, const DatePattern *format, DateReader *reader,
+                      int64_t *ticks) {
+    Instant instant;
+    TRY(format ? date_pattern_read(format, text, reader, &instant)
+               : date_read_iso(text, reader, &instant));
+    return instant_to_ticks(instant, type_ticks_per_second(type), ticks) ? STATUS_OK
+                                                                         : STATUS_BAD_DATA;
 }
 
-static bool parse_fixed_width(Type type, Str text, const TimeZone *zone, Value *value) {
+static bool parse_fixed_width(Type type, Str text, Value *value) {
     int64_t whole = 0;
     Type span_type;
     switch (type) {
@@ -137,10 +136,6 @@ static bool parse_fixed_width(Type type, Str text, const TimeZone *zone, Value *
         return parse_unsigned(text, &value->uint64);
     case TYPE_DOUBLE:
         return parse_double(text, &value->real) || parse_double(str_trim(text), &value->real);
-    case TYPE_DATE:
-    case TYPE_DATE_MICROS:
-    case TYPE_DATE_NANOS:
-        return parse_date(type, text, zone, &value->int64);
     case TYPE_TIME:
         return parse_time_of_day(text, &value->int64);
     case TYPE_DATE_PERIOD:
@@ -158,6 +153,11 @@ Status value_parse(Type type, Str text, const TimeZone *zone, Arena *arena, Valu
     case TYPE_TEXT:
         value->str = text;
         return STATUS_OK;
+    case TYPE_DATE:
+    case TYPE_DATE_MICROS:
+    case TYPE_DATE_NANOS:
+        return date_from_text(type, text, NULL, &(DateReader){.zone = zone, .arena = arena},
+                              &value->int64);
     case TYPE_VERSION:
         return version_encode(text, arena, &value->str);
     case TYPE_IP:
@@ -166,6 +166,6 @@ Status value_parse(Type type, Str text, const TimeZone *zone, Arena *arena, Valu
         return ip_parse(text, LEADING_ZEROS_REJECT, (uint8_t *)address) ? STATUS_OK
                                                                         : STATUS_BAD_DATA;
     default:
-        return parse_fixed_width(type, text, zone, value) ? STATUS_OK : STATUS_BAD_DATA;
+        return parse_fixed_width(type, text, value) ? STATUS_OK : STATUS_BAD_DATA;
     }
 }

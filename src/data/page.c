@@ -71,6 +71,18 @@ Status page_get(Page *page, uint32_t slot, const Vector **vector, Error *error) 
     return STATUS_OK;
 }
 
+bool page_settles(const Page *page, Predicate comparison, bool *answer) {
+    const PageSlot *held = &page->slots[comparison.column];
+    if (!page->statistics || !held->lazy) {
+        return false;
+    }
+    comparison.column = held->column;
+    ColumnStatistics known = statistics_describe(page->statistics, held->column);
+    Match match = predicate_judge_bounds(&comparison, &known);
+    *answer = match == MATCH_ALL;
+    return match != MATCH_SOME;
+}
+
 Status page_narrow(Page *page, Selection selection) {
     if (selection.count == page->rows) {
         return STATUS_OK;

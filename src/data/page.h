@@ -6,6 +6,7 @@
 // compacted when it is next asked for. So operators and kernels see only dense vectors.
 #pragma once
 
+#include "data/predicate.h"
 #include "data/vector.h"
 
 // Makes the selected rows of a lazy column. It is called at most once a column and page.
@@ -23,6 +24,8 @@ typedef struct {
     Narrowing *narrowing; // the latest, or NULL
     ColumnLoader load;
     void *source;
+    const Statistics
+        *statistics; // of the source's columns, over these rows and maybe more; or NULL
 } Page;
 
 // A page whose slots are all empty.
@@ -35,6 +38,10 @@ void page_set(Page *page, uint32_t slot, const Vector *vector);
 void page_set_lazy(Page *page, uint32_t slot, uint32_t column);
 
 MUST_USE Status page_get(Page *page, uint32_t slot, const Vector **vector, Error *error);
+
+// Whether statistics show that a comparison of a column that is not yet loaded gives one answer,
+// true or false, in every row. The predicate's `column` is a slot.
+bool page_settles(const Page *page, Predicate comparison, bool *answer);
 
 // Keeps the selected rows, which ascend without repeats and live as long as the page.
 MUST_USE Status page_narrow(Page *page, Selection selection);

@@ -73,6 +73,21 @@ static Match judge_range(const Predicate *predicate, const ColumnStatistics *kno
     }
 }
 
+Match predicate_judge_bounds(const Predicate *comparison, const ColumnStatistics *known) {
+    Type type = comparison->type;
+    bool has_nan =
+        type == TYPE_DOUBLE && (known->nan_count != 0 || isnan(comparison->values->real));
+    if (!known->has_bounds || known->null_count != 0 || known->multivalued || has_nan) {
+        return MATCH_SOME;
+    }
+    if (comparison->kind != PREDICATE_IN && comparison->kind != PREDICATE_NOT_IN) {
+        return judge_range(comparison, known);
+    }
+    bool never = !within_bounds(type, comparison->values[0], known);
+    bool always = !never && value_compare(type, known->min, known->max) == 0;
+    return comparison->kind == PREDICATE_IN ? match_of(never, always) : match_of(always, never);
+}
+
 static Status judge_leaf(const Predicate *predicate, const Statistics *statistics, Match *match,
                          Error *error) {
     ColumnStatistics known = statistics_describe(statistics, predicate->column);

@@ -72,6 +72,10 @@ typedef enum {
 MUST_USE Status predicate_judge(const Predicate *predicate, const Statistics *statistics,
                                 Match *match, Error *error);
 
+// Judges a comparison with one value. MATCH_NONE here means that it is false, and so not null, in
+// every row.
+Match predicate_judge_bounds(const Predicate *comparison, const ColumnStatistics *known);
+
 ColumnStatistics statistics_describe(const Statistics *statistics, uint32_t column);
 
 // The statistics of `rows` rows that all hold `value`, or null.

@@ -61,8 +61,11 @@ static Status run_pipelines(Execution *execution, Error *error) {
             TRY(create_operator(execution, steps->items[k], error));
         }
         TRY(pipeline_run(execution, pipeline, (uint64_t)i << PIPELINE_RANK_BITS, error));
-        if (!steps->items[0]->scan.row_id) {
-            destroy_operator(&execution->operators[steps->items[0]->id]);
+        Operator *producer = &execution->operators[steps->items[0]->id];
+        if (pipeline->read_again) {
+            producer->class->rewind(producer);
+        } else if (!producer->step->scan.row_id) {
+            destroy_operator(producer);
         }
         if (pipeline->last_input) {
             Operator *last = &execution->operators[steps->items[steps->count - 1]->id];

@@ -38,3 +38,8 @@ MUST_USE Status grouper_keys(const Grouper *grouper, uint32_t first, uint32_t co
 // changed. The result may be longer than a page.
 MUST_USE Status keys_expand(const Vector **keys, size_t key_count, uint32_t rows, Arena *arena,
                             Selection *sources);
+
+// The most rows that keys_expand() can give where several keys multiply; else 0. Refuses a row with
+// too many.
+MUST_USE Status keys_count_combinations(const Vector *const *keys, size_t key_count, uint32_t rows,
+                                        uint64_t *total, Error *error);

@@ -74,6 +74,7 @@ typedef struct {
     Status (*claim)(Stage *stage, bool *claimed);
     Status (*produce)(Stage *stage);
     void (*close_producer)(Stage *stage);
+    void (*rewind)(Operator *op); // to produce the same rows for another pipeline
 } OperatorClass;
 
 struct Operator {

@@ -35,9 +35,9 @@ static Status finish_call(const ExprBuilder *builder, Expr draft, const Expr **r
 }
 
 static Status check_convertible(const ExprBuilder *builder, Type from, Type to, Span place) {
-    return type_can_convert(from, to)
-               ? STATUS_OK
-               : FAIL_AT(builder->error, place, "cannot cast %s to %s", type_name(from), type_name(to));
+    return type_can_convert(from, to) ? STATUS_OK
+                                      : FAIL_AT(builder->error, place, "cannot cast %s to %s",
+                                                type_name(from), type_name(to));
 }
 
 Status expr_convert(const ExprBuilder *builder, const Expr *expr, Type type,
@@ -105,7 +105,9 @@ static Status cast_arguments(const ExprBuilder *builder, Overload *overload) {
     for (size_t i = 0; i < overload->arg_count; i++) {
         const Parameter *parameter = overload_parameter(overload, i);
         const Expr **arg = &overload->args[i];
-        Type type = parameter->as ? parameter->as : parameter->unify ? overload->unified : (*arg)->type;
+        Type type = parameter->as      ? parameter->as
+                    : parameter->unify ? overload->unified
+                                       : (*arg)->type;
         if (!type_in(type, parameter->types) && type == TYPE_NULL) {
             // The kernel reads the slots of nulls, so they must have a width that it expects.
             type = (Type)__builtin_ctz(parameter->types);
@@ -114,7 +116,8 @@ static Status cast_arguments(const ExprBuilder *builder, Overload *overload) {
         TRY(expr_convert(builder, *arg, type, arg));
         bool single = !(*arg)->multivalued || overload->function->input == TAKES_WHOLE_CELLS;
         if (parameter->constant && ((*arg)->kind != EXPR_CONSTANT || !single)) {
-            return overload_reject(builder, overload, i, single ? "a constant" : "one constant value");
+            return overload_reject(builder, overload, i,
+                                   single ? "a constant" : "one constant value");
         }
     }
     return STATUS_OK;
@@ -137,7 +140,8 @@ static Status bind_call(const ExprBuilder *builder, const Overload *overload, Bi
     for (size_t i = 0; i < overload->arg_count; i++) {
         const Expr *arg = overload->args[i];
         types[i] = arg->type;
-        constants[i] = arg->multivalued && sees_single_values(overload->function) ? NULL : arg->constant;
+        constants[i] =
+            arg->multivalued && sees_single_values(overload->function) ? NULL : arg->constant;
     }
     binding->types = types;
     binding->constants = constants;
@@ -179,7 +183,8 @@ static Status build_call(const ExprBuilder *builder, Overload *overload, Options
                   .options = options,
                   .kernel = binding.kernel,
                   .aggregate = binding.aggregate,
-                  .bound = binding.bound};
+                  .bound = binding.bound,
+                  .rounds_down_by = binding.rounds_down_by};
     return finish_call(builder, draft, call);
 }
 
@@ -195,8 +200,8 @@ static Status build_in(const ExprBuilder *builder, Overload *in, const Expr **ca
         *call = alternatives.items[0];
         return STATUS_OK;
     }
-    return expr_call(builder, function_find(STR("or")), alternatives.items, alternatives.count, NULL,
-                     in->place, call);
+    return expr_call(builder, function_find(STR("or")), alternatives.items, alternatives.count,
+                     NULL, in->place, call);
 }
 
 static Status check_options(const ExprBuilder *builder, const Function *function,

@@ -138,9 +138,54 @@ static Status compute_entries(Evaluator *evaluator, Term *term, const Vector *di
     return STATUS_OK;
 }
 
+// Spares decoding a column whose bounds decide its comparison with a constant.
+static bool settled_by_statistics(const Expr *expr, const Page *page, bool *answer) {
+    static const PredicateKind kinds[] = {
+        [ROLE_EQUAL] = PREDICATE_IN,        [ROLE_NOT_EQUAL] = PREDICATE_NOT_IN,
+        [ROLE_LESS] = PREDICATE_LESS,       [ROLE_LESS_EQUAL] = PREDICATE_LESS_EQUAL,
+        [ROLE_GREATER] = PREDICATE_GREATER, [ROLE_GREATER_EQUAL] = PREDICATE_GREATER_EQUAL,
+    };
+    Role role = expr_role(expr);
+    Value value;
+    if (!page->statistics || role >= COUNT_OF(kinds) || !kinds[role]) {
+        return false;
+    }
+    const Expr *left = expr->args[0];
+    if (left->kind != EXPR_COLUMN || left->multivalued || left->type != expr->args[1]->type ||
+        !expr_single_value(expr->args[1], &value)) {
+        return false;
+    }
+    return page_settles(page,
+                        (Predicate){.kind = kinds[role],
+                                    .column = left->column->slot,
+                                    .type = left->type,
+                                    .values = &value,
+                                    .value_count = 1},
+                        answer);
+}
+
+static bool needs_no_column(const Term *term, const Page *page) {
+    bool answer;
+    if (!page->statistics || term->expr->kind == EXPR_COLUMN) {
+        return false;
+    }
+    if (settled_by_statistics(term->expr, page, &answer)) {
+        return true;
+    }
+    for (size_t i = 0; i < term->arg_count; i++) {
+        if (!needs_no_column(&term->args[i], page)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static Status evaluate_by_entry(Evaluator *evaluator, Term *term, Page *page,
                                 const Vector **result) {
     const Vector *column;
+    if (needs_no_column(term, page)) {
+        return evaluate_call(evaluator, term, page, result);
+    }
     TRY(page_get(page, term->sole_column->slot, &column, evaluator->error));
     if (term->entries_would_warn && term->warnings_then != evaluator->warning_count) {
         term->cache.filled = false;
@@ -158,6 +203,12 @@ static Status evaluate_by_entry(Evaluator *evaluator, Term *term, Page *page,
 
 Status term_evaluate(Evaluator *evaluator, Term *term, Page *page, const Vector **result) {
     const Expr *expr = term->expr;
+    bool answer;
+    if (settled_by_statistics(expr, page, &answer)) {
+        TRY_ALLOC(*result = vector_constant(TYPE_BOOLEAN, &(Value){.boolean = answer}, page->rows,
+                                            page->arena));
+        return STATUS_OK;
+    }
     if (expr->kind == EXPR_CALL) {
         return term->sole_column && !evaluator->speculating
                    ? evaluate_by_entry(evaluator, term, page, result)

@@ -1,6 +1,8 @@
 // The leaves of expressions, and walks over them.
 #include "expr/expr.h"
 
+#include <stdio.h>
+
 const Expr *expr_constant(Arena *arena, const Vector *value, Span place) {
     Expr *expr = ARENA_NEW(arena, Expr);
     if (expr) {
@@ -43,6 +45,15 @@ bool expr_single_value(const Expr *expr, Value *value) {
 bool expr_is_null(const Expr *expr) {
     return expr->type == TYPE_NULL ||
            (expr->kind == EXPR_CONSTANT && vector_cell(expr->constant, 0).count == 0);
+}
+
+Status expr_blame_text(const Expr *expr, Status status, Error *error) {
+    if (status == STATUS_BAD_QUERY && expr->kind == EXPR_COLUMN && expr->column->doubt) {
+        size_t length = strlen(error->message);
+        snprintf(error->message + length, sizeof error->message - length, "; column [%.*s] %s",
+                 STR_ARGS(expr->column->name), expr->column->doubt);
+    }
+    return status;
 }
 
 static bool cells_equal(Type type, Cell a, Cell b) {

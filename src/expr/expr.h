@@ -11,6 +11,7 @@ typedef struct {
     Type type;
     bool multivalued;
     const Vector *constant; // its value in every row, where the analyzer knows it; one row
+    const char *doubt;      // see Field
     bool has_slot;          // these two are set by physical planning
     uint32_t slot;
 } Column;
@@ -41,6 +42,7 @@ struct Expr {
     Kernel kernel;
     const struct Aggregate *aggregate;
     const void *bound;
+    double rounds_down_by; // see Binding
 };
 
 typedef LIST(const Expr *) ExprList;
@@ -82,6 +84,10 @@ bool expr_single_value(const Expr *expr, Value *value);
 
 // Whether it is known to be null in every row.
 bool expr_is_null(const Expr *expr);
+
+// Returns the status of a failure over types. If `expr` is a column that a reader left as text, the
+// message gains the reason.
+Status expr_blame_text(const Expr *expr, Status status, Error *error);
 
 // Whether they always give the same values.
 bool expr_equal(const Expr *a, const Expr *b);

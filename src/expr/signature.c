@@ -68,9 +68,10 @@ static Status try_literal(const ExprBuilder *builder, Type type, const Expr **li
 static Status read_literal(const ExprBuilder *builder, TypeSet allowed, TypeSet preferred,
                            const Expr **literal) {
     static const Type order[] = {
-        TYPE_DOUBLE,     TYPE_INTEGER, TYPE_LONG, TYPE_UNSIGNED_LONG, TYPE_DATE,
-        TYPE_DATE_MICROS, TYPE_DATE_NANOS, TYPE_TIME, TYPE_IP, TYPE_BOOLEAN,
-        TYPE_DATE_PERIOD, TYPE_TIME_DURATION, TYPE_VERSION,
+        TYPE_DOUBLE,  TYPE_INTEGER,     TYPE_LONG,        TYPE_UNSIGNED_LONG,
+        TYPE_DATE,    TYPE_DATE_MICROS, TYPE_DATE_NANOS,  TYPE_TIME,
+        TYPE_IP,      TYPE_BOOLEAN,     TYPE_DATE_PERIOD, TYPE_TIME_DURATION,
+        TYPE_VERSION,
     };
     const TypeSet rounds[] = {allowed & preferred, allowed & ~preferred};
     for (size_t round = 0; round < COUNT_OF(rounds); round++) {
@@ -125,16 +126,16 @@ static Status fit(const ExprBuilder *builder, Overload *trial, const Expr *const
 
 Status overload_reject(const ExprBuilder *builder, const Overload *overload, size_t index,
                        const char *must) {
-    enum {
-        MAX_QUOTE = 80
-    };
+    enum { MAX_QUOTE = 80 };
     const Expr *arg = overload->args[index];
     Str query = builder->session->context->query;
     size_t start = MIN(arg->place.offset, query.length);
-    Str source = str_slice(query, start, MIN(start + MIN(arg->place.length, MAX_QUOTE), query.length));
-    return FAIL_AT(builder->error, arg->place, "argument %zu of [%s] must be %s, found [%.*s] of type %s",
-                   index + 1, function_display_name(overload->function).text, must,
-                   STR_ARGS(source), type_name(arg->type));
+    Str source =
+        str_slice(query, start, MIN(start + MIN(arg->place.length, MAX_QUOTE), query.length));
+    return FAIL_AT(builder->error, arg->place,
+                   "argument %zu of [%s] must be %s, found [%.*s] of type %s", index + 1,
+                   function_display_name(overload->function).text, must, STR_ARGS(source),
+                   type_name(arg->type));
 }
 
 Status overload_choose(const ExprBuilder *builder, Overload *overload) {
@@ -167,5 +168,10 @@ Status overload_choose(const ExprBuilder *builder, Overload *overload) {
                        function_display_name(function).text, trial.arg_count,
                        trial.arg_count == 1 ? "" : "s", function->usage);
     }
-    return overload_reject(builder, overload, best.index, type_set_names(best.expected).text);
+    Status status =
+        overload_reject(builder, overload, best.index, type_set_names(best.expected).text);
+    for (size_t i = 0; i <= best.index; i++) {
+        status = expr_blame_text(overload->args[i], status, builder->error);
+    }
+    return status;
 }

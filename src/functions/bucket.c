@@ -45,6 +45,14 @@ static Status truncate_dates(Call *call) {
     return timeline_apply(call, call->bound, truncate_each);
 }
 
+// A month may be longer than the mean, and a zone's clocks have been set back by a whole day.
+static Status keep_grid(Binding *binding, const TimeGrid *grid) {
+    double day = (double)grid->ticks_per_second * SECONDS_PER_DAY;
+    binding->rounds_down_by =
+        time_grid_width(grid) + (grid->months ? 4 * day : 0) + (grid->zone ? day : 0);
+    return binding_keep(binding, grid, sizeof *grid);
+}
+
 static Status bind_grid(Binding *binding, size_t span_index, Error *error) {
     TimeGrid grid;
     const char *problem =
@@ -53,7 +61,7 @@ static Status bind_grid(Binding *binding, size_t span_index, Error *error) {
     if (problem) {
         return FAIL_AT(error, binding->place, "the span of a bucket %s", problem);
     }
-    return binding_keep(binding, &grid, sizeof grid);
+    return keep_grid(binding, &grid);
 }
 
 static Status bind_date_trunc(Binding *binding, Error *error) {
@@ -83,7 +91,7 @@ static Status bind_automatic_grid(Binding *binding) {
         }
         time_grid_of(type, span, binding->type, binding->session->zone, &chosen);
     }
-    return binding_keep(binding, &chosen, sizeof chosen);
+    return keep_grid(binding, &chosen);
 }
 
 // ---- Numbers
@@ -206,6 +214,7 @@ static Status bind_bucket(Binding *binding, Error *error) {
         width =
             automatic_width(width, binding_value(binding, 2).real, binding_value(binding, 3).real);
     }
+    binding->rounds_down_by = width > 0 && isfinite(width) ? width : 0;
     return binding_keep(binding, &width, sizeof width);
 }
 

@@ -84,6 +84,8 @@ typedef struct {
     const struct Aggregate *aggregate;
     const void *bound;
     size_t input_count; // leading arguments that the kernel gets; `bound` stands for the rest
+    // If set, the result is the first input less at most this much, so statistics can bound it.
+    double rounds_down_by;
 } Binding;
 
 // The value of an argument that is constant. Unless the function takes whole cells or is an

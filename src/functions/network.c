@@ -227,7 +227,8 @@ static Status network_direction(Call *call) {
 }
 
 // clang-format off
-#define IP_PARAMETER {.types = TYPE_BIT(TYPE_IP)}
+// Files have no type for addresses, so a string will do.
+#define IP_PARAMETER {.types = TYPE_BIT(TYPE_IP) | TYPES_STRING, .as = TYPE_IP}
 // clang-format on
 
 static const Function functions[] = {

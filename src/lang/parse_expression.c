@@ -169,6 +169,12 @@ static Status parse_candidates(Parser *parser, const char *name, Span start,
     Syntax call = call_of(name, start);
     TRY(LIST_PUSH(parser->arena, &call.args, *expression));
     TRY(parser_expect(parser, "("));
+    Parser ahead = *parser;
+    if ((parser_accept(&ahead, "from") || parser_accept(&ahead, "row")) &&
+        (parser_at_name(&ahead) || ahead.token.kind == TOKEN_STRING)) {
+        return FAIL_AT(parser->error, parser->token.place,
+                       "a subquery in IN is not supported: use LOOKUP JOIN");
+    }
     do {
         TRY(add_operand(parser, &call, parse_comparison));
     } while (parser_accept(parser, ","));

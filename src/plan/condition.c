@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "plan/value_range.h"
+
 typedef struct {
     const ScanNode *scan;
     Arena *arena;
@@ -10,6 +12,10 @@ typedef struct {
 
 // Points the predicate at the field that `expr` is, if it is one.
 static bool aim_at_field(const Translator *translator, const Expr *expr, Predicate *predicate) {
+    if (expr_role(expr) == ROLE_CAST && type_in(expr->type, TYPES_STRING) &&
+        type_in(expr->args[0]->type, TYPES_STRING)) {
+        expr = expr->args[0];
+    }
     predicate->type = expr->type;
     return expr->kind == EXPR_COLUMN && expr->type != TYPE_NULL &&
            scan_find_field(translator->scan, expr->column, &predicate->column);
@@ -25,12 +31,65 @@ static bool comparable_constant(const Expr *expr, Type type, Value *value) {
     return type != TYPE_DOUBLE || !isnan(value->real);
 }
 
+// The values from bounds[0] to bounds[1], by those of the two comparisons that are not unknown.
+static Status between(Arena *arena, Predicate leaf, const PredicateKind kinds[2],
+                      const Value bounds[2], Predicate *predicate) {
+    Predicate *sides;
+    TRY_ALLOC(sides = ARENA_ARRAY(arena, Predicate, 2));
+    for (size_t i = 0; i < 2; i++) {
+        Value *bound;
+        TRY_ALLOC(bound = ARENA_NEW(arena, Value));
+        *bound = bounds[i];
+        sides[i] = leaf;
+        sides[i].kind = kinds[i];
+        sides[i].values = bound;
+        sides[i].value_count = 1;
+    }
+    *predicate = kinds[0] && kinds[1]
+                     ? (Predicate){.kind = PREDICATE_AND, .children = sides, .child_count = 2}
+                     : sides[!kinds[0]];
+    return STATUS_OK;
+}
+
+// A bucket or cast of a field against constants.
+static Status translate_range(Translator *translator, const Expr *expr, PredicateKind kind,
+                              Predicate *predicate) {
+    const Expr *tested = expr->args[0];
+    const Expr *column = range_column(tested);
+    Predicate leaf = {0};
+    if (kind == PREDICATE_NOT_IN || !column || !aim_at_field(translator, column, &leaf)) {
+        return STATUS_OK;
+    }
+    ValueRange range = {INFINITY, -INFINITY};
+    for (size_t i = 1; i < expr->arg_count; i++) {
+        Value value;
+        if (!comparable_constant(expr->args[i], tested->type, &value)) {
+            return STATUS_OK;
+        }
+        ValueRange point = range_of_value(tested, value);
+        range = (ValueRange){MIN(range.least, point.least), MAX(range.most, point.most)};
+    }
+    if (kind == PREDICATE_LESS || kind == PREDICATE_LESS_EQUAL) {
+        range.least = -INFINITY;
+    } else if (kind != PREDICATE_IN) {
+        range.most = INFINITY;
+    }
+    range = range_under(tested, range);
+    Value bounds[2] = {0};
+    bool has_least = range_end_value(leaf.type, range.least, true, &bounds[0]);
+    bool has_most = range_end_value(leaf.type, range.most, false, &bounds[1]);
+    PredicateKind kinds[] = {has_least ? PREDICATE_GREATER_EQUAL : PREDICATE_UNKNOWN,
+                             has_most ? PREDICATE_LESS_EQUAL : PREDICATE_UNKNOWN};
+    translator->equivalent = false;
+    return between(translator->arena, leaf, kinds, bounds, predicate);
+}
+
 // A field against one or more constants.
 static Status translate_comparison(Translator *translator, const Expr *expr, PredicateKind kind,
                                    Predicate *predicate) {
     Predicate leaf = {.kind = kind, .value_count = expr->arg_count - 1};
     if (!aim_at_field(translator, expr->args[0], &leaf)) {
-        return STATUS_OK;
+        return translate_range(translator, expr, kind, predicate);
     }
     Value *values;
     TRY_ALLOC(leaf.values = values = ARENA_ARRAY(translator->arena, Value, leaf.value_count));
@@ -54,7 +113,7 @@ static Status translate_order(Translator *translator, const Expr *expr, bool neg
 
 // The strings with a prefix lie from it up to the prefix with its last byte raised.
 static Status translate_prefix(Translator *translator, const Expr *expr, Predicate *predicate) {
-    Predicate leaf = {.value_count = 1};
+    Predicate leaf = {0};
     Value pattern;
     if (expr->arg_count != 2 || !aim_at_field(translator, expr->args[0], &leaf) ||
         !type_in(leaf.type, TYPES_STRING) ||
@@ -74,21 +133,11 @@ static Status translate_prefix(Translator *translator, const Expr *expr, Predica
         return STATUS_OK;
     }
     char *end;
-    Value *bounds;
-    Predicate *sides;
     TRY_ALLOC(end = arena_c_string(translator->arena, prefix));
-    TRY_ALLOC(bounds = ARENA_ARRAY(translator->arena, Value, 2));
-    TRY_ALLOC(sides = ARENA_ARRAY(translator->arena, Predicate, 2));
     ((uint8_t *)end)[prefix.length - 1]++;
-    bounds[0].str = prefix;
-    bounds[1].str = (Str){end, prefix.length};
-    for (size_t i = 0; i < 2; i++) {
-        sides[i] = leaf;
-        sides[i].kind = i ? PREDICATE_LESS : PREDICATE_GREATER_EQUAL;
-        sides[i].values = &bounds[i];
-    }
-    *predicate = (Predicate){.kind = PREDICATE_AND, .children = sides, .child_count = 2};
-    return STATUS_OK;
+    return between(translator->arena, leaf,
+                   (PredicateKind[]){PREDICATE_GREATER_EQUAL, PREDICATE_LESS},
+                   (Value[]){{.str = prefix}, {.str = {end, prefix.length}}}, predicate);
 }
 
 static Status translate(Translator *translator, const Expr *expr, bool negated,

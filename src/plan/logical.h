@@ -94,6 +94,9 @@ typedef struct {
     // where this is set: a row matches every group that STATS would put it in.
     bool matches_groups;
     const Expr *condition; // optional: a further test of each matching pair
+    // Set where the join only brings back kept rows: it is true in each, and a filter on it
+    // follows.
+    Column *kept_marker;
 } JoinNode;
 
 // The first rows in input order: of all, or with keys, of each group.

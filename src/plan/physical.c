@@ -34,7 +34,7 @@ typedef struct {
     Arena *arena;
     PhysicalPlan *plan;
     LIST(const Node *) joins;
-    StepList builds;
+    StepList builds; // of joins, and of kept rows
 } Planner;
 
 // The rest of a pipeline.
@@ -202,26 +202,58 @@ static Status plan_top(Planner *planner, const Node *node, const Downstream *res
     return add_pipeline(planner, ordering, rest);
 }
 
-static Status plan_join(Planner *planner, const Node *node, const Downstream *rest) {
+// Whether a join's rows are just those of its right side.
+static bool brings_back_rows(const Node *node) {
+    const Node *input = node->input;
+    return node->join.kept_marker && columns_contain(&node->join.added, node->join.kept_marker) &&
+           input->kind == NODE_VALUES && input->values.rows == 1 && !input->values.columns.count;
+}
+
+// Kept rows go into a sort on their marker, which leaves their order and can spill.
+static Status plan_kept_rows(Planner *planner, const Node *join, const ColumnList *needed,
+                             Step **step) {
+    Node *sort;
+    TRY_ALLOC(sort = ARENA_NEW(planner->arena, Node));
+    *sort = (Node){.kind = NODE_SORT, .place = join->place, .input = join->join.right};
+    TRY(LIST_PUSH(planner->arena, &sort->sort.keys, (SortKey){.column = join->join.kept_marker}));
+    return plan_keeping(planner, STEP_SORT, sort, sort->input, needed, NULL, step);
+}
+
+// Joins that share a right side share its step.
+static Status plan_right_side(Planner *planner, const Node *node, Step **step) {
     const Node *right = node->join.right;
-    Step *build = NULL;
     for (size_t i = 0; i < planner->builds.count; i++) {
-        if (planner->builds.items[i]->node->join.right == right) {
-            build = planner->builds.items[i];
+        *step = planner->builds.items[i];
+        const Node *planned = (*step)->node;
+        if ((planned->kind == NODE_SORT ? planned->input : planned->join.right) == right) {
+            return STATUS_OK;
         }
     }
-    if (!build) {
-        ColumnList needed = {0};
-        for (size_t i = 0; i < planner->joins.count; i++) {
-            const JoinNode *join = &planner->joins.items[i]->join;
-            if (join->right == right) {
-                TRY(append_columns(planner->arena, &join->added, &needed));
-            }
+    ColumnList needed = {0};
+    bool only_kept = true;
+    for (size_t i = 0; i < planner->joins.count; i++) {
+        const Node *sharer = planner->joins.items[i];
+        if (sharer->join.right == right) {
+            TRY(append_columns(planner->arena, &sharer->join.added, &needed));
+            only_kept &= brings_back_rows(sharer);
         }
-        TRY(plan_keeping(planner, STEP_JOIN_BUILD, node, right, &needed, NULL, &build));
-        TRY(LIST_PUSH(planner->arena, &planner->builds, build));
     }
-    return plan_streaming(planner, STEP_JOIN_PROBE, node, build, rest);
+    TRY(only_kept ? plan_kept_rows(planner, node, &needed, step)
+                  : plan_keeping(planner, STEP_JOIN_BUILD, node, right, &needed, NULL, step));
+    return LIST_PUSH(planner->arena, &planner->builds, *step);
+}
+
+static Status plan_join(Planner *planner, const Node *node, const Downstream *rest) {
+    Step *right;
+    TRY(plan_right_side(planner, node, &right));
+    if (right->kind == STEP_JOIN_BUILD) {
+        return plan_streaming(planner, STEP_JOIN_PROBE, node, right, rest);
+    }
+    for (size_t i = 0; i < planner->plan->pipelines.count; i++) {
+        Pipeline *earlier = &planner->plan->pipelines.items[i];
+        earlier->read_again |= earlier->steps.items[0] == right;
+    }
+    return add_pipeline(planner, right, rest);
 }
 
 // Every branch gets a pipeline of its own, and they all share the steps after the union.

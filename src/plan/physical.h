@@ -79,6 +79,7 @@ typedef struct {
     StepList steps;
     bool ordered;    // some step depends on the order of rows
     bool last_input; // its last step gets no more rows afterwards; not so within a union
+    bool read_again; // its first step, a sort, also produces for a later pipeline
 } Pipeline;
 
 typedef struct {

@@ -109,8 +109,8 @@ Status push_into_scan(const StepList *steps, const FilterNode *filter, const Con
     }
     if (filter) {
         TRY(push_filter(&filter->conditions, node, arena, scan));
-        scan->trusts_full_matches = rule_enabled(context, "trust_full_matches");
     }
+    scan->trusts_full_matches = rule_enabled(context, "trust_full_matches");
 
     const Step *next = first_step_past(steps, KEEP_EVERY_ROW);
     bool limited = !filter && next->kind == STEP_LIMIT && rule_enabled(context, "limit_scan");

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/date_pattern.h"
 #include "base/number.h"
 #include "source/fields.h"
 #include "source/glob.h"
@@ -98,11 +99,23 @@ static Status read_type(const char *name, Type *type, Error *error) {
                 STR_ARGS(suggestion.best));
 }
 
+static Status read_format(json_t *format, Arena *arena, Field *field, Error *error) {
+    if (!json_is_string(format) || !type_in(field->type, TYPES_INSTANT)) {
+        return FAIL(error, STATUS_BAD_QUERY, "[format] is the pattern of a date or date_nanos");
+    }
+    Str pattern;
+    TRY(arena_copy_str(arena, str_from(json_string_value(format)), &pattern));
+    return date_pattern_compile(pattern, &us_english, arena, &field->format, error);
+}
+
 static Status read_field(json_t *mapping, const char *name, Arena *arena,
                          DatasetDefinition *dataset, Error *error) {
-    TRY(check_object(mapping, (const char *const[]){"type", "path", "properties", NULL}, error));
+    TRY(check_object(mapping, (const char *const[]){"type", "path", "format", "properties", NULL},
+                     error));
     Field field = {.name = str_from(name)};
     TRY(read_type(json_string_value(json_object_get(mapping, "type")), &field.type, error));
+    json_t *format = json_object_get(mapping, "format");
+    TRY(format ? read_format(format, arena, &field, error) : STATUS_OK);
     const char *path = json_string_value(json_object_get(mapping, "path"));
     if (path) {
         TRY(arena_copy_str(arena, str_from(path), &field.name));
@@ -243,7 +256,7 @@ void catalog_destroy(Catalog *catalog) {
 
 // ---- Look-ups
 
-static Status refuse_name(const Catalog *catalog, Str name, Error *error) {
+Status catalog_refuse(const Catalog *catalog, Str name, Error *error) {
     Suggestion suggestion = {.typed = name};
     for (size_t i = 0; catalog && i < catalog->datasets.count; i++) {
         suggestion_offer(&suggestion, catalog->datasets.items[i].name);
@@ -257,12 +270,12 @@ static Status refuse_name(const Catalog *catalog, Str name, Error *error) {
                 catalog ? "the catalog does not have it" : "there is no catalog");
 }
 
-Status catalog_select(const Catalog *catalog, Str pattern, Arena *arena, DefinitionList *selected,
-                      Error *error) {
+Status catalog_select(const Catalog *catalog, Str pattern, Arena *arena,
+                      DatasetDefinitionList *selected, Error *error) {
     const char *glob;
     TRY_ALLOC(glob = arena_c_string(arena, pattern));
     bool excludes = *glob == '-';
-    bool found = excludes;
+    bool found = excludes || strchr(glob, '*');
     for (size_t i = 0; catalog && i < catalog->datasets.count; i++) {
         const DatasetDefinition *dataset = &catalog->datasets.items[i];
         if (!glob_matches(glob + excludes, dataset->name.data)) {
@@ -280,12 +293,16 @@ Status catalog_select(const Catalog *catalog, Str pattern, Arena *arena, Definit
                     (--selected->count - at) * sizeof(void *));
         }
     }
-    return found ? STATUS_OK : refuse_name(catalog, pattern, error);
+    return found ? STATUS_OK : catalog_refuse(catalog, pattern, error);
 }
 
-bool catalog_has(const Catalog *catalog, Str name) {
-    for (size_t i = 0; catalog && i < catalog->datasets.count; i++) {
-        if (str_equal(catalog->datasets.items[i].name, name)) {
+bool catalog_has(const Catalog *catalog, Str patterns) {
+    Str first = STR_EMPTY;
+    char glob[PATH_MAX];
+    str_split(&patterns, ',', &first);
+    snprintf(glob, sizeof glob, "%.*s", STR_ARGS(first));
+    for (size_t i = 0; catalog && *glob != '*' && i < catalog->datasets.count; i++) {
+        if (glob_matches(glob, catalog->datasets.items[i].name.data)) {
             return true;
         }
     }

@@ -13,11 +13,16 @@ typedef struct {
     bool only_declared;
 } DatasetDefinition;
 
-typedef LIST(const DatasetDefinition *) DefinitionList;
+typedef LIST(const DatasetDefinition *) DatasetDefinitionList;
 
 // Adds the datasets that a name or `*` pattern stands for, unless the list has them; a leading `-`
-// takes them out instead. `catalog` may be NULL.
+// takes them out instead. A pattern may match none. `catalog` may be NULL.
 MUST_USE Status catalog_select(const Catalog *catalog, Str pattern, Arena *arena,
-                               DefinitionList *selected, Error *error);
+                               DatasetDefinitionList *selected, Error *error);
 
-bool catalog_has(const Catalog *catalog, Str name);
+// Whether the first of some names or patterns, between commas, stands for a dataset. One that
+// starts with `*` is taken to be about files.
+bool catalog_has(const Catalog *catalog, Str patterns);
+
+// Fails with the message for a name that it lacks.
+MUST_USE Status catalog_refuse(const Catalog *catalog, Str name, Error *error);

@@ -1,6 +1,7 @@
 #include "source/merge.h"
 
 #include "data/convert.h"
+#include "data/date_text.h"
 #include "source/fields.h"
 
 // Members in a row whose schemas are alike. The work of merging is done once for each run.
@@ -24,7 +25,7 @@ static bool schemas_alike(const Schema *a, const Schema *b) {
     for (size_t i = 0; a->count == b->count && i < a->count; i++) {
         Field x = a->items[i], y = b->items[i];
         if (x.type != y.type || x.multivalued != y.multivalued || x.provisional != y.provisional ||
-            !str_equal(x.name, y.name)) {
+            !x.doubt != !y.doubt || !str_equal(x.name, y.name)) {
             return false;
         }
     }
@@ -53,6 +54,7 @@ static Status unite(IndexedSchema *fields, Field field, Arena *arena) {
     merged->type = type_widen(merged->type, field.type);
     merged->multivalued |= field.multivalued;
     merged->provisional |= field.provisional;
+    merged->doubt = merged->doubt ? merged->doubt : field.doubt;
     return STATUS_OK;
 }
 
@@ -271,7 +273,12 @@ static Status parse_partition(const Binder *binder, const int32_t *columns, Part
             continue;
         }
         Type type = binder->table->schema.items[columns[k]].type;
-        Status status = value_parse(type, found->text, NULL, binder->arena, &values[k]);
+        const Field *declared = field_named(&part->member->dataset->config.declared, found->key);
+        Status status =
+            declared && declared->format && type_in(type, TYPES_INSTANT)
+                ? date_from_text(type, found->text, declared->format,
+                                 &(DateReader){.arena = binder->arena}, &values[k].int64)
+                : value_parse(type, found->text, NULL, binder->arena, &values[k]);
         if (status == STATUS_BAD_DATA) {
             error_set(error, "the partition value [%.*s] of [%.*s] is not a valid %s",
                       STR_ARGS(found->text), STR_ARGS(found->key), type_name(type));

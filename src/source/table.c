@@ -165,7 +165,7 @@ static Status add_dataset(Table *table, Registry *registry, const DatasetDefinit
 
 // Elasticsearch allows quotes around a name, so a dataset comes before a file of that name.
 static Status select_datasets(const Catalog *catalog, SourceName name, Arena *arena,
-                              DefinitionList *selected, bool *is_path, Error *error) {
+                              DatasetDefinitionList *selected, bool *is_path, Error *error) {
     *is_path = name.quoted && !catalog_has(catalog, name.text);
     Str rest = name.text;
     for (Str item; !*is_path && str_split(&rest, ',', &item);) {
@@ -183,7 +183,7 @@ static Status select_datasets(const Catalog *catalog, SourceName name, Arena *ar
 static Status add_datasets(Table *table, Registry *registry, const Catalog *catalog,
                            const SourceRequest *request, Error *error) {
     Arena *arena = &table->arena;
-    DefinitionList selected = {0};
+    DatasetDefinitionList selected = {0};
     SourceNameList paths = {0};
     for (size_t i = 0; i < request->names.count; i++) {
         SourceName name = request->names.items[i];
@@ -194,6 +194,13 @@ static Status add_datasets(Table *table, Registry *registry, const Catalog *cata
             TRY(arena_copy_str(arena, name.text, &name.text));
             TRY(LIST_PUSH(arena, &paths, name));
         }
+    }
+    SourceName first = request->names.items[0];
+    if (!selected.count && !catalog_has(catalog, first.text)) {
+        Status status = catalog_refuse(catalog, first.text, error);
+        error->has_place = true;
+        error->place = first.place;
+        return status;
     }
     if (!selected.count) {
         return FAIL_AT(error, request->place, "every dataset is excluded");

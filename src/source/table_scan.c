@@ -76,8 +76,9 @@ static Status load_column(PartReader *reader, uint32_t column, Selection selecti
         return STATUS_OK;
     }
     TRY(reader->inner->load(reader->inner, binding.index, selection, arena, vector, error));
-    return (*vector)->type == field->type ? STATUS_OK
-                                          : translate_vector(field, arena, vector, error);
+    return (*vector)->type == field->type
+               ? STATUS_OK
+               : translate_vector(scan->merged, scan->part, column, arena, vector, error);
 }
 
 static Status reader_load(Reader *self, uint32_t column, Selection selection, Arena *arena,

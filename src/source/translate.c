@@ -1,6 +1,9 @@
 #include "source/translate.h"
 
+#include "data/builder.h"
 #include "data/convert.h"
+#include "data/date_text.h"
+#include "source/fields.h"
 
 // Whether every stored value has a merged one of its own, in the same order.
 static bool is_faithful(Type stored, Type merged) {
@@ -169,11 +172,47 @@ static size_t count_rounded(const Vector *vector, Type to) {
     return rounded;
 }
 
-Status translate_vector(const Field *field, Arena *arena, const Vector **vector, Error *error) {
+// Numbers are read as their digits, as in 20240301 or seconds since 1970.
+static Status read_by_format(const Field *field, const DatePattern *format, Arena *arena,
+                             const Vector **vector, Error *error) {
+    const Vector *texts;
+    VectorBuilder builder;
+    DateReader reader = {.arena = arena};
+    TRY(vector_convert(*vector, TYPE_KEYWORD, NULL, arena, &texts, &(size_t){0}));
+    TRY(builder_start(&builder, field->type, texts->rows, arena));
+    for (uint32_t row = 0; row < texts->rows; row++) {
+        Cell cell = vector_cell(texts, row);
+        for (uint32_t i = 0; i < cell.count; i++) {
+            Str text = cell_value(cell, i).str;
+            Value date;
+            Status status = date_from_text(field->type, text, format, &reader, &date.int64);
+            if (status == STATUS_BAD_DATA) {
+                error_set(error, "column [%.*s]: [%.*s] is not of type %s in its declared format",
+                          STR_ARGS(field->name), STR_ARGS(text), type_name(field->type));
+            }
+            TRY(status ? status : builder_add(&builder, date));
+        }
+        builder_end_row(&builder);
+    }
+    TRY_ALLOC(*vector = builder_finish(&builder));
+    return STATUS_OK;
+}
+
+Status translate_vector(const Merged *merged, const Part *part, uint32_t column, Arena *arena,
+                        const Vector **vector, Error *error) {
+    const Field *field = &merged->schema.items[column];
     const Vector *stored = *vector;
     if (stored->type == TYPE_NULL) {
         TRY_ALLOC(*vector = vector_constant(field->type, NULL, stored->rows, arena));
         return STATUS_OK;
+    }
+    const Member *member = part->member;
+    const Field *declared =
+        field_named(&member->dataset->config.declared,
+                    member->source->schema.items[part->bindings[column].index].name);
+    if (declared && declared->format && type_in(field->type, TYPES_INSTANT) &&
+        !type_in(stored->type, TYPES_INSTANT)) {
+        return read_by_format(field, declared->format, arena, vector, error);
     }
     size_t failures = 0;
     TRY(vector_convert(stored, field->type, NULL, arena, vector, &failures));

@@ -16,5 +16,5 @@ MUST_USE Status translate_may_contain(const Merged *merged, const Part *part, co
                                       bool *possible, Error *error);
 
 // Converts a stored column to its merged type, or fails: no value is dropped.
-MUST_USE Status translate_vector(const Field *field, Arena *arena, const Vector **vector,
-                                 Error *error);
+MUST_USE Status translate_vector(const Merged *merged, const Part *part, uint32_t column,
+                                 Arena *arena, const Vector **vector, Error *error);

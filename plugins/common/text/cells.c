@@ -4,6 +4,7 @@
 
 #include "common/text/usual.h"
 #include "data/convert.h"
+#include "data/date_text.h"
 
 typedef struct {
     Cells *cells;
@@ -63,6 +64,10 @@ static Status read_value(const Conversion *job, Str text, bool quoted, Value *va
     Reading reading = job->column->reading;
     bool fits;
     Instant instant;
+    if (job->column->format) {
+        return date_from_text(reading.type, text, job->column->format,
+                              &job->rules->pattern_reader->reader, &value->int64);
+    }
     if (!job->column->is_declared && type_in(reading.type, TYPES_INSTANT) &&
         !job->rules->pattern_is_epoch) {
         fits = parse_instant(text, reading.date_order, job->rules, &instant) &&
@@ -176,6 +181,7 @@ Status cells_convert(Cells *cells, const TextColumn *column, const ValueRules *r
     PatternReader pattern_reader = {.reader = {.arena = arena}};
     ValueRules own_rules = *rules;
     own_rules.pattern_reader = &pattern_reader;
+    own_rules.date_pattern = column->format ? column->format : rules->date_pattern;
     Conversion job = {cells, column, &own_rules, arena, cells->texts, misfits};
     if (!type_in(type, TYPES_STRING)) {
         TRY_ALLOC(job.values = arena_alloc(arena, array_bytes(cells->count, type_width(type))));

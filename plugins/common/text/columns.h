@@ -23,12 +23,14 @@ typedef struct {
     Str name;
     bool is_declared;
     Type declared;
+    const DatePattern *format; // declared with it; or NULL
     Evidence evidence;
 
     // Decided from the above.
     bool is_listed; // in the schema
     Reading reading;
-    bool may_change; // a value that does not fit is a schema change, rather than an error
+    const char *doubt; // a warning, if it may not be read as was meant; or NULL
+    bool may_change;   // a value that does not fit is a schema change, rather than an error
 } TextColumn;
 
 // `(ColumnSet){.arena = arena, .possible = readings}` is an empty set.

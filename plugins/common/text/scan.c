@@ -56,6 +56,8 @@ static void describe_misfit(const TextColumn *column, Str text, Error *error) {
     const char *advice = "";
     if (!column->is_declared) {
         advice = ", as the first rows were; " PIPE_ADVICE;
+    } else if (column->format) {
+        advice = " in its declared format";
     } else if (type_in(column->reading.type, TYPES_INSTANT)) {
         advice = "; \"datetime_format\" gives a pattern";
     }
@@ -277,14 +279,9 @@ static void warn_of_doubts(const TextScan *scan) {
     }
     for (size_t i = 0; i < scan->goal.wanted_count; i++) {
         const TextColumn *column = &scan->source->columns.list.items[scan->goal.wanted[i]];
-        if (column->reading.doubt) {
+        if (column->doubt) {
             text_warn(&scan->source->input, "column [%.*s] %s", STR_ARGS(column->name),
-                      column->reading.doubt);
-        } else if (column->evidence.intruder[0] && !column->is_declared) {
-            text_warn(&scan->source->input,
-                      "column [%.*s] is read as text because it holds [%s]; "
-                      "set \"null_value\", or declare its type",
-                      STR_ARGS(column->name), column->evidence.intruder);
+                      column->doubt);
         }
     }
 }

@@ -59,6 +59,18 @@ static void decide_reading(const TextSource *self, TextColumn *column, char deci
                          (reading.type != TYPE_KEYWORD || reading.doubt);
 }
 
+static Status describe_doubt(TextSource *self, TextColumn *column) {
+    column->doubt = column->reading.doubt;
+    if (!column->doubt && column->evidence.intruder[0] && !column->is_declared) {
+        TRY_ALLOC(
+            column->doubt = arena_printf(
+                &self->arena,
+                "is read as text because it holds [%s]; set \"null_value\", or declare its type",
+                column->evidence.intruder));
+    }
+    return STATUS_OK;
+}
+
 static int compare_first_seen(const void *a, const void *b, void *columns) {
     uint32_t left = *(const uint32_t *)a;
     uint32_t right = *(const uint32_t *)b;
@@ -110,12 +122,14 @@ static Status publish_schema(TextSource *self) {
     for (size_t i = 0; i < count; i++) {
         TextColumn *column = &self->columns.list.items[self->field_columns[i]];
         decide_reading(self, column, decimal_mark);
+        TRY(describe_doubt(self, column));
         bool multivalued = column->evidence.multivalued;
         bool may_become_list = can_settle && self->format->has_multivalues && !multivalued;
         TRY(LIST_PUSH(&self->arena, &source->schema,
                       (Field){.name = column->name,
                               .type = column->reading.type,
                               .multivalued = multivalued,
+                              .doubt = column->reading.type == TYPE_KEYWORD ? column->doubt : NULL,
                               .provisional = column->may_change || may_become_list}));
     }
     return STATUS_OK;
@@ -138,6 +152,7 @@ static Status declare_columns(TextSource *self, Error *error) {
         if (position != NO_COLUMN) {
             self->columns.list.items[position].is_declared = true;
             self->columns.list.items[position].declared = declared->items[i].type;
+            self->columns.list.items[position].format = declared->items[i].format;
         }
     }
     return STATUS_OK;

@@ -148,9 +148,39 @@ Status into_local(Destination *to, FeedRows rows) {
     return due ? judge_table(to, rows, ids) : STATUS_OK;
 }
 
+static Status add_part(Aggregation *self, unsigned thread, FeedRows rows, uint32_t first,
+                       uint32_t count, Arena *scratch, Error *error) {
+    uint32_t *positions;
+    TRY(context_check(self->context));
+    TRY_ALLOC(positions = ARENA_ARRAY(scratch, uint32_t, count));
+    for (uint32_t i = 0; i < count; i++) {
+        positions[i] = first + i;
+    }
+    TRY(feed_rows_take(&rows, 0, (Selection){positions, count}, scratch));
+    return aggregation_add(self, thread, rows, scratch, error);
+}
+
+// So that the combinations of a whole page's keys never stand in memory together.
+static Status add_in_halves(Aggregation *self, unsigned thread, FeedRows rows, Error *error) {
+    Arena scratch = {.budget = self->context->budget};
+    uint32_t half = rows.count / 2;
+    Status status = add_part(self, thread, rows, 0, half, &scratch, error);
+    arena_free(&scratch);
+    if (!status) {
+        status = add_part(self, thread, rows, half, rows.count - half, &scratch, error);
+    }
+    arena_free(&scratch);
+    return status;
+}
+
 Status aggregation_add(Aggregation *self, unsigned thread, FeedRows rows, Arena *scratch,
                        Error *error) {
     size_t key_count = self->layout->key_count;
+    uint64_t combinations;
+    TRY(keys_count_combinations(rows.columns, key_count, rows.count, &combinations, error));
+    if (combinations > (uint64_t)16 * PAGE_ROWS && rows.count > 1) {
+        return add_in_halves(self, thread, rows, error);
+    }
     Selection sources;
     TRY(keys_expand(rows.columns, key_count, rows.count, scratch, &sources));
     if (sources.rows) {

@@ -3,7 +3,7 @@
 
 #include "exec/grouper.h"
 
-enum { FEW_VALUES = 16 };
+enum { FEW_VALUES = 16, MAX_COMBINATIONS = 4000000 };
 
 static int compare_at(const Vector *values, uint32_t a, uint32_t b) {
     return value_compare(values->type, values_get(values->type, values->values, a),
@@ -64,6 +64,30 @@ static Status expand_distinct(const Vector *key, Arena *arena, const Vector **va
     TRY(selection_from_mask(keep, sources->count, arena, &kept));
     TRY_ALLOC(*values = vector_take(*values, kept, arena));
     return selection_compose(*sources, kept, arena, sources);
+}
+
+Status keys_count_combinations(const Vector *const *keys, size_t key_count, uint32_t rows,
+                               uint64_t *total, Error *error) {
+    size_t multivalued = 0;
+    for (size_t i = 0; i < key_count; i++) {
+        multivalued += vector_owner(keys[i])->offsets != NULL;
+    }
+    *total = 0;
+    for (uint32_t row = 0; multivalued > 1 && row < rows; row++) {
+        uint64_t product = 1;
+        for (size_t i = 0; i < key_count; i++) {
+            uint64_t count = MAX(vector_cell(keys[i], row).count, 1);
+            if (product > 1 && count > 1 && product * count > MAX_COMBINATIONS) {
+                return FAIL(error, STATUS_BAD_QUERY,
+                            "the multivalued keys of one row make more than %d combinations; "
+                            "reduce a key with MV_DEDUPE, MV_FIRST or MV_CONCAT",
+                            MAX_COMBINATIONS);
+            }
+            product *= count;
+        }
+        *total += product;
+    }
+    return STATUS_OK;
 }
 
 Status keys_expand(const Vector **keys, size_t key_count, uint32_t rows, Arena *arena,

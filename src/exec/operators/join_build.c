@@ -115,7 +115,7 @@ static Status order_pieces(Operator *op, PieceList *pieces, size_t *rows) {
 // Numbers the keys of some rows. A row with a multivalue gets NO_GROUP, and its keys are added to
 // `marked`. Null keys are numbered like any other; it is for a probe not to look them up.
 static Status number_keys(Build *build, const Vector *const *row_keys, size_t key_count,
-                          uint32_t rows, uint32_t *numbers, Buffer *marked) {
+                          uint32_t rows, uint32_t *numbers, Buffer *marked, Error *error) {
     Arena *scratch = &build->page_scratch;
     arena_reset(scratch);
     const Vector **keys;
@@ -127,6 +127,7 @@ static Status number_keys(Build *build, const Vector *const *row_keys, size_t ke
     uint8_t *flaws;
     GroupIds ids;
     TRY(join_find_flaws(keys, key_count, rows, scratch, &flaws));
+    TRY(keys_count_combinations(keys, key_count, rows, &(uint64_t){0}, error));
     TRY(keys_expand(keys, key_count, rows, scratch, &sources));
     uint32_t count = sources.rows ? sources.count : rows;
     TRY(grouper_add(build->table.grouper, keys, count, scratch, &ids));
@@ -151,7 +152,8 @@ static Status mark_multivalues(JoinTable *table, const Buffer *marked, Arena *ar
     return STATUS_OK;
 }
 
-static Status number_by_grouper(Operator *op, const PieceList *pieces, uint32_t *numbers) {
+static Status number_by_grouper(Operator *op, const PieceList *pieces, uint32_t *numbers,
+                                Error *error) {
     Build *build = op->state;
     const ColumnList *keys = &op->step->node->join.right_keys;
     Context *context = op->execution->context;
@@ -167,7 +169,7 @@ static Status number_by_grouper(Operator *op, const PieceList *pieces, uint32_t 
     for (size_t i = 0; i < pieces->count && !status; i++) {
         Piece piece = pieces->items[i];
         status = number_keys(build, piece.columns + op->step->carried.count, keys->count,
-                             piece.rows, numbers, &marked);
+                             piece.rows, numbers, &marked, error);
         status = status ? status : context_check(context);
         numbers += piece.rows;
     }
@@ -226,13 +228,13 @@ static Status number_densely(JoinTable *table, const Vector *key, Arena *arena, 
     return STATUS_OK;
 }
 
-static Status number_rows(Operator *op, const PieceList *pieces, uint32_t *numbers) {
+static Status number_rows(Operator *op, const PieceList *pieces, uint32_t *numbers, Error *error) {
     JoinTable *table = op->state;
     const Vector *key;
     TRY(find_integer_key(op, pieces, &key));
     return key && find_dense_range(key, &table->dense)
                ? number_densely(table, key, &op->arena, numbers)
-               : number_by_grouper(op, pieces, numbers);
+               : number_by_grouper(op, pieces, numbers, error);
 }
 
 // A counting sort of the rows by key number.
@@ -308,7 +310,7 @@ static Status build_finish(Operator *op, Error *error) {
     build->table.null_row = (uint32_t)rows;
     uint32_t *numbers;
     TRY_ALLOC(numbers = ARENA_ARRAY(&build->scratch, uint32_t, rows));
-    TRY(number_rows(op, &pieces, numbers));
+    TRY(number_rows(op, &pieces, numbers, error));
     TRY(index_rows(&build->table, numbers, &op->arena));
     TRY(join_columns(op, &pieces));
     for (unsigned i = 0; i < op->execution->context->threads; i++) {

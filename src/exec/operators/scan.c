@@ -182,7 +182,7 @@ static Status add_row_ids(Stage *stage, int64_t first_row, Page *page) {
     return STATUS_OK;
 }
 
-static Status read_batches(Stage *stage, Reader *reader, uint64_t *rows_read) {
+static Status read_batches(Stage *stage, const Split *split, Reader *reader, uint64_t *rows_read) {
     ScanStage *local = stage->state;
     const ScanStep *step = &stage->op->step->scan;
     Error *error = stage->driver->error;
@@ -196,6 +196,7 @@ static Status read_batches(Stage *stage, Reader *reader, uint64_t *rows_read) {
         }
         *rows_read += batch.rows;
         TRY(page_source_start(&source, batch, &page));
+        page.statistics = step->trusts_full_matches ? &split->statistics : NULL;
         if (step->row_id) {
             TRY(add_row_ids(stage, batch.first_row, &page));
         }
@@ -228,7 +229,7 @@ static Status read_split(Stage *stage, ListedSplit *listed, RowRange range) {
         return STATUS_OK;
     }
     uint64_t rows_read = 0;
-    Status status = read_batches(stage, reader, &rows_read);
+    Status status = read_batches(stage, split, reader, &rows_read);
     reader->close(reader);
     stage->profile.rows_in += rows_read;
     context_count(context, COUNTER_ROWS_READ, rows_read);

@@ -11,6 +11,10 @@ static Status sort_push(Stage *stage, Page *page) {
     return sorter_add(stage, rows);
 }
 
+static void sort_rewind(Operator *op) {
+    ((Sorter *)op->state)->claimed_parts = 0;
+}
+
 const OperatorClass sort_operator = {
     .shared_size = sizeof(Sorter),
     .create = sort_create,
@@ -25,4 +29,5 @@ const OperatorClass sort_operator = {
     .claim = sorter_claim,
     .produce = sorter_produce,
     .close_producer = sorter_close_producer,
+    .rewind = sort_rewind,
 };

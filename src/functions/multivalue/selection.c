@@ -165,6 +165,8 @@ static Status mv_slice(Call *call) {
     return STATUS_OK;
 }
 
+enum { MAX_APPENDED_VALUES = 10000000 };
+
 static Status mv_append(Call *call) {
     VectorBuilder builder;
     TRY(builder_start(&builder, call->type, call->rows, call->arena));
@@ -173,6 +175,11 @@ static Status mv_append(Call *call) {
     for (uint32_t row = 0; row < call->rows; row++) {
         Cell first = vector_cell(call->args[0], row);
         Cell second = vector_cell(call->args[1], row);
+        if ((size_t)first.count + second.count > MAX_APPENDED_VALUES) {
+            return FAIL(call->error, STATUS_BAD_QUERY,
+                        "MV_APPEND would pass the limit of %d values in one row",
+                        MAX_APPENDED_VALUES);
+        }
         if (first.count && second.count) {
             TRY(builder_add_cell(&builder, first));
             TRY(builder_add_cell(&builder, second));

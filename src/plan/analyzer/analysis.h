@@ -20,6 +20,7 @@ typedef struct {
     // Under unmapped_fields = "nullify", a first pass collects the names that nothing defines, and
     // a second gives them to the sources as null columns.
     bool collects_unmapped;
+    Type unmapped_type; // keyword under "load", for which files have nothing more to offer
     Scope unmapped;
 } Analyzer;
 

@@ -58,10 +58,12 @@ static Status apply_setting(Analyzer *analyzer, const Setting *setting, Session 
                    ? FAIL_AT(analyzer->error, place, "%s", cause.message)
                    : status;
     }
-    analyzer->collects_unmapped = str_is(value.str, "nullify");
+    analyzer->unmapped_type = str_is(value.str, "load") ? TYPE_KEYWORD : TYPE_NULL;
+    analyzer->collects_unmapped = str_is(value.str, "nullify") || str_is(value.str, "load");
     if (!analyzer->collects_unmapped && !str_is(value.str, "fail") &&
         !str_is(value.str, "default")) {
-        return FAIL_AT(analyzer->error, place, "unmapped_fields takes \"fail\" or \"nullify\"");
+        return FAIL_AT(analyzer->error, place,
+                       "unmapped_fields takes \"fail\", \"nullify\" or \"load\"");
     }
     return STATUS_OK;
 }

@@ -14,6 +14,7 @@ static const struct {
     {"v_* knn to_dense_vector", "there are no vectors"},
     {"text_embedding embedding", "there are no inference endpoints"},
     {"score decay top_snippets", "rows are not scored"},
+    {"chunk", "use SPLIT or SUBSTRING"},
     {"qstr multi_match term", "use KQL or MATCH"},
     {"categorize", "there is no machine learning"},
     {"rate irate delta idelta increase deriv tbucket trange to_aggregate_metric_double "
@@ -125,7 +126,7 @@ Status analyze_name(Analyzer *analyzer, const Scope *scope, Str name, Span place
     if (*column) {
         return STATUS_OK;
     }
-    TRY(column_of_field(analyzer, (Field){.name = name, .type = TYPE_NULL}, column));
+    TRY(column_of_field(analyzer, (Field){.name = name, .type = analyzer->unmapped_type}, column));
     return scope_define(&analyzer->unmapped, analyzer->arena, name, *column);
 }
 

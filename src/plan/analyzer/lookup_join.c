@@ -42,10 +42,12 @@ static Status add_key_pair(Lookup *lookup, const Expr *left, const Expr *right, 
     Analyzer *analyzer = lookup->environment.analyzer;
     Type type;
     if (!type_unify(left->type, right->type, &type)) {
-        return FAIL_AT(analyzer->error, place,
-                       "this key is %s on the left side of the join but %s on the right; cast it "
-                       "with EVAL first",
-                       type_name(left->type), type_name(right->type));
+        Status status =
+            FAIL_AT(analyzer->error, place,
+                    "this key is %s on the left side of the join but %s on the right; cast it "
+                    "with EVAL first",
+                    type_name(left->type), type_name(right->type));
+        return expr_blame_text(left->type == TYPE_KEYWORD ? left : right, status, analyzer->error);
     }
     TRY(add_key(analyzer, lookup->left, left, type, &lookup->node.left_keys));
     return add_key(analyzer, &lookup->right, right, type, &lookup->node.right_keys);

@@ -82,6 +82,9 @@ Status list_distinct_columns(Analyzer *analyzer, const Scope *scope, ColumnList 
 
 Status column_of_field(Analyzer *analyzer, Field field, Column **column) {
     TRY_ALLOC(*column = ARENA_NEW(analyzer->arena, Column));
-    **column = (Column){.name = field.name, .type = field.type, .multivalued = field.multivalued};
+    **column = (Column){.name = field.name,
+                        .type = field.type,
+                        .multivalued = field.multivalued,
+                        .doubt = field.doubt};
     return STATUS_OK;
 }

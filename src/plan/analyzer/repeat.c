@@ -37,7 +37,9 @@ static Status keep_rows(Analyzer *analyzer, Relation *relation, Span place) {
     TRY(relation_compute(analyzer, relation, STR("$kept"), marker, &is_row));
     is_row->constant = NULL;
 
-    Node join = {.kind = NODE_JOIN, .place = place, .join.right = relation->node};
+    Node join = {.kind = NODE_JOIN,
+                 .place = place,
+                 .join = {.right = relation->node, .kept_marker = is_row}};
     TRY(list_distinct_columns(analyzer, &relation->scope, &join.join.added));
     TRY(LIST_PUSH(arena, &join.join.added, is_row));
     Node filter = {.kind = NODE_FILTER, .place = place};

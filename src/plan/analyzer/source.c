@@ -1,6 +1,7 @@
 // The commands that start a query: FROM, ROW and SHOW INFO.
 #include "plan/analyzer/analysis.h"
 #include "source/location.h"
+#include "source/metadata.h"
 
 static bool calls_kql(const Syntax *syntax) {
     for (size_t i = 0; syntax && i < syntax->args.count; i++) {
@@ -97,7 +98,24 @@ static Status define_unmapped(Analyzer *analyzer, Span place, Relation *relation
     FOR_EACH_NAME (&analyzer->unmapped, entry) {
         if (!scope_find(&relation->scope, entry->name)) {
             TRY(analyzer_charge(analyzer, 0, 1, place));
-            TRY(relation_define_literal(analyzer, relation, entry->name, TYPE_NULL, NULL, place));
+            TRY(relation_define_literal(analyzer, relation, entry->name, entry->column->type, NULL,
+                                        place));
+        }
+    }
+    return STATUS_OK;
+}
+
+// METADATA does not reach into a subquery.
+static Status define_absent_metadata(Analyzer *analyzer, const Command *from, Relation *relation) {
+    SourceNameList names = {0};
+    MetadataList columns = {0};
+    TRY(list_names(analyzer->arena, &from->metadata, &names));
+    TRY(metadata_find(&names, analyzer->arena, &columns, analyzer->error));
+    for (size_t i = 0; i < columns.count; i++) {
+        Str name = str_from(columns.items[i]->name);
+        if (!scope_find(&relation->scope, name)) {
+            TRY(relation_define_literal(analyzer, relation, name, columns.items[i]->type, NULL,
+                                        from->place));
         }
     }
     return STATUS_OK;
@@ -108,9 +126,9 @@ Status analyze_from(Analyzer *analyzer, const CommandList *commands, bool open_e
                     Relation *relation) {
     const Command *from = commands->items[0];
     bool has_table = from->locations.count > 0;
-    if (!has_table && (from->metadata.count || from->options.count)) {
+    if (!has_table && from->options.count) {
         return FAIL_AT(analyzer->error, from->place,
-                       "METADATA and WITH do not reach into a subquery; put them on its own FROM");
+                       "WITH does not reach into a subquery; put it on its own FROM");
     }
     open_ended = is_open_ended(commands, open_ended);
     size_t count = from->branches.count + has_table;
@@ -130,7 +148,8 @@ Status analyze_from(Analyzer *analyzer, const CommandList *commands, bool open_e
         TRY(analyze_scan(analyzer, from, hint, open_ended, &parts[i]));
         TRY(define_unmapped(analyzer, from->place, &parts[i]));
     }
-    return relation_union(analyzer, parts, count, true, from->place, relation);
+    TRY(relation_union(analyzer, parts, count, true, from->place, relation));
+    return has_table ? STATUS_OK : define_absent_metadata(analyzer, from, relation);
 }
 
 Status analyze_row(Analyzer *analyzer, const Command *command, Relation *relation) {

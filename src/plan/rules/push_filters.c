@@ -5,9 +5,14 @@
 //     STATS n = g(x) BY k | WHERE k > 0 =>   WHERE k > 0 | STATS n = g(x) BY k
 //     FORK (x) (y) | WHERE c            =>   FORK (x | WHERE c) (y | WHERE c)
 //
+// A bucket, cast or comparison of a column goes along with its condition, since statistics can
+// judge it.
+//
 // Not so for a multivalued k: the row [0, 1] is in the group 1, but fails k > 0. And a condition
 // that can warn overtakes no other, since it would see more rows.
+#include "expr/comparison.h"
 #include "plan/rules/rule.h"
+#include "plan/value_range.h"
 
 static Status add_filter(Optimizer *optimizer, Node *above, Span place, ExprList conditions) {
     optimizer->changed = true;
@@ -64,11 +69,39 @@ static Status push_below_aggregate(Optimizer *optimizer, Node *filter) {
     }
     for (size_t i = 0; i < aggregate->keys.count; i++) {
         Assignment key = aggregate->keys.items[i];
-        bool is_plain = key.expr->kind == EXPR_COLUMN && !key.expr->multivalued;
+        bool is_plain =
+            (key.expr->kind == EXPR_COLUMN && !key.expr->multivalued) || range_column(key.expr);
         TRY(column_map_put(is_plain ? &renamed : &blocked, &optimizer->scratch, key.column,
                            key.expr));
     }
     return push_below(optimizer, filter, &blocked, &renamed, true);
+}
+
+static bool statistics_see_through(const Expr *expr) {
+    if (range_column(expr)) {
+        return true;
+    }
+    if (role_is_comparison(expr_role(expr))) {
+        return expr->args[0]->kind == EXPR_COLUMN && expr->args[1]->kind == EXPR_CONSTANT;
+    }
+    return expr_role(expr) == ROLE_CAST && expr->args[0]->kind == EXPR_COLUMN &&
+           type_in(expr->type, TYPES_STRING) && type_in(expr->args[0]->type, TYPES_STRING);
+}
+
+static Status push_below_maker(Optimizer *optimizer, Node *filter, const ColumnSet *made) {
+    if (filter->input->kind != NODE_EVAL) {
+        return push_below(optimizer, filter, made, NULL, false);
+    }
+    const AssignmentList *assignments = &filter->input->eval.assignments;
+    ColumnSet blocked = {0};
+    ColumnMap renamed = {0};
+    for (size_t i = 0; i < assignments->count; i++) {
+        Assignment each = assignments->items[i];
+        bool goes_along = statistics_see_through(each.expr) && !expr_reads_any(each.expr, made);
+        TRY(column_map_put(goes_along ? &renamed : &blocked, &optimizer->scratch, each.column,
+                           each.expr));
+    }
+    return push_below(optimizer, filter, &blocked, &renamed, false);
 }
 
 static Status push_into_branch(Optimizer *optimizer, const Node *filter, Node *branch) {
@@ -107,7 +140,7 @@ static Status push(Optimizer *optimizer, Node *node) {
         ColumnSet made = {0};
         TRY(node_makes(optimizer, input, &made));
         if (reads_any(&node->filter.conditions, &made)) {
-            return push_below(optimizer, node, &made, NULL, false);
+            return push_below_maker(optimizer, node, &made);
         }
         node_swap_with_input(node);
         optimizer->changed = true;
