@@ -113,6 +113,10 @@ def test_tsv_quotes_count_only_when_they_enclose_a_field(csv):
         ("a,a,,b\n1,2,3,4\n", ["a", "a_1", "col2", "b"]),
         ("1,x\n2,y\n", ["col0", "col1"]),
         ("land,2019,2020\nx,1,2\n", ["land", "2019", "2020"]),
+        ("land,1990,2000,2010\nx,1,2,3\n", ["land", "1990", "2000", "2010"]),
+        ("ana,1999,2000\nbo,1980,1985\n", ["col0", "col1", "col2"]),
+        ("# made by x, v1\n# more\na,b\n1,2\n", ["a", "b"]),
+        ("# of items,name\n1,x\n2,y\n", ["# of items", "name"]),
         ("dc:title,time (h:m)\nx,y\n", ["dc:title", "time (h:m)"]),
         ('"a:long","b ""c"""\n1,2\n', ["a:long", 'b "c"']),
         ("a,b", ["a", "b"]),
@@ -180,12 +184,42 @@ def test_points_among_semicolons_may_part_thousands(csv):
 
 
 def test_text_among_numbers_is_pointed_out(csv):
-    text = "k,n\na,1\nb,NA\nc,30\nd,4\nTotal,35\n"
+    text = "k,n\na,1\nb,n/a\nc,30\nd,4\nTotal,35\n"
     result = csv.read(text, "| KEEP n")
-    assert column(result) == ["1", "NA", "30", "4", "35"]
+    assert column(result) == ["1", "n/a", "30", "4", "35"]
     assert "the last row, [Total]" in result.warnings[0]
-    assert "column [n] is read as text because it holds [NA]" in result.warnings[1]
-    assert column(csv.read(text, "| KEEP n", null_value="NA")) == [1, None, 30, 4, 35]
+    assert "column [n] is read as text because it holds [n/a]" in result.warnings[1]
+    assert column(csv.read(text, "| KEEP n", null_value="n/a")) == [1, None, 30, 4, 35]
+
+
+def test_text_among_few_numbers_is_pointed_out(csv):
+    assert "holds [?]" in csv.read("k,n\na,1\nb,?\nc,2\n").warnings[0]
+
+
+@pytest.mark.parametrize("word", ["NA", "NaT", "NULL", "null", "\\N"])
+@pytest.mark.parametrize("rows", [1, 30_000])
+def test_the_usual_words_for_null(csv, word, rows):
+    nulls, values = f"{word},{word},{word}\n", "1.5,2024-01-31,x\n"
+    then = "| STATS COUNT(n), SUM(n), COUNT(d), MIN(s)"
+    for text, count in [(values * rows + nulls, rows), (nulls * rows + values, 1)]:
+        result = csv.read("n,d,s\n" + text, then)
+        assert (result.rows, result.warnings) == ([[count, 1.5 * count, count, word]], [])
+    assert column(csv.read("n,d,s\n" + nulls + values, "| KEEP n", null_value="-")) == [word, "1.5"]
+
+
+def test_dates_as_day_numbers(csv):
+    text = "id,Order Date\n45322,45322.5\n"
+    (warning,) = csv.read(text).warnings
+    convert = warning[warning.index("TO_DATETIME") : warning.index(" converts")]
+    result = csv.read(text, f"| RENAME `Order Date` AS x | EVAL x = {convert} | KEEP x")
+    assert result.rows == [["2024-01-31T12:00:00.000Z"]]
+
+
+@pytest.mark.parametrize("number", [45322, 20240131, 1706659200])
+def test_a_count_that_is_not_milliseconds_is_no_date(csv, number):
+    assert "datetime_format" in csv.refuse(f"id,d:date\n1,{number}\n")
+    result = csv.read(f"d:date\n{number}\n", datetime_format="epoch_millis")
+    assert column(result)[0].startswith("1970-01")
 
 
 def test_other_columns_show_the_decimal_mark(csv):

@@ -134,6 +134,17 @@ def test_strict(tmp_path, second, message):
     assert "2.parquet" in error and message in error
 
 
+def test_datasets_share_a_data_source(tmp_path):
+    (tmp_path / "t.txt").write_text("a^b\n1^-\n")
+    shared = {"type": "file", "settings": {"format": "csv", "delimiter": "^", "null_value": "1"}}
+    dataset = {"data_source": "lake", "resource": "t.txt", "settings": {"null_value": "-"}}
+    path = tmp_path / "catalog.json"
+    path.write_text(json.dumps({"data_sources": {"lake": shared}, "datasets": {"d": dataset}}))
+    assert query("FROM d", "--catalog", path).rows == [[1, None]]
+    path.write_text(json.dumps({"datasets": {"d": dataset}}))
+    assert "[data_sources] has no [lake]" in run("--catalog", path, "FROM d").stderr
+
+
 def catalog(root, **datasets):
     (root / "catalog.json").write_text(json.dumps({"datasets": datasets}))
     return "--catalog", root / "catalog.json"

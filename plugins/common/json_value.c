@@ -21,6 +21,11 @@ Status json_append_cell(Buffer *json, Cell cell) {
     return buffer_append(json, "\"", !bare);
 }
 
+Status json_separate(Buffer *json) {
+    char last = json->data[json->length - 1];
+    return buffer_append(json, ",", last != '{' && last != '[');
+}
+
 Status json_end_key(Buffer *json, size_t start, Buffer *scratch) {
     if (json->data[start] != '"') {
         scratch->length = 0;

@@ -157,9 +157,29 @@ static Status read_mappings(json_t *mappings, Arena *arena, DatasetDefinition *d
     return properties ? read_properties(properties, "", arena, dataset, error) : STATUS_OK;
 }
 
-static Status read_dataset(json_t *object, Arena *arena, DatasetDefinition *dataset, Error *error) {
-    static const char *const keys[] = {"resource", "settings", "mappings", "description", NULL};
+// The scheme of a resource chooses its store, so a data source's type says nothing more.
+static Status read_data_source(json_t *sources, json_t *name, Arena *arena, Options *settings,
+                               Error *error) {
+    static const char *const keys[] = {"type", "settings", "description", NULL};
+    const char *text = "";
+    TRY(error_prefix(error, setting_text(name, arena, &text, error), "[data_source]"));
+    json_t *source = json_object_get(sources, text);
+    if (!source) {
+        return FAIL(error, STATUS_BAD_QUERY, "[data_sources] has no [%s]", text);
+    }
+    json_t *shared = json_object_get(source, "settings");
+    Status status = check_object(source, keys, error);
+    status = status || !shared ? status : read_settings(shared, "", arena, settings, error);
+    return error_prefix(error, status, "data source [%s]", text);
+}
+
+static Status read_dataset(json_t *object, json_t *sources, Arena *arena,
+                           DatasetDefinition *dataset, Error *error) {
+    static const char *const keys[] = {"resource", "data_source", "settings",
+                                       "mappings", "description", NULL};
     TRY(check_object(object, keys, error));
+    json_t *source = json_object_get(object, "data_source");
+    TRY(source ? read_data_source(sources, source, arena, &dataset->settings, error) : STATUS_OK);
     json_t *resource = json_object_get(object, "resource");
     json_t *settings = json_object_get(object, "settings");
     json_t *mappings = json_object_get(object, "mappings");
@@ -187,7 +207,8 @@ static Status folder_of(const char *path, Arena *arena, Str *folder, Error *erro
 
 static Status read_datasets(json_t *root, const char *path, Catalog *catalog, Error *error) {
     Arena *arena = &catalog->arena;
-    TRY(check_object(root, (const char *const[]){"datasets", NULL}, error));
+    TRY(check_object(root, (const char *const[]){"datasets", "data_sources", NULL}, error));
+    json_t *sources = json_object_get(root, "data_sources");
     json_t *datasets = json_object_get(root, "datasets");
     TRY(error_prefix(error, check_object(datasets, NULL, error), "[datasets]"));
     Str base;
@@ -197,8 +218,8 @@ static Status read_datasets(json_t *root, const char *path, Catalog *catalog, Er
     json_object_foreach(datasets, name, object) {
         DatasetDefinition dataset = {.name = str_from(name), .base = base};
         TRY_ALLOC(dataset.name.data = arena_c_string(arena, dataset.name));
-        TRY(error_prefix(error, read_dataset(object, arena, &dataset, error), "dataset [%s]",
-                         name));
+        TRY(error_prefix(error, read_dataset(object, sources, arena, &dataset, error),
+                         "dataset [%s]", name));
         TRY(LIST_PUSH(arena, &catalog->datasets, dataset));
     }
     return STATUS_OK;

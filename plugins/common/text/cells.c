@@ -42,6 +42,12 @@ static bool read_boolean(Str text, Value *value) {
     return value->boolean || str_is(text, "false") || str_is(text, "f") || str_is(text, "0");
 }
 
+// As milliseconds these lie in the first months of 1970. They are rather a spreadsheet's days,
+// yyyyMMdd or seconds.
+static bool is_other_count(int64_t number) {
+    return number >= 10000 && number < 10000000000;
+}
+
 static bool read_instant(Str text, bool is_json_number, Reading reading, const ValueRules *rules,
                          Value *value) {
     Instant instant;
@@ -50,7 +56,7 @@ static bool read_instant(Str text, bool is_json_number, Reading reading, const V
         int64_t millis;
         if (!is_json_number && parse_iso_timestamp(text, &year_or_month)) {
             instant = year_or_month.instant;
-        } else if (parse_int64(text, &millis)) {
+        } else if (parse_int64(text, &millis) && !(rules->is_table && is_other_count(millis))) {
             instant = instant_from_ticks(millis, 1000);
         } else {
             return false;
@@ -98,7 +104,8 @@ static NO_INLINE Status read_carefully(const Conversion *job, uint32_t position)
     Str text = cells->texts[position];
     text = job->rules->is_table ? str_trim(text) : text;
     bool may_be_blank = job->column->is_declared || (job->rules->is_table && type != TYPE_NULL);
-    if (text.length || !may_be_blank) {
+    bool is_blank = job->rules->is_table ? is_blank_cell(text, job->rules) : text.length == 0;
+    if (!is_blank || !may_be_blank) {
         Value value;
         Status status = read_value(job, text, cells->quoted && cells->quoted[position], &value);
         if (!status) {
@@ -154,7 +161,7 @@ VECTORIZED(Status, convert_texts, (const Conversion *job), (job)) {
 
 // ---- Vectors
 
-// A column that is left as text for a doubt changes type when a value removes the doubt.
+// A column that is left as text for a doubt, or for want of values, changes type when one decides.
 static Status find_deciding_text(const Conversion *job) {
     Evidence evidence = job->column->evidence;
     TRY(cells_examine(job->cells, job->rules, job->arena, &evidence));
@@ -187,7 +194,7 @@ Status cells_convert(Cells *cells, const TextColumn *column, const ValueRules *r
         TRY_ALLOC(job.values = arena_alloc(arena, array_bytes(cells->count, type_width(type))));
         TRY(convert_texts(&job));
         TRY_ALLOC(!pattern_reader.out_of_memory);
-    } else if (column->reading.doubt && column->may_change) {
+    } else if (column->may_change) {
         TRY(find_deciding_text(&job));
     }
     Vector *result;

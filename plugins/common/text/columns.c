@@ -59,6 +59,9 @@ Status column_set_merge(ColumnSet *set, const ColumnSet *other, Error *error) {
         column->declared = from->declared;
         Evidence *evidence = &column->evidence;
         evidence->readings &= from->evidence.readings;
+        if (!evidence->has_value) {
+            evidence->may_count_days = from->evidence.may_count_days;
+        }
         evidence->has_value |= from->evidence.has_value;
         evidence->has_blank |= from->evidence.has_blank;
         evidence->multivalued |= from->evidence.multivalued;

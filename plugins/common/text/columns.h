@@ -13,7 +13,8 @@ enum { MAX_TEXT_COLUMNS = 100000 };
 typedef struct {
     Readings readings;
     bool has_value;
-    bool has_blank; // a cell that is empty but not null
+    bool has_blank;      // a cell that is null only if the column is not text
+    bool may_count_days; // its first value could be a spreadsheet's date
     bool multivalued;
     int64_t first_seen; // orders the columns
     char intruder[32];  // a text among what are mostly numbers or dates; or empty

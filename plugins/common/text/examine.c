@@ -71,26 +71,37 @@ static void note_intruder(const Cells *cells, Str text, const ValueRules *rules,
     if (is_number_or_date(text, rules) || parse_double(text, &(double){0})) {
         return;
     }
-    int lead = 0;
+    unsigned typed = 0;
+    unsigned others = 0;
     for (uint32_t i = 0; i < MIN(cells->count, (uint32_t)INTRUDER_NEIGHBOURS); i++) {
         Str other = str_trim(cells->texts[i]);
-        if (other.length && !(cells->nulls && cells->nulls[i])) {
-            lead += is_number_or_date(other, rules) ? 1 : -2;
+        if (!is_blank_cell(other, rules) && !(cells->nulls && cells->nulls[i])) {
+            ++*(is_number_or_date(other, rules) ? &typed : &others);
         }
     }
-    if (lead > 0) {
+    if (typed && typed >= 2 * others) {
         size_t length =
             utf8_valid_prefix(str_slice(text, 0, MIN(text.length, sizeof evidence->intruder - 1)));
         memcpy(evidence->intruder, text.data, length);
     }
 }
 
+// A spreadsheet keeps a date as its days since 1899, and sometimes exports it so.
+static bool may_count_days(Str text) {
+    enum { DAY_OF_1970 = 25569, DAY_OF_2050 = 54789 };
+    double days;
+    return parse_double(text, &days) && days >= DAY_OF_1970 && days < DAY_OF_2050;
+}
+
 static void examine_text(const Cells *cells, uint32_t position, const ValueRules *rules,
                          Evidence *evidence) {
     Str text = rules->is_table ? str_trim(cells->texts[position]) : cells->texts[position];
-    if (rules->is_table && text.length == 0) {
+    if (rules->is_table && is_blank_cell(text, rules)) {
         evidence->has_blank = true;
         return;
+    }
+    if (rules->is_table && !evidence->has_value) {
+        evidence->may_count_days = may_count_days(text);
     }
     bool quoted = cells->quoted && cells->quoted[position];
     evidence->has_value = true;

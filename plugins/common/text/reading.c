@@ -21,6 +21,15 @@ Readings readings_possible(const ValueRules *rules) {
     return readings | (rules->decimal_mark != ',' ? READS_NUMBER & ~comma : 0);
 }
 
+bool is_blank_cell(Str text, const ValueRules *rules) {
+    static const char *const words[] = {"NA", "NaT", "NULL", "null", "\\N"};
+    bool blank = text.length == 0;
+    for (size_t i = 0; i < COUNT_OF(words) && !blank && !rules->has_null_value; i++) {
+        blank = str_equal(text, str_from(words[i]));
+    }
+    return blank;
+}
+
 // ---- Numbers
 
 bool parse_special_double(Str text, double *value) {

@@ -47,9 +47,10 @@ typedef struct {
 
 // How a file spells its values.
 typedef struct {
-    bool is_table;     // cells may be blank or padded, and spelt in local ways; else JSON
-    char decimal_mark; // '.' or ',' if the user said, else 0
-    char delimiter;    // which hints at the decimal mark
+    bool is_table;       // cells may be blank or padded, and spelt in local ways; else JSON
+    char decimal_mark;   // '.' or ',' if the user said, else 0
+    bool has_null_value; // the user said how null is spelt, so no usual word is
+    char delimiter;      // which hints at the decimal mark
     const DatePattern *date_pattern; // or NULL
     bool pattern_is_epoch;           // which makes dates of numbers in declared columns alone
     PatternReader *pattern_reader;   // so each thread works with a copy of the rules
@@ -79,6 +80,10 @@ char readings_decimal_mark(Readings readings, const ValueRules *rules);
 
 // `decimal_mark` is what the file's other columns suggest, or 0.
 Reading reading_choose(Readings readings, char decimal_mark, const ValueRules *rules);
+
+// Whether a trimmed cell of a table is null in a column of numbers, dates or booleans: it is empty,
+// or what R, pandas or a database writes for null.
+bool is_blank_cell(Str text, const ValueRules *rules);
 
 // Reads NaN and the infinities.
 bool parse_special_double(Str text, double *value);

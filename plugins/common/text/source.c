@@ -56,7 +56,12 @@ static void decide_reading(const TextSource *self, TextColumn *column, char deci
     }
     column->reading = reading;
     column->may_change = self->source.settle && !column->is_declared &&
-                         (reading.type != TYPE_KEYWORD || reading.doubt);
+                         (reading.type != TYPE_KEYWORD || reading.doubt || !evidence.has_value);
+}
+
+static bool is_named_as_date(Str name) {
+    Str end = str_slice(name, name.length - MIN(name.length, strlen("date")), name.length);
+    return str_is(end, "date") || str_is(name, "day");
 }
 
 static Status describe_doubt(TextSource *self, TextColumn *column) {
@@ -67,6 +72,11 @@ static Status describe_doubt(TextSource *self, TextColumn *column) {
                 &self->arena,
                 "is read as text because it holds [%s]; set \"null_value\", or declare its type",
                 column->evidence.intruder));
+    }
+    if (!column->doubt && column->evidence.may_count_days && !column->is_declared &&
+        type_in(column->reading.type, TYPES_NUMERIC) && is_named_as_date(column->name)) {
+        column->doubt = "is read as numbers; if they are a spreadsheet's dates, "
+                        "TO_DATETIME(ROUND((x - 25569) * 86400000.0)) converts them";
     }
     return STATUS_OK;
 }

@@ -1,16 +1,9 @@
 // The options of CSV and TSV.
 #include "formats/csv/dialect.h"
 
-enum {
-    DEFAULT_MAX_FIELD_SIZE = 10 << 20,
-    LARGEST_MAX_FIELD_SIZE = 512 << 20
-};
+enum { DEFAULT_MAX_FIELD_SIZE = 63 << 20, LARGEST_MAX_FIELD_SIZE = 512 << 20 };
 
-typedef enum {
-    MODE_QUOTED,
-    MODE_ESCAPED,
-    MODE_PLAIN
-} Mode;
+typedef enum { MODE_QUOTED, MODE_ESCAPED, MODE_PLAIN } Mode;
 
 static Status read_character(const Options *options, const char *key, bool may_be_none,
                              char *character, Error *error) {
@@ -68,6 +61,7 @@ static Status read_values(const Options *options, Dialect *dialect, ValueRules *
         rules->decimal_mark = *decimal_marks[decimal_mark];
     }
     const char *null_value = options_get(options, "null_value");
+    rules->has_null_value = null_value != NULL;
     dialect->null_value = null_value ? str_from(null_value) : (Str){0};
     return STATUS_OK;
 }

@@ -1,6 +1,8 @@
 // Tries each delimiter on the first records, and takes the one that makes the most even table.
 #include "formats/csv/sniff.h"
 
+#include <stdlib.h>
+
 enum {
     ENOUGH_RECORDS = 8,
     ENOUGH_BYTES = 1 << 20,
@@ -117,6 +119,16 @@ static size_t title_length(const Outline *outline, const Dialect *dialect,
     const Probe *records = outline->records;
     uint32_t width = commonest_width(outline);
     size_t first = 0;
+    // Comments may hold delimiters, so only names above values show where they end.
+    size_t comments = 0;
+    while (comments < outline->count && *records[comments].start == '#') {
+        comments++;
+    }
+    if (comments + 1 < outline->count && !has_typed_value(outline, dialect, comments, rules) &&
+        has_typed_value(outline, dialect, comments + 1, rules) && comments &&
+        records[0].start[1] == ' ') {
+        first = comments;
+    }
     while (first < outline->count &&
            (records[first].width < width || records[first].filled * 2 <= width)) {
         first++;
@@ -240,16 +252,28 @@ void csv_sniff(CsvFormat *format, Head *head, Outline *outline) {
 
 // ---- The header
 
-static bool has_consecutive_years(FieldCursor cursor) {
+static int64_t year_of(CsvField field) {
+    int64_t year;
+    bool is_year =
+        parse_int64(str_trim(field.content), &year) && year >= FIRST_YEAR && year <= LAST_YEAR;
+    return is_year ? year : 0;
+}
+
+// Two consecutive years, or three in order, that have no years below them.
+static bool has_years_as_names(const Outline *outline, const Dialect *dialect) {
+    FieldCursor above = outline_fields(outline, dialect, outline->first);
+    bool has_below = outline->first + 1 < outline->count;
+    FieldCursor below = outline_fields(outline, dialect, outline->first + has_below);
     int64_t previous = 0;
-    for (CsvField field; csv_next_field(&cursor, &field);) {
-        int64_t year = 0;
-        bool is_year =
-            parse_int64(str_trim(field.content), &year) && year >= FIRST_YEAR && year <= LAST_YEAR;
-        if (is_year && (year == previous + 1 || year == previous - 1)) {
+    int previous_order = 0;
+    for (CsvField name, value; csv_next_field(&above, &name) && csv_next_field(&below, &value);) {
+        int64_t year = has_below && llabs(year_of(value) - year_of(name)) < 100 ? 0 : year_of(name);
+        int order = year && previous ? COMPARE(year, previous) : 0;
+        if (order && (order == previous_order || year == previous + order)) {
             return true;
         }
-        previous = is_year ? year : 0;
+        previous = year;
+        previous_order = order;
     }
     return false;
 }
@@ -258,7 +282,7 @@ bool csv_begins_with_values(const CsvFormat *format, const Outline *outline) {
     const ValueRules *rules = &format->format.rules;
     FieldCursor first = outline_fields(outline, &format->dialect, outline->first);
     if (!has_typed_value(outline, &format->dialect, outline->first, rules) ||
-        has_consecutive_years(first)) {
+        has_years_as_names(outline, &format->dialect)) {
         return false;
     }
     for (size_t i = outline->first + 1; i < MIN(outline->count, outline->first + ENOUGH_RECORDS);

@@ -33,6 +33,15 @@ static void next_stretch(Gathering *gathering) {
     gathering->stretch.end = gathering->stretch.first + (next - first);
 }
 
+// A variant's leaves need not repeat, or be optional, and then such levels are not stored.
+static bool read_levels(Rle *stored, uint8_t highest, size_t count, uint32_t *levels) {
+    if (highest == 0) {
+        memset(levels, 0, count * sizeof *levels);
+        return true;
+    }
+    return rle_read(stored, count, levels);
+}
+
 static Status decode_levels(ChunkReader *reader, Error *error) {
     const Leaf *leaf = reader->leaf;
     size_t count = (size_t)reader->pages.header.value_count;
@@ -41,8 +50,8 @@ static Status decode_levels(ChunkReader *reader, Error *error) {
         uint32_t repetitions[LEVEL_STEP + RLE_SLACK];
         uint32_t definitions[LEVEL_STEP + RLE_SLACK];
         size_t step = MIN(count - done, LEVEL_STEP);
-        if (!rle_read(&reader->repetitions, step, repetitions) ||
-            !rle_read(&reader->definitions, step, definitions)) {
+        if (!read_levels(&reader->repetitions, leaf->max_repetition, step, repetitions) ||
+            !read_levels(&reader->definitions, leaf->max_definition, step, definitions)) {
             return FAIL(error, STATUS_BAD_DATA, "a page holds fewer levels than it should");
         }
         TRY(buffer_reserve(&reader->levels, step * sizeof(Levels)));

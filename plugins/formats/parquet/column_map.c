@@ -1,8 +1,9 @@
-// Maps, put together again from the levels of their leaves and written as JSON objects.
+// Maps and variants, put together again from the levels of their leaves and written as JSON.
 #include "base/json_text.h"
 #include "columns.h"
 #include "common/json_value.h"
 #include "data/builder.h"
+#include "variant.h"
 
 typedef struct {
     Shreds shreds;
@@ -17,6 +18,7 @@ typedef struct {
     uint32_t first_leaf;
     Buffer json;
     Buffer scratch;
+    Str metadata; // of the variant in hand
 } Assembly;
 
 static Status write_node(Assembly *assembly, const Node *node);
@@ -86,17 +88,84 @@ static Status write_entries(Assembly *assembly, const Node *node) {
     return write_text(assembly, is_map ? "}" : "]");
 }
 
-static Status write_node(Assembly *assembly, const Node *node) {
-    if (node->leaf_count == 0) {
-        return write_text(assembly, "null");
+// Takes the node's next place if it is null there. A node that the schema lacks is always null.
+static Status pass_if_null(Assembly *assembly, const Node *node, bool *is_null) {
+    *is_null = !node || node->leaf_count == 0;
+    if (*is_null) {
+        return STATUS_OK;
     }
     const Levels *levels = peek(assembly, node);
     if (!levels) {
         return STATUS_BAD_DATA;
     }
-    if (levels->definition < node->definition) {
-        TRY(pass_over(assembly, node));
+    *is_null = levels->definition < node->definition;
+    return *is_null ? pass_over(assembly, node) : STATUS_OK;
+}
+
+// ---- Variants
+
+// Leaves `*bytes` alone for a null.
+static Status take_binary(Assembly *assembly, const Node *leaf, Str *bytes) {
+    bool is_null;
+    TRY(pass_if_null(assembly, leaf, &is_null));
+    if (!is_null) {
+        Cursor *cursor = first_cursor(assembly, leaf);
+        cursor->next++;
+        *bytes = cell_value(vector_cell(cursor->shreds.values, cursor->next_value++), 0).str;
+    }
+    return STATUS_OK;
+}
+
+static Status write_variant(Assembly *assembly, const Node *node);
+
+static Status write_shredded_object(Assembly *assembly, const Node *object, Str other_fields) {
+    Buffer *json = &assembly->json;
+    TRY(write_text(assembly, "{"));
+    for (size_t i = 0; i < object->child_count; i++) {
+        size_t before_key = json->length;
+        TRY(json_separate(json));
+        TRY(json_append_string(json, object->children[i].name));
+        TRY(write_text(assembly, ":"));
+        size_t before_value = json->length;
+        TRY(write_variant(assembly, &object->children[i]));
+        json->length = json->length == before_value ? before_key : json->length;
+    }
+    TRY(other_fields.data ? variant_append_fields(json, assembly->metadata, other_fields)
+                          : STATUS_OK);
+    return write_text(assembly, "}");
+}
+
+// Writes nothing for a value that is missing.
+static Status write_variant(Assembly *assembly, const Node *node) {
+    const Node *typed = variant_child(node, "typed_value");
+    Str value = {0};
+    bool is_null;
+    TRY(pass_if_null(assembly, node, &is_null));
+    if (is_null) {
+        return STATUS_OK;
+    }
+    TRY(take_binary(assembly, variant_child(node, "metadata"), &assembly->metadata));
+    TRY(take_binary(assembly, variant_child(node, "value"), &value));
+    TRY(pass_if_null(assembly, typed, &is_null));
+    if (is_null) {
+        return value.data ? variant_append(&assembly->json, assembly->metadata, value) : STATUS_OK;
+    }
+    return typed->kind == NODE_STRUCT ? write_shredded_object(assembly, typed, value)
+                                      : write_node(assembly, typed);
+}
+
+// ---- Rows
+
+static Status write_node(Assembly *assembly, const Node *node) {
+    bool is_null;
+    TRY(pass_if_null(assembly, node, &is_null));
+    if (is_null) {
         return write_text(assembly, "null");
+    }
+    if (node->kind == NODE_VARIANT) {
+        size_t before = assembly->json.length;
+        TRY(write_variant(assembly, node));
+        return assembly->json.length == before ? write_text(assembly, "null") : STATUS_OK;
     }
     if (node->kind == NODE_LEAF) {
         return write_leaf(assembly, first_cursor(assembly, node));
@@ -104,7 +173,7 @@ static Status write_node(Assembly *assembly, const Node *node) {
     if (node->kind == NODE_STRUCT) {
         return write_struct(assembly, node);
     }
-    if (levels->definition > node->definition) {
+    if (peek(assembly, node)->definition > node->definition) {
         return write_entries(assembly, node);
     }
     TRY(pass_over(assembly, node));
@@ -118,12 +187,10 @@ static Status assemble_row(Assembly *assembly, const Node *map, VectorBuilder *b
         return STATUS_BAD_DATA;
     }
     do {
-        if (next->definition < map->definition) {
-            TRY(pass_over(assembly, map));
-        } else {
+        assembly->json.length = 0;
+        TRY(write_node(assembly, map));
+        if (!str_equal(buffer_str(&assembly->json), STR("null"))) {
             Value text;
-            assembly->json.length = 0;
-            TRY(write_node(assembly, map));
             TRY(arena_copy_str(builder->arena, buffer_str(&assembly->json), &text.str));
             TRY(builder_add(builder, text));
         }
@@ -156,7 +223,10 @@ Status map_load(const Node *map, ChunkReader *const *readers, int64_t first_row,
         status = cursor->next == cursor->shreds.count ? STATUS_OK : STATUS_BAD_DATA;
     }
     if (status) {
-        return FAIL(error, status, "the keys and values of a map do not line up");
+        return FAIL(error, status,
+                    map->kind == NODE_MAP
+                        ? "the keys and values of a map do not line up"
+                        : "a variant is damaged, of a later version, or nested too deeply");
     }
     TRY_ALLOC(*vector = builder_finish(&builder));
     return STATUS_OK;

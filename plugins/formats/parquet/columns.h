@@ -11,7 +11,7 @@ MUST_USE Status flat_load(ChunkReader *reader, int64_t first_row, Selection sele
 MUST_USE Status list_load(ChunkReader *reader, int64_t first_row, Selection selection, Arena *arena,
                           const Vector **vector, Error *error);
 
-// A map, as JSON text. `readers` has one for each of its leaves.
+// A map or variant, as JSON text. `readers` has one for each of its leaves.
 MUST_USE Status map_load(const Node *map, ChunkReader *const *readers, int64_t first_row,
                          Selection selection, Arena *arena, const Vector **vector, Error *error);
 

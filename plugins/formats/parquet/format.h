@@ -73,6 +73,7 @@ typedef enum {
     LOGICAL_BSON,
     LOGICAL_UUID,
     LOGICAL_FLOAT16,
+    LOGICAL_VARIANT,
 } LogicalType;
 
 typedef enum {

@@ -68,7 +68,7 @@ static Status load_node(GroupReader *reader, const Node *node, Selection selecti
     }
     ChunkReader *const *chunks = &reader->chunks[node->first_leaf];
     int64_t first_row = reader->batch.first_row;
-    if (node->kind == NODE_MAP) {
+    if (node->kind != NODE_LEAF) {
         return map_load(node, chunks, first_row, selection, arena, vector, error);
     }
     return (leaves->max_repetition ? list_load : flat_load)(*chunks, first_row, selection, arena,

@@ -77,6 +77,43 @@ static bool wraps_element(const Builder *builder, Str list_name) {
     return !is_tuple && !str_equal(name, STR("array"));
 }
 
+const Node *variant_child(const Node *variant, const char *name) {
+    for (size_t i = 0; i < variant->child_count; i++) {
+        if (str_equal(variant->children[i].name, str_from(name))) {
+            return &variant->children[i];
+        }
+    }
+    return NULL;
+}
+
+// Takes a struct as a variant or a shredded part of one, by VariantShredding.md.
+static Status mark_variant(Builder *builder, Node *node, bool is_whole) {
+    const Node *metadata = is_whole ? variant_child(node, "metadata") : NULL;
+    const Node *value = variant_child(node, "value");
+    const Node *typed = variant_child(node, "typed_value");
+    size_t known = (size_t)(metadata != NULL) + (value != NULL) + (typed != NULL);
+    if (node->kind != NODE_STRUCT || known != node->child_count || !(value || typed) ||
+        (is_whole && !metadata)) {
+        return damaged(builder);
+    }
+    node->kind = NODE_VARIANT;
+    for (const Node *child = node->children; child < node->children + known; child++) {
+        if (child == typed) {
+            continue;
+        }
+        Leaf *leaf = &builder->layout->leaves[child->first_leaf];
+        if (child->kind != NODE_LEAF || leaf->physical != PHYSICAL_BYTE_ARRAY) {
+            return damaged(builder);
+        }
+        leaf->type = TYPE_KEYWORD;
+        leaf->conversion = CONVERT_NONE;
+    }
+    for (size_t i = 0; typed && i < typed->child_count; i++) {
+        TRY(mark_variant(builder, &typed->children[i], false));
+    }
+    return STATUS_OK;
+}
+
 static Status build_group(Builder *builder, const SchemaElement *group, Node *node) {
     const SchemaElement *child = builder->next;
     bool has_entries = group->child_count == 1 && child != builder->end &&
@@ -94,7 +131,9 @@ static Status build_group(Builder *builder, const SchemaElement *group, Node *no
         builder->next++;
         return build_fields(builder, node, NODE_MAP, (size_t)child->child_count);
     }
-    return build_fields(builder, node, NODE_STRUCT, (size_t)group->child_count);
+    TRY(build_fields(builder, node, NODE_STRUCT, (size_t)group->child_count));
+    return group->annotation.type == LOGICAL_VARIANT ? mark_variant(builder, node, true)
+                                                     : STATUS_OK;
 }
 
 // Takes the next element, whose repetition the node's levels already count.
@@ -129,7 +168,7 @@ static Status add_column(Builder *builder, const Node *node, Str name) {
     for (uint32_t i = 0; i < node->leaf_count; i++) {
         leaves[i].column_name = name;
         // A map's text can spell any moment.
-        if (node->kind == NODE_MAP && leaves[i].conversion == CONVERT_INT96) {
+        if (node->kind != NODE_LEAF && leaves[i].conversion == CONVERT_INT96) {
             leaves[i].conversion = CONVERT_INT96_TO_TEXT;
             leaves[i].type = TYPE_KEYWORD;
         }

@@ -1,4 +1,5 @@
-// How a file's tree of fields becomes columns: one for each leaf, and one for each whole map.
+// How a file's tree of fields becomes columns: one for each leaf, and one for each whole map or
+// variant.
 #pragma once
 
 #include "data/schema.h"
@@ -7,8 +8,9 @@
 typedef enum {
     NODE_LEAF,
     NODE_STRUCT,
-    NODE_LIST, // its child is the element
-    NODE_MAP,  // its children are the key and, mostly, the value
+    NODE_LIST,    // its child is the element
+    NODE_MAP,     // its children are the key and, mostly, the value
+    NODE_VARIANT, // or one of its shredded parts; see variant_child()
 } NodeKind;
 
 // A field, without the wrapper groups that encode lists and maps.
@@ -26,7 +28,7 @@ struct Node {
 
 typedef struct {
     Schema schema;
-    LIST(const Node *) columns; // a leaf or a map for each field of the schema
+    LIST(const Node *) columns; // a leaf, map or variant for each field of the schema
     Leaf *leaves;               // in the order of a row group's chunks
     uint32_t leaf_count;
 } Layout;
@@ -38,7 +40,10 @@ MUST_USE Status layout_build(Layout *layout, const SchemaElement *elements, size
 // tools carry metadata over to files that they have changed.
 void layout_mark_types(Layout *layout, Str lines);
 
-// NULL for a map.
+// The child named `metadata`, `value` or `typed_value`; or NULL.
+const Node *variant_child(const Node *variant, const char *name);
+
+// NULL for a map or variant.
 static inline const Leaf *layout_leaf_of(const Layout *layout, uint32_t column) {
     const Node *node = layout->columns.items[column];
     return node->kind == NODE_LEAF ? &layout->leaves[node->first_leaf] : NULL;
