@@ -2,11 +2,14 @@
 #pragma once
 
 #include "exec/operator.h"
+#include "exec/read_ahead.h"
 
 // A split of a random-access scan that the filter has not ruled out.
 typedef struct {
     Split *split;
     atomic_bool counted; // as read, or as answered
+    Prefetch *prefetch;
+    atomic_size_t pieces_left; // that the prefetch is kept for
 } ListedSplit;
 
 // A row's id is its split's position in the list, above this many bits of row number.
@@ -19,6 +22,7 @@ typedef struct {
     Stage *stage;
     const ScanNode *node;
     Reader *reader;
+    Reading *reading; // of a remote split; or NULL
 } PageSource;
 
 // Starts the driver's page on the reader's present batch, with every column lazy.

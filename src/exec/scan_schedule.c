@@ -14,13 +14,17 @@ static const Pipeline *pipeline_of(const Operator *scan) {
     return pipeline;
 }
 
-static bool has_sample(const Pipeline *pipeline) {
+static bool has_step(const Pipeline *pipeline, StepKind kind) {
     for (size_t i = 0; i < pipeline->steps.count; i++) {
-        if (pipeline->steps.items[i]->kind == STEP_SAMPLE) {
+        if (pipeline->steps.items[i]->kind == kind) {
             return true;
         }
     }
     return false;
+}
+
+bool scan_may_stop_early(const Operator *scan) {
+    return scan->step->scan.bounded_by || has_step(pipeline_of(scan), STEP_LIMIT);
 }
 
 static const SortKey *first_key(const ScanStep *step) {
@@ -55,7 +59,7 @@ Status scan_schedule(Operator *scan, const ListedSplit *splits, size_t count,
     const Pipeline *pipeline = pipeline_of(scan);
     unsigned threads = scan->execution->context->threads;
     // A sample must not depend on how many threads there are.
-    bool may_cut = threads > 1 && !has_sample(pipeline);
+    bool may_cut = threads > 1 && !has_step(pipeline, STEP_SAMPLE);
 
     int64_t rows_left = 0;
     for (size_t i = 0; i < count; i++) {

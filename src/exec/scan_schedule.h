@@ -13,5 +13,8 @@ typedef struct {
 
 typedef LIST(ScanPiece) ScanPieceList;
 
+// Whether a limit or a top-N may leave splits unread.
+bool scan_may_stop_early(const Operator *scan);
+
 MUST_USE Status scan_schedule(Operator *scan, const ListedSplit *splits, size_t count,
                               ScanPieceList *pieces);

@@ -20,9 +20,15 @@ static Status run_member_task(void *shared, size_t index, Error *error) {
     return member_blame(member, loop->task(member, error), error);
 }
 
+// Work on a remote file is mostly waiting, so it takes more threads than there are cores.
 static Status for_each_member(Dataset *dataset, MemberTask task, Error *error) {
     Context *context = dataset->config.context;
-    return parallel_for(context, context->threads, dataset->members.count, run_member_task,
+    unsigned threads = context->threads;
+    for (size_t i = 0; i < dataset->members.count; i++) {
+        const Store *store = dataset->members.items[i].store;
+        threads = MAX(threads, store ? store->concurrency : 0);
+    }
+    return parallel_for(context, threads, dataset->members.count, run_member_task,
                         &(MemberLoop){dataset, task}, error);
 }
 

@@ -9,7 +9,7 @@
 
 enum {
     MAX_SEGMENTS = 60,
-    FOLDERS_PER_TASK = 16,
+    LOCAL_FOLDERS_PER_TASK = 16,
 };
 
 // Bit i says that segment i may match next.
@@ -41,6 +41,8 @@ typedef struct {
     const char *segments[MAX_SEGMENTS + 2];
     size_t segment_count;
     FolderList frontier;
+    size_t depth;
+    size_t folders_per_task;
     Harvest *harvests;
 } Walk;
 
@@ -78,32 +80,46 @@ static bool is_excluded(const Walk *walk, const char *name, bool is_folder, cons
     return false;
 }
 
-static Status sift(const Walk *walk, Positions positions, const ObjectInfo *object,
-                   Harvest *harvest) {
-    const char *name = location_name(str_from(object->location)).data;
+// The positions after one name.
+static Positions advance(const Walk *walk, Positions positions, const char *name, bool is_folder) {
     Positions next = 0;
     for (size_t i = 0; i < walk->segment_count + 2; i++) {
         const char *segment = walk->segments[i];
-        if (!(positions & position(i)) || is_excluded(walk, name, object->is_folder, segment)) {
+        if (!(positions & position(i)) || is_excluded(walk, name, is_folder, segment)) {
             continue;
         }
         if (is_any_depth(segment)) {
-            next |= object->is_folder ? position(i) : 0;
+            next |= is_folder ? position(i) : 0;
         } else if (glob_matches(segment, name)) {
             next |= position(i + 1);
         }
     }
-    Positions matched = position(walk->segment_count);
-    Positions matched_within = position(walk->segment_count + 2);
-    if (!object->is_folder) {
-        return next & (matched | matched_within)
-                   ? LIST_PUSH(&harvest->arena, &harvest->files, *object)
-                   : STATUS_OK;
+    return is_folder ? skip_any_depth(walk, next & ~position(walk->segment_count + 2)) : next;
+}
+
+static Status sift(const Walk *walk, Positions positions, const ObjectInfo *object,
+                   Harvest *harvest) {
+    const char *name = location_name(str_from(object->location)).data;
+    Positions next = advance(walk, positions, name, object->is_folder);
+    if (object->is_folder) {
+        return next ? LIST_PUSH(&harvest->arena, &harvest->folders, (Folder){object->location, next})
+                    : STATUS_OK;
     }
-    next &= ~matched_within;
-    return next ? LIST_PUSH(&harvest->arena, &harvest->folders,
-                            (Folder){object->location, skip_any_depth(walk, next)})
-                : STATUS_OK;
+    Positions matched = position(walk->segment_count) | position(walk->segment_count + 2);
+    return next & matched ? LIST_PUSH(&harvest->arena, &harvest->files, *object) : STATUS_OK;
+}
+
+// For an object at any depth below the folder.
+static Status sift_descendant(const Walk *walk, Folder folder, const ObjectInfo *object,
+                              Harvest *harvest) {
+    Str parent = str_from(folder.location);
+    Str rest = str_from(object->location + parent.length + !str_ends_with(parent, STR("/")));
+    for (Str name; str_split(&rest, '/', &name) && rest.data;) {
+        const char *text;
+        TRY_ALLOC(text = arena_c_string(&harvest->arena, name));
+        folder.positions = advance(walk, folder.positions, text, true);
+    }
+    return sift(walk, folder.positions, object, harvest);
 }
 
 // What every name that can match starts with.
@@ -115,25 +131,46 @@ static Str common_prefix(const Walk *walk, Positions positions) {
     return str_slice(segment, 0, glob_literal_length(segment));
 }
 
+// One listing of a whole tree saves a round trip for each level, unless only the pattern's last
+// segment is left. A filter gets the first level to itself, where it rules out most.
+static bool wants_tree(const Walk *walk, Positions positions) {
+    bool is_last = walk->segment_count && positions == position(walk->segment_count - 1);
+    return walk->listing->store->list_tree && !is_last && (walk->depth || !walk->listing->admit);
+}
+
+static Status list_folder(const Walk *walk, Folder folder, Harvest *harvest, ObjectList *objects,
+                          Error *error) {
+    Store *store = walk->listing->store;
+    Str prefix = common_prefix(walk, folder.positions);
+    bool has_tree = false;
+    objects->count = 0;
+    if (wants_tree(walk, folder.positions)) {
+        TRY(store->list_tree(store, folder.location, prefix, &harvest->arena, objects, &has_tree,
+                             error));
+    }
+    if (!has_tree) {
+        TRY(store->list(store, folder.location, prefix, &harvest->arena, objects, error));
+    }
+    for (size_t i = 0; i < objects->count; i++) {
+        TRY(has_tree ? sift_descendant(walk, folder, &objects->items[i], harvest)
+                     : sift(walk, folder.positions, &objects->items[i], harvest));
+    }
+    return STATUS_OK;
+}
+
 static Status list_folders(void *shared, size_t task, Error *error) {
     const Walk *walk = shared;
-    Store *store = walk->listing->store;
     Harvest *harvest = &walk->harvests[task];
     ObjectList objects = {0};
-    size_t end = MIN((task + 1) * FOLDERS_PER_TASK, walk->frontier.count);
-    for (size_t i = task * FOLDERS_PER_TASK; i < end; i++) {
+    size_t end = MIN((task + 1) * walk->folders_per_task, walk->frontier.count);
+    for (size_t i = task * walk->folders_per_task; i < end; i++) {
         TRY(context_check(walk->listing->context));
         Folder folder = walk->frontier.items[i];
-        objects.count = 0;
-        Status status = store->list(store, folder.location, common_prefix(walk, folder.positions),
-                                    &harvest->arena, &objects, error);
+        Status status = list_folder(walk, folder, harvest, &objects, error);
         if (status) {
             const char *shown;
             TRY_ALLOC(shown = location_shown(folder.location, &harvest->arena));
             return error_prefix(error, status, "%s", shown);
-        }
-        for (size_t j = 0; j < objects.count; j++) {
-            TRY(sift(walk, folder.positions, &objects.items[j], harvest));
         }
     }
     return STATUS_OK;
@@ -163,12 +200,14 @@ static Status gather_harvest(const Listing *listing, const Harvest *harvest, Are
 // Replaces the frontier with the folders in it.
 static Status descend(Walk *walk, Arena *arena, ObjectList *files, Error *error) {
     Context *context = walk->listing->context;
-    size_t tasks = (walk->frontier.count + FOLDERS_PER_TASK - 1) / FOLDERS_PER_TASK;
+    unsigned concurrency = walk->listing->store->concurrency;
+    walk->folders_per_task = concurrency ? walk->frontier.count / concurrency / 4 + 1 : LOCAL_FOLDERS_PER_TASK;
+    size_t tasks = (walk->frontier.count + walk->folders_per_task - 1) / walk->folders_per_task;
     TRY_ALLOC(walk->harvests = ARENA_ARRAY(arena, Harvest, tasks));
     for (size_t i = 0; i < tasks; i++) {
         walk->harvests[i] = (Harvest){.arena.budget = context->budget};
     }
-    Status status = parallel_for(context, context->threads, tasks, list_folders, walk, error);
+    Status status = parallel_for(context, MAX(context->threads, concurrency), tasks, list_folders, walk, error);
     walk->frontier.count = 0;
     for (size_t i = 0; i < tasks; i++) {
         if (!status) {
@@ -205,7 +244,7 @@ static Status walk_pattern(Walk *walk, Str base, Str pattern, Arena *arena, Obje
     Folder start = {.positions = skip_any_depth(walk, position(0))};
     TRY_ALLOC(start.location = location_join(base, root, arena));
     TRY(LIST_PUSH(arena, &walk->frontier, start));
-    while (walk->frontier.count) {
+    for (walk->depth = 0; walk->frontier.count; walk->depth++) {
         TRY(descend(walk, arena, files, error));
     }
     return STATUS_OK;

@@ -133,6 +133,24 @@ static Status split_read(Split *self, RowRange range, Reader **opened, Error *er
     return STATUS_OK;
 }
 
+static Status split_prefetch(Split *self, Demand demand, Prefetch **prefetch, Error *error) {
+    PartSplit *split = (PartSplit *)self;
+    const Part *part = split->owner->part;
+    uint32_t *columns;
+    TRY_ALLOC(columns = memory_alloc(split->owner->context->budget,
+                                     array_bytes(demand.column_count, sizeof *columns)));
+    Demand stored = {.columns = columns, .rows = demand.rows};
+    for (size_t i = 0; i < demand.column_count; i++) {
+        Binding binding = part->bindings[demand.columns[i]];
+        if (binding.kind == BINDING_STORED) {
+            columns[stored.column_count++] = binding.index;
+        }
+    }
+    Status status = split->inner->prefetch(split->inner, stored, prefetch, error);
+    memory_free(columns);
+    return member_blame(part->member, status, error);
+}
+
 static void split_close(Split *self) {
     PartSplit *split = (PartSplit *)self;
     split->inner->close(split->inner);
@@ -152,7 +170,7 @@ static Status wrap_split(PartScan *scan, Split *inner, Split **wrapped) {
         .may_contain = inner->statistics.may_contain ? split_may_contain : NULL,
     };
     *split = (PartSplit){
-        {.statistics = statistics, .read = split_read, .close = split_close}, scan, inner};
+        {.statistics = statistics, .read = split_read, .prefetch = inner->prefetch ? split_prefetch : NULL, .close = split_close}, scan, inner};
     atomic_fetch_add(&scan->holders, 1);
     *wrapped = &split->split;
     return STATUS_OK;

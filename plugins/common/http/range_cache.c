@@ -250,6 +250,7 @@ Status cache_prefetch(RemoteObject *object, ByteRange *ranges, size_t count, Pre
             return status;
         }
     }
+    hold->prefetch.size += (hold->count + 1) * PIECE_OVERHEAD;
     *prefetch = &hold->prefetch;
     return STATUS_OK;
 }

@@ -12,6 +12,9 @@ struct Feed {
     // Completes a claimed block, which may turn out empty. Any thread, in any order, or never.
     Status (*fetch)(Feed *self, Block *block, Error *error);
 
+    // As Split.prefetch, for a claimed block. NULL unless blocks lie in place in a remote file.
+    Status (*prefetch)(Feed *self, const Block *block, Prefetch **prefetch, Error *error);
+
     void (*close)(Feed *self);
 };
 

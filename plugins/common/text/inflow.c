@@ -4,7 +4,8 @@
 enum {
     LEAST_LOCAL_READ = 16 << 10,
     LEAST_REMOTE_READ = 256 << 10,
-    GROWN_REMOTE_READ = 8 << 20
+    // More than a sample takes, so the file is being read through.
+    REMOTE_STREAM_START = 2 << 20,
 };
 
 typedef struct {
@@ -12,11 +13,25 @@ typedef struct {
     InputFile *file;
     int64_t offset;
     size_t least_read;
+    Prefetch *ahead; // of a remote file
 } FileInflow;
 
-bool file_is_remote(const InputFile *file) {
-    const char *location = file->info.location;
-    return strstr(location, "://") && !str_starts_with(str_from(location), STR("file://"));
+static void release_ahead(Inflow *inflow) {
+    FileInflow *self = (FileInflow *)inflow;
+    if (self->ahead) {
+        self->ahead->release(self->ahead);
+    }
+}
+
+// Keeps the next steps on their way. They are aligned, so that each is asked for once.
+static Status read_ahead(FileInflow *self, Error *error) {
+    int64_t end = (int64_t)round_up((size_t)self->offset, REMOTE_READ) + 2 * (int64_t)REMOTE_READ;
+    ByteRange range = {self->offset, end - self->offset};
+    Prefetch *ahead = NULL;
+    TRY(self->file->prefetch(self->file, &range, 1, &ahead, error));
+    release_ahead(&self->inflow);
+    self->ahead = ahead;
+    return STATUS_OK;
 }
 
 static Status read_file(Inflow *inflow, size_t wanted, Error *error) {
@@ -36,10 +51,11 @@ static Status read_file(Inflow *inflow, size_t wanted, Error *error) {
     inflow->buffer.length += size;
     self->offset += (int64_t)size;
     inflow->ended = size == 0 || (file->read_at && self->offset == file->info.size);
-    if (self->least_read >= LEAST_REMOTE_READ) {
-        self->least_read = MIN(self->least_read * 2, (size_t)GROWN_REMOTE_READ);
+    if (!file->prefetch) {
+        return STATUS_OK;
     }
-    return STATUS_OK;
+    self->least_read = MIN(self->least_read * 2, (size_t)REMOTE_READ);
+    return self->offset > REMOTE_STREAM_START ? read_ahead(self, error) : STATUS_OK;
 }
 
 Status inflow_open(InputFile *file, const char *encoding, Budget *budget, Inflow **inflow,
@@ -47,9 +63,9 @@ Status inflow_open(InputFile *file, const char *encoding, Budget *budget, Inflow
     FileInflow *self;
     TRY_ALLOC(self = memory_alloc(budget, sizeof *self));
     *self = (FileInflow){
-        .inflow = {.produce = read_file, .buffer = {.budget = budget}},
+        .inflow = {.produce = read_file, .release = release_ahead, .buffer = {.budget = budget}},
         .file = file,
-        .least_read = file_is_remote(file) ? LEAST_REMOTE_READ : LEAST_LOCAL_READ,
+        .least_read = file->prefetch ? LEAST_REMOTE_READ : LEAST_LOCAL_READ,
     };
     *inflow = &self->inflow;
     Status status = inflow_decompress(inflow, error);

@@ -40,8 +40,8 @@ MUST_USE Status inflow_take(Inflow *inflow, size_t size, Buffer *storage, size_t
 // The offset in the file of the next byte; COUNT_UNKNOWN for a pipe or for decoded bytes.
 int64_t inflow_file_offset(const Inflow *inflow);
 
-// Whether each read is a request, so that reads should be few and large.
-bool file_is_remote(const InputFile *file);
+// The step in which a remote file is read.
+enum { REMOTE_READ = 2 << 20 };
 
 // ---- For layers
 

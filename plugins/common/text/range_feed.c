@@ -118,14 +118,18 @@ static int64_t guess_start(const RangeFeed *self, Window window) {
     return guess == NO_BOUNDARY ? self->size : window.offset + (int64_t)guess;
 }
 
+// How far past its range a block is read at first.
+static int64_t look_ahead(const TextInput *input) {
+    return (int64_t)MAX((size_t)FIRST_LOOK_AHEAD, input->block_size / 64);
+}
+
 static Status read_block(RangeFeed *self, Block *block, int64_t *end, Error *error) {
     const TextInput *input = self->input;
     int64_t first = block->offset;
     int64_t limit = MIN(first + (int64_t)input->block_size, self->size);
     // The byte before the range tells whether a record begins right at it.
     Window window = {&block->storage, MAX(first - 1, 0)};
-    size_t ahead = MAX((size_t)FIRST_LOOK_AHEAD, input->block_size / 64);
-    TRY(window_extend(self, window, limit + (int64_t)ahead, error));
+    TRY(window_extend(self, window, limit + look_ahead(input), error));
 
     int64_t guess = first ? guess_start(self, window) : 0;
     *end = find_in_window(self, window, guess, limit);
@@ -169,6 +173,13 @@ static Status fetch(Feed *feed, Block *block, Error *error) {
     return status;
 }
 
+static Status prefetch_block(Feed *feed, const Block *block, Prefetch **prefetch, Error *error) {
+    const TextInput *input = ((RangeFeed *)feed)->input;
+    ByteRange range = {input->file_offset + MAX(block->offset - 1, 0),
+                       1 + (int64_t)input->block_size + look_ahead(input)};
+    return input->file->prefetch(input->file, &range, 1, prefetch, error);
+}
+
 static Status claim(Feed *feed, Block *block, bool *found, UNUSED Error *error) {
     RangeFeed *self = (RangeFeed *)feed;
     *block = range_block(self, self->claimed);
@@ -190,7 +201,7 @@ Status range_feed_open(const TextInput *input, Feed **feed) {
     RangeFeed *self;
     TRY_ALLOC(self = memory_alloc(budget, sizeof *self));
     *self = (RangeFeed){
-        .feed = {.claim = claim, .fetch = fetch, .close = close_feed},
+        .feed = {.claim = claim, .fetch = fetch, .prefetch = input->file->prefetch ? prefetch_block : NULL, .close = close_feed},
         .input = input,
         .size = input->file->info.size - input->file_offset,
         .lock = PTHREAD_MUTEX_INITIALIZER,

@@ -238,6 +238,16 @@ static Status read_split(Split *split, UNUSED RowRange range, Reader **reader, E
     return STATUS_OK;
 }
 
+static Status prefetch_split(Split *split, UNUSED Demand demand, Prefetch **prefetch, Error *error) {
+    TextSplit *self = (TextSplit *)split;
+    Feed *feed = self->scan->feed;
+    InputFile *file = self->scan->source->input.file;
+    if (self->scan->is_one_split) {
+        return file->prefetch(file, &(ByteRange){0, REMOTE_READ}, 1, prefetch, error);
+    }
+    return feed->prefetch(feed, &self->block, prefetch, error);
+}
+
 static void close_split(Split *split) {
     buffer_free(&((TextSplit *)split)->block.storage);
     memory_free(split);
@@ -259,6 +269,9 @@ static Status next_split(Scan *base, Split **split, Error *error) {
         .scan = scan,
         .check_arena = {.budget = scan->arena.budget},
     };
+    if (scan->is_one_split ? scan->source->input.file->prefetch != NULL : scan->feed->prefetch != NULL) {
+        self->split.prefetch = prefetch_split;
+    }
     bool found = scan->is_one_split;
     Status status = found ? STATUS_OK : scan->feed->claim(scan->feed, &self->block, &found, error);
     scan->exhausted = scan->is_one_split || status || !found;

@@ -17,7 +17,6 @@ enum {
     SMALLEST_BLOCK = 240 << 10,
     LARGEST_BLOCK = 960 << 10,
     ROWS_PER_BLOCK = 512,
-    REMOTE_BLOCK = 8 << 20,
     LARGEST_CHOSEN_BLOCK = 256 << 20,
 };
 
@@ -233,8 +232,8 @@ static Status choose_block_size(TextSource *self, Str sample, Error *error) {
         MIN(round_up(line_length * ROWS_PER_BLOCK + 1, SMALLEST_BLOCK), (size_t)LARGEST_BLOCK);
     if (input->file_offset == COUNT_UNKNOWN) {
         size = LARGEST_BLOCK; // decoding pauses whenever it passes to another thread
-    } else if (file_is_remote(input->file)) {
-        size = REMOTE_BLOCK;
+    } else if (input->file->prefetch) {
+        size = REMOTE_READ;
     }
     TRY(options_size(&self->config->options, "target_split_size", &size, error));
     input->block_size = MIN(MAX(size, 1), (size_t)LARGEST_CHOSEN_BLOCK);

@@ -1,6 +1,7 @@
 // Hands out row groups, and prunes each as a reader is opened on it.
 #include "scan.h"
 
+#include "prefetch.h"
 #include "prune.h"
 #include "statistics.h"
 
@@ -122,6 +123,11 @@ static Status read_split(Split *self, RowRange range, Reader **opened, Error *er
     return status;
 }
 
+static Status prefetch_split(Split *self, Demand demand, Prefetch **prefetch, Error *error) {
+    const GroupSplit *split = (const GroupSplit *)self;
+    return row_group_prefetch(split->group, demand, split->request->filter, prefetch, error);
+}
+
 static void describe_split(const Statistics *self, uint32_t column, ColumnStatistics *known) {
     row_group_describe(((const GroupSplit *)self)->group, column, known);
 }
@@ -148,6 +154,7 @@ static Status next_split(Scan *self, Split **next, UNUSED Error *error) {
     TRY_ALLOC(split = memory_alloc(file->context->budget, sizeof *split));
     *split = (GroupSplit){.base = {.statistics = {.rows = group->rows, .describe = describe_split},
                                    .read = read_split,
+.prefetch = file->input->prefetch ? prefetch_split : NULL,
                                    .close = close_split},
                           .group = group,
                           .request = scan->request,

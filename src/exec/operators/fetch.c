@@ -8,6 +8,11 @@ typedef struct {
     int64_t *ids; // ascending
     size_t count;
     size_t next;
+
+    // For remote splits; by the position of a split's first id.
+    ReadAhead ahead;
+    Prefetch **prefetches;
+    size_t next_to_prefetch;
 } Fetch;
 
 // The ids in hand, all of one split.
@@ -40,7 +45,30 @@ static Status fetch_create(Operator *op, Error *error) {
         shared->ids[row] = cell_value(vector_cell(ids, row), 0).int64;
     }
     qsort(shared->ids, shared->count, sizeof *shared->ids, compare_ids);
-    return STATUS_OK;
+    TRY_ALLOC(shared->prefetches = ARENA_ZEROED(&op->arena, Prefetch *, shared->count));
+    return read_ahead_init(&shared->ahead, op->execution->context, &step.scan->scan.request,
+                           step.scan->node->scan.source->schema.count, false, &op->arena);
+}
+
+static void fetch_destroy(Operator *op) {
+    Fetch *shared = op->state;
+    for (size_t i = 0; i < shared->next_to_prefetch; i++) {
+        read_ahead_release(&shared->ahead, &shared->prefetches[i]);
+    }
+}
+
+static Split *split_with(const Operator *op, int64_t id) {
+    Operator *scan = &op->execution->operators[op->step->fetch.scan->id];
+    return scan_listed_splits(scan)[split_of(id)].split;
+}
+
+// The position after the last id of the same split.
+static size_t end_of_split(const Fetch *shared, size_t first) {
+    size_t end = first;
+    while (end < shared->count && split_of(shared->ids[end]) == split_of(shared->ids[first])) {
+        end++;
+    }
+    return end;
 }
 
 static size_t fetch_split_count(Operator *op) {
@@ -56,19 +84,27 @@ static Status fetch_claim(Stage *stage, bool *claimed) {
     Fetch *shared = stage->op->state;
     FetchStage *local = stage->state;
     local->ids = shared->ids + shared->next;
-    while (shared->next < shared->count &&
-           split_of(shared->ids[shared->next]) == split_of(*local->ids)) {
-        shared->next++;
-    }
+    shared->next = end_of_split(shared, shared->next);
     local->end = shared->ids + shared->next;
     *claimed = local->ids < local->end;
+    while (shared->next_to_prefetch < shared->count &&
+           (shared->next_to_prefetch < shared->next || read_ahead_has_room(&shared->ahead))) {
+        size_t first = shared->next_to_prefetch;
+        shared->next_to_prefetch = end_of_split(shared, first);
+        int64_t last_id = shared->ids[shared->next_to_prefetch - 1];
+        Split *split = split_with(stage->op, last_id);
+        if (split->prefetch) {
+            TRY(read_ahead_start(&shared->ahead, split, row_of(last_id) + 1,
+                                 &shared->prefetches[first], stage->driver->error));
+        }
+    }
     return STATUS_OK;
 }
 
 static Status fetch_rows(Stage *stage, Reader *reader) {
     FetchStage *local = stage->state;
     Error *error = stage->driver->error;
-    PageSource source = {stage, &stage->op->step->node->scan, reader};
+    PageSource source = {stage, &stage->op->step->node->scan, reader, NULL};
     while (local->ids < local->end) {
         Batch batch;
         TRY(reader->next(reader, &batch, error));
@@ -95,8 +131,9 @@ static Status fetch_rows(Stage *stage, Reader *reader) {
 
 static Status fetch_produce(Stage *stage) {
     FetchStage *local = stage->state;
-    Operator *scan = &stage->op->execution->operators[stage->op->step->fetch.scan->id];
-    Split *split = scan_listed_splits(scan)[split_of(*local->ids)].split;
+    Fetch *shared = stage->op->state;
+    Prefetch **prefetch = &shared->prefetches[local->ids - shared->ids];
+    Split *split = split_with(stage->op, *local->ids);
     RowRange range = {row_of(*local->ids), row_of(local->end[-1]) + 1};
     Reader *reader;
     TRY(split->read(split, range, &reader, stage->driver->error));
@@ -106,12 +143,14 @@ static Status fetch_produce(Stage *stage) {
     }
     Status status = fetch_rows(stage, reader);
     reader->close(reader);
+    read_ahead_release(&shared->ahead, prefetch);
     return status;
 }
 
 const OperatorClass fetch_operator = {
     .shared_size = sizeof(Fetch),
     .create = fetch_create,
+    .destroy = fetch_destroy,
     .producer_size = sizeof(FetchStage),
     .split_count = fetch_split_count,
     .claim = fetch_claim,

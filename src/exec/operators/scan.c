@@ -15,13 +15,20 @@ typedef struct {
     ScanPieceList pieces;
     size_t next_piece;
     bool exhausted;
+
+    ReadAhead ahead;
+    size_t claims;
+    size_t next_to_prefetch; // a piece
+    LIST(ListedSplit) queue; // without random access, the splits ahead
+    size_t queue_start;
 } ScanState;
 
 typedef struct {
     Evaluator **conditions;
     bool *holds; // for each condition: in every row of the split in hand
     const ScanPiece *piece;
-    Split *streamed; // without random access, the split in hand
+    ListedSplit streamed; // without random access, the split in hand
+    Reading reading;
 } ScanStage;
 
 ListedSplit *scan_listed_splits(Operator *scan) {
@@ -35,7 +42,10 @@ static Status load_column(void *state, uint32_t column, Selection selection, Are
     PageSource *source = state;
     Driver *driver = source->stage->driver;
     Stage *asker = driver_enter(driver, source->stage);
-    Status status = source->reader->load(source->reader, column, selection, arena, vector, error);
+    Status status = source->reading ? reading_will_load(source->reading, column, error) : STATUS_OK;
+    if (!status) {
+        status = source->reader->load(source->reader, column, selection, arena, vector, error);
+    }
     driver_enter(driver, asker);
     return status;
 }
@@ -88,6 +98,8 @@ static Status scan_create(Operator *op, Error *error) {
     ScanState *shared = op->state;
     Source *source = op->step->node->scan.source;
     TRY(source->scan(source, &op->step->scan.request, &shared->scan, error));
+    TRY(read_ahead_init(&shared->ahead, op->execution->context, &op->step->scan.request,
+                        source->schema.count, op->step->scan.row_id, &op->arena));
     if (!shared->scan->random_access) {
         op->execution->scanned_rows = UINT64_MAX;
         return STATUS_OK;
@@ -105,10 +117,21 @@ static Status scan_create(Operator *op, Error *error) {
     }
 }
 
+static void close_listed(ScanState *shared, ListedSplit *listed) {
+    read_ahead_release(&shared->ahead, &listed->prefetch);
+    if (listed->split) {
+        listed->split->close(listed->split);
+        listed->split = NULL;
+    }
+}
+
 static void scan_destroy(Operator *op) {
     ScanState *shared = op->state;
     for (size_t i = shared->listed.count; i-- > 0;) {
-        shared->listed.items[i].split->close(shared->listed.items[i].split);
+        close_listed(shared, &shared->listed.items[i]);
+    }
+    for (size_t i = shared->queue_start; i < shared->queue.count; i++) {
+        close_listed(shared, &shared->queue.items[i]);
     }
     if (shared->scan) {
         shared->scan->close(shared->scan);
@@ -118,19 +141,6 @@ static void scan_destroy(Operator *op) {
 static size_t scan_split_count(Operator *op) {
     ScanState *shared = op->state;
     return shared->scan->random_access ? shared->pieces.count : SIZE_MAX;
-}
-
-static Status scan_claim(Stage *stage, bool *claimed) {
-    ScanState *shared = stage->op->state;
-    ScanStage *local = stage->state;
-    if (shared->scan->random_access) {
-        *claimed = shared->next_piece < shared->pieces.count;
-        local->piece = *claimed ? &shared->pieces.items[shared->next_piece++] : NULL;
-        return STATUS_OK;
-    }
-    TRY(next_useful_split(stage->op, &local->streamed, stage->driver->error));
-    *claimed = local->streamed != NULL;
-    return STATUS_OK;
 }
 
 // ---- Reading a split
@@ -145,7 +155,7 @@ static Status scan_open(Stage *stage) {
         TRY(evaluator_create(step->conditions.items[i].expr, driver->execution->session,
                              &driver->arena, &local->conditions[i]));
     }
-    return STATUS_OK;
+    return reading_init(&local->reading, &((ScanState *)stage->op->state)->ahead, &driver->arena);
 }
 
 static Status judge_conditions(Stage *stage, const Statistics *statistics, bool *all_hold) {
@@ -161,6 +171,15 @@ static Status judge_conditions(Stage *stage, const Statistics *statistics, bool 
         local->holds[i] = match == MATCH_ALL;
         *all_hold &= local->holds[i];
     }
+    return STATUS_OK;
+}
+
+// Also notes which conditions hold throughout.
+static Status statistics_answer(Stage *stage, const Statistics *statistics, bool *answer) {
+    const Step *step = stage->op->step;
+    TRY(judge_conditions(stage, statistics, answer));
+    *answer = *answer && step->scan.answers &&
+              aggregate_can_answer(stage->next, &step->node->scan, statistics);
     return STATUS_OK;
 }
 
@@ -186,7 +205,8 @@ static Status read_batches(Stage *stage, const Split *split, Reader *reader, uin
     ScanStage *local = stage->state;
     const ScanStep *step = &stage->op->step->scan;
     Error *error = stage->driver->error;
-    PageSource source = {stage, &stage->op->step->node->scan, reader};
+    PageSource source = {stage, &stage->op->step->node->scan, reader,
+ local->reading.split ? &local->reading : NULL};
     for (;;) {
         Batch batch;
         Page page;
@@ -212,10 +232,9 @@ static Status read_batches(Stage *stage, const Split *split, Reader *reader, uin
 static Status read_split(Stage *stage, ListedSplit *listed, RowRange range) {
     Split *split = listed->split;
     Context *context = stage->op->execution->context;
-    bool all_hold;
-    TRY(judge_conditions(stage, &split->statistics, &all_hold));
-    if (all_hold && stage->op->step->scan.answers &&
-        aggregate_can_answer(stage->next, &stage->op->step->node->scan, &split->statistics)) {
+    bool is_answered;
+    TRY(statistics_answer(stage, &split->statistics, &is_answered));
+    if (is_answered) {
         if (atomic_exchange(&listed->counted, true)) {
             return STATUS_OK; // another piece has answered for the whole split
         }
@@ -250,23 +269,8 @@ static Status cannot_reach_top(Stage *stage, const ScanPiece *piece, bool *hopel
     return STATUS_OK;
 }
 
-static void release_streamed(Stage *stage) {
-    ScanStage *local = stage->state;
-    if (local->streamed) {
-        local->streamed->close(local->streamed);
-        local->streamed = NULL;
-    }
-}
-
-static Status scan_produce(Stage *stage) {
+static Status read_piece(Stage *stage, const ScanPiece *piece) {
     ScanState *shared = stage->op->state;
-    ScanStage *local = stage->state;
-    if (local->streamed) {
-        Status status = read_split(stage, &(ListedSplit){.split = local->streamed}, ALL_ROWS);
-        release_streamed(stage);
-        return status;
-    }
-    const ScanPiece *piece = local->piece;
     bool hopeless = false;
     if (piece->has_best) {
         TRY(cannot_reach_top(stage, piece, &hopeless));
@@ -279,6 +283,117 @@ static Status scan_produce(Stage *stage) {
     // Pieces may be claimed out of row order.
     stage->driver->rank += piece->rank - (uint64_t)(piece - shared->pieces.items);
     return read_split(stage, &shared->listed.items[piece->split], piece->range);
+}
+
+static void release_streamed(Stage *stage) {
+    close_listed(stage->op->state, &((ScanStage *)stage->state)->streamed);
+}
+
+static Status scan_produce(Stage *stage) {
+    ScanState *shared = stage->op->state;
+    ScanStage *local = stage->state;
+    if (local->streamed.split) {
+        Status status = read_split(stage, &local->streamed, ALL_ROWS);
+        release_streamed(stage);
+        return status;
+    }
+    ListedSplit *listed = &shared->listed.items[local->piece->split];
+    if (!listed->split->prefetch) {
+        return read_piece(stage, local->piece);
+    }
+    local->reading.split = listed->split;
+    local->reading.rows = local->piece->range.end;
+    Status status = read_piece(stage, local->piece);
+    reading_end(&local->reading);
+    local->reading.split = NULL;
+    if (--listed->pieces_left == 0) {
+        read_ahead_release(&shared->ahead, &listed->prefetch);
+    }
+    return status;
+}
+
+// ---- Claiming a split, and fetching remote ones ahead
+
+// Where the query may stop early, the lead starts short and grows with each claim.
+static bool may_lead_by(const Operator *op, size_t splits) {
+    const ScanState *shared = op->state;
+    return read_ahead_has_room(&shared->ahead) &&
+           (splits < shared->claims * 2 || !scan_may_stop_early(op));
+}
+
+// A split's pieces are neighbours, and share one prefetch.
+static Status prefetch_next_split(Stage *stage) {
+    ScanState *shared = stage->op->state;
+    const ScanPiece *first = &shared->pieces.items[shared->next_to_prefetch];
+    ListedSplit *listed = &shared->listed.items[first->split];
+    int64_t rows = 0;
+    for (const ScanPiece *piece = first;
+         shared->next_to_prefetch < shared->pieces.count && piece->split == first->split; piece++) {
+        rows = MAX(rows, piece->range.end);
+        listed->pieces_left++;
+        shared->next_to_prefetch++;
+    }
+    if (!listed->split->prefetch) {
+        return STATUS_OK;
+    }
+    bool is_needless = false;
+    TRY(first->has_best ? cannot_reach_top(stage, first, &is_needless) : STATUS_OK);
+    TRY(is_needless ? STATUS_OK : statistics_answer(stage, &listed->split->statistics, &is_needless));
+    return is_needless ? STATUS_OK
+                       : read_ahead_start(&shared->ahead, listed->split, rows, &listed->prefetch,
+                                          stage->driver->error);
+}
+
+static Status claim_piece(Stage *stage, bool *claimed) {
+    ScanState *shared = stage->op->state;
+    ScanStage *local = stage->state;
+    *claimed = shared->next_piece < shared->pieces.count;
+    local->piece = *claimed ? &shared->pieces.items[shared->next_piece++] : NULL;
+    while (shared->next_to_prefetch < shared->pieces.count &&
+           (shared->next_to_prefetch < shared->next_piece ||
+            may_lead_by(stage->op, shared->next_to_prefetch - shared->next_piece))) {
+        TRY(prefetch_next_split(stage));
+    }
+    return STATUS_OK;
+}
+
+static Status queue_split(Operator *op, Error *error) {
+    ScanState *shared = op->state;
+    Split *split;
+    TRY(next_useful_split(op, &split, error));
+    if (split && LIST_PUSH(&op->arena, &shared->queue, (ListedSplit){.split = split})) {
+        split->close(split);
+        return STATUS_NO_MEMORY;
+    }
+    return split && split->prefetch
+               ? read_ahead_start(&shared->ahead, split, INT64_MAX,
+                                  &shared->queue.items[shared->queue.count - 1].prefetch, error)
+               : STATUS_OK;
+}
+
+// Only remote splits wait in the queue: others may hold a whole block of text.
+static Status claim_streamed(Stage *stage, bool *claimed) {
+    ScanState *shared = stage->op->state;
+    ScanStage *local = stage->state;
+    if (shared->queue_start == shared->queue.count) {
+        shared->queue_start = shared->queue.count = 0;
+        TRY(queue_split(stage->op, stage->driver->error));
+    }
+    while (!shared->exhausted && shared->queue.items[shared->queue.count - 1].prefetch &&
+           may_lead_by(stage->op, shared->queue.count - shared->queue_start)) {
+        TRY(queue_split(stage->op, stage->driver->error));
+    }
+    *claimed = shared->queue_start < shared->queue.count;
+    if (*claimed) {
+        local->streamed = shared->queue.items[shared->queue_start++];
+    }
+    return STATUS_OK;
+}
+
+static Status scan_claim(Stage *stage, bool *claimed) {
+    ScanState *shared = stage->op->state;
+    shared->claims++;
+    return (shared->scan->random_access ? claim_piece : claim_streamed)(stage, claimed);
 }
 
 const OperatorClass scan_operator = {

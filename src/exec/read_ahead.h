@@ -1,0 +1,48 @@
+// Decides how far ahead of the drivers remote splits are fetched, and which of their columns.
+//
+// Columns are loaded lazily, so a selective filter leaves most of them unread. A column is fetched
+// ahead while at least half the splits so far have loaded it; otherwise when it is first wanted.
+#pragma once
+
+#include "esqlake/plugin.h"
+
+typedef struct {
+    const ScanRequest *request;
+    size_t field_count;
+    bool loads_late; // many columns are only for a later fetch
+    size_t window;
+    atomic_size_t held;
+
+    // By field.
+    bool *is_filtered;
+    atomic_size_t *loads;
+    atomic_size_t readings;
+    uint32_t *likely; // scratch
+} ReadAhead;
+
+MUST_USE Status read_ahead_init(ReadAhead *ahead, const Context *context, const ScanRequest *request,
+                                size_t field_count, bool loads_late, Arena *arena);
+
+static inline bool read_ahead_has_room(const ReadAhead *ahead) {
+    return ahead->held < ahead->window;
+}
+
+// For the likely columns of a split's first rows. One thread at a time.
+MUST_USE Status read_ahead_start(ReadAhead *ahead, Split *split, int64_t rows, Prefetch **prefetch,
+                                 Error *error);
+
+// Takes NULL too, and leaves it.
+void read_ahead_release(ReadAhead *ahead, Prefetch **prefetch);
+
+// One reader's pass over a remote split. It is reused for the next.
+typedef struct {
+    ReadAhead *ahead;
+    Split *split;
+    int64_t rows;
+    bool *is_loaded; // by field
+    Prefetch **prefetches;
+} Reading;
+
+MUST_USE Status reading_init(Reading *reading, ReadAhead *ahead, Arena *arena);
+MUST_USE Status reading_will_load(Reading *reading, uint32_t column, Error *error);
+void reading_end(Reading *reading);
