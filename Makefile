@@ -14,7 +14,7 @@ PYTEST = $(VENV)/bin/python -m pytest
 THREADED_TESTS = $(wildcard $(foreach topic,property sources sort join spill api command output,tests/test_$(topic)*.py))
 C_FILES = $(shell find include src plugins apps tests examples -name '*.[ch]' -o -name '*.cc')
 
-.PHONY: all asan tsan demo test test-asan test-tsan lint format bench clean packages
+.PHONY: servers all asan tsan demo test test-asan test-tsan lint format bench clean packages
 .NOTPARALLEL:
 
 # $(call build,FOLDER,SANITIZERS)
@@ -37,16 +37,19 @@ comma := ,
 packages:
 	@scripts/install-packages scripts/packages.txt
 
+servers:
+	@scripts/install-servers minio azurite
+
 demo: all
 	@examples/demo.sh build/esqlake
 
-test: all $(VENV)/tests.installed
+test: all servers $(VENV)/tests.installed
 	ESQLAKE=build/esqlake $(PYTEST) $(TESTS)
 
-test-asan: asan $(VENV)/tests.installed
+test-asan: asan servers $(VENV)/tests.installed
 	ESQLAKE=build-asan/esqlake $(PYTEST) $(TESTS)
 
-test-tsan: tsan $(VENV)/tests.installed
+test-tsan: tsan servers $(VENV)/tests.installed
 	ESQLAKE=build-tsan/esqlake $(PYTEST) $(or $(TESTS),$(THREADED_TESTS))
 
 lint: all $(VENV)/scripts.installed
@@ -64,6 +67,7 @@ format: $(VENV)/scripts.installed
 
 bench: all $(VENV)/bench.installed
 	@scripts/install-packages time
+	@scripts/install-servers minio
 	$(VENV)/bin/python -m bench $(BENCH)
 
 $(VENV)/bin/pip:

@@ -72,6 +72,11 @@ struct Split {
     // access it may be called many times, on several threads at once; otherwise once, for ALL_ROWS.
     Status (*read)(Split *self, RowRange range, Reader **reader, Error *error);
 
+    // For a split that must wait for a remote file before it can prefetch, as by opening it. It is
+    // called at most once, for many splits at a time, and only as a hint: `read` and `prefetch`
+    // must work without it. Otherwise NULL.
+    Status (*prepare)(Split *self, Error *error);
+
     // Starts to fetch what such a reader would wait for. Thread-safe. It may leave `*prefetch`
     // NULL; else that is released before the split is closed. NULL unless the file is remote.
     Status (*prefetch)(Split *self, Demand demand, Prefetch **prefetch, Error *error);

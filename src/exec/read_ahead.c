@@ -1,7 +1,14 @@
 #include "exec/read_ahead.h"
 
-// Enough to keep a thread busy for the length of a few requests.
-enum { WINDOW_PER_THREAD = 32 << 20 };
+#include "base/parallel.h"
+
+enum {
+    // Enough to keep a thread busy for the length of a few requests.
+    WINDOW_PER_THREAD = 32 << 20,
+    // These mostly wait.
+    PREPARING_THREADS = 128,
+    MEMORY_PER_PREPARATION = 8 << 20,
+};
 
 static void mark_filtered(ReadAhead *ahead, const Predicate *filter) {
     if (!filter->child_count && filter->kind != PREDICATE_UNKNOWN &&
@@ -27,6 +34,16 @@ Status read_ahead_init(ReadAhead *ahead, const Context *context, const ScanReque
         mark_filtered(ahead, request->filter);
     }
     return STATUS_OK;
+}
+
+static Status prepare_split(void *splits, size_t index, Error *error) {
+    Split *split = ((Split **)splits)[index];
+    return split->prepare(split, error);
+}
+
+Status read_ahead_prepare(Context *context, Split **splits, size_t count, Error *error) {
+    size_t threads = MIN(budget_limit(context->budget) / MEMORY_PER_PREPARATION, PREPARING_THREADS);
+    return parallel_for(context, (unsigned)threads, count, prepare_split, (void *)splits, error);
 }
 
 static bool is_likely(const ReadAhead *ahead, uint32_t column) {

@@ -20,12 +20,16 @@ typedef struct {
     uint32_t *likely; // scratch
 } ReadAhead;
 
-MUST_USE Status read_ahead_init(ReadAhead *ahead, const Context *context, const ScanRequest *request,
-                                size_t field_count, bool loads_late, Arena *arena);
+MUST_USE Status read_ahead_init(ReadAhead *ahead, const Context *context,
+                                const ScanRequest *request, size_t field_count, bool loads_late,
+                                Arena *arena);
 
 static inline bool read_ahead_has_room(const ReadAhead *ahead) {
     return ahead->held < ahead->window;
 }
+
+// Calls Split.prepare on all of them at once.
+MUST_USE Status read_ahead_prepare(Context *context, Split **splits, size_t count, Error *error);
 
 // For the likely columns of a split's first rows. One thread at a time.
 MUST_USE Status read_ahead_start(ReadAhead *ahead, Split *split, int64_t rows, Prefetch **prefetch,

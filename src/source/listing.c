@@ -102,8 +102,9 @@ static Status sift(const Walk *walk, Positions positions, const ObjectInfo *obje
     const char *name = location_name(str_from(object->location)).data;
     Positions next = advance(walk, positions, name, object->is_folder);
     if (object->is_folder) {
-        return next ? LIST_PUSH(&harvest->arena, &harvest->folders, (Folder){object->location, next})
-                    : STATUS_OK;
+        return next
+                   ? LIST_PUSH(&harvest->arena, &harvest->folders, (Folder){object->location, next})
+                   : STATUS_OK;
     }
     Positions matched = position(walk->segment_count) | position(walk->segment_count + 2);
     return next & matched ? LIST_PUSH(&harvest->arena, &harvest->files, *object) : STATUS_OK;
@@ -201,13 +202,15 @@ static Status gather_harvest(const Listing *listing, const Harvest *harvest, Are
 static Status descend(Walk *walk, Arena *arena, ObjectList *files, Error *error) {
     Context *context = walk->listing->context;
     unsigned concurrency = walk->listing->store->concurrency;
-    walk->folders_per_task = concurrency ? walk->frontier.count / concurrency / 4 + 1 : LOCAL_FOLDERS_PER_TASK;
+    walk->folders_per_task =
+        concurrency ? walk->frontier.count / concurrency / 4 + 1 : LOCAL_FOLDERS_PER_TASK;
     size_t tasks = (walk->frontier.count + walk->folders_per_task - 1) / walk->folders_per_task;
     TRY_ALLOC(walk->harvests = ARENA_ARRAY(arena, Harvest, tasks));
     for (size_t i = 0; i < tasks; i++) {
         walk->harvests[i] = (Harvest){.arena.budget = context->budget};
     }
-    Status status = parallel_for(context, MAX(context->threads, concurrency), tasks, list_folders, walk, error);
+    Status status =
+        parallel_for(context, MAX(context->threads, concurrency), tasks, list_folders, walk, error);
     walk->frontier.count = 0;
     for (size_t i = 0; i < tasks; i++) {
         if (!status) {

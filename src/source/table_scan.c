@@ -133,6 +133,12 @@ static Status split_read(Split *self, RowRange range, Reader **opened, Error *er
     return STATUS_OK;
 }
 
+static Status split_prepare(Split *self, Error *error) {
+    PartSplit *split = (PartSplit *)self;
+    return member_blame(split->owner->part->member, split->inner->prepare(split->inner, error),
+                        error);
+}
+
 static Status split_prefetch(Split *self, Demand demand, Prefetch **prefetch, Error *error) {
     PartSplit *split = (PartSplit *)self;
     const Part *part = split->owner->part;
@@ -169,8 +175,13 @@ static Status wrap_split(PartScan *scan, Split *inner, Split **wrapped) {
         .describe = split_describe,
         .may_contain = inner->statistics.may_contain ? split_may_contain : NULL,
     };
-    *split = (PartSplit){
-        {.statistics = statistics, .read = split_read, .prefetch = inner->prefetch ? split_prefetch : NULL, .close = split_close}, scan, inner};
+    *split = (PartSplit){{.statistics = statistics,
+                          .read = split_read,
+                          .prepare = inner->prepare ? split_prepare : NULL,
+                          .prefetch = inner->prefetch ? split_prefetch : NULL,
+                          .close = split_close},
+                         scan,
+                         inner};
     atomic_fetch_add(&scan->holders, 1);
     *wrapped = &split->split;
     return STATUS_OK;

@@ -80,7 +80,8 @@ static void let_go(RemoteStore *store, Piece *piece) {
     trim_idle(store, MIN(budget_limit(store->context->budget) / 8, MOST_IDLE_BYTES));
 }
 
-static Piece *insert_piece(RemoteObject *object, ByteRange range, bool is_speculative, Piece *next) {
+static Piece *insert_piece(RemoteObject *object, ByteRange range, bool is_speculative,
+                           Piece *next) {
     Piece *piece = memory_alloc(object->store->context->budget, sizeof *piece);
     if (piece) {
         *piece = (Piece){.object = object,

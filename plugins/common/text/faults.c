@@ -99,7 +99,7 @@ void fault_log_warn(const FaultLog *log) {
 // A URL's authority and query can hold secrets, so it goes by its path alone.
 static Str public_name(const InputFile *file) {
     const char *name = file->info.location;
-    if (!file_is_remote(file)) {
+    if (!strstr(name, "://")) {
         return str_from(name);
     }
     name = strstr(name, "://") + strlen("://");

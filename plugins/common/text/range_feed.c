@@ -6,9 +6,7 @@
 // that its predecessor has found meanwhile. A wrong guess costs time, never correctness.
 #include "common/text/feed.h"
 
-enum {
-    FIRST_LOOK_AHEAD = 4 << 10
-};
+enum { FIRST_LOOK_AHEAD = 4 << 10 };
 
 typedef struct {
     int64_t start;    // of its first record, once known
@@ -201,7 +199,10 @@ Status range_feed_open(const TextInput *input, Feed **feed) {
     RangeFeed *self;
     TRY_ALLOC(self = memory_alloc(budget, sizeof *self));
     *self = (RangeFeed){
-        .feed = {.claim = claim, .fetch = fetch, .prefetch = input->file->prefetch ? prefetch_block : NULL, .close = close_feed},
+        .feed = {.claim = claim,
+                 .fetch = fetch,
+                 .prefetch = input->file->prefetch ? prefetch_block : NULL,
+                 .close = close_feed},
         .input = input,
         .size = input->file->info.size - input->file_offset,
         .lock = PTHREAD_MUTEX_INITIALIZER,

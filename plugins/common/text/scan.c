@@ -238,7 +238,8 @@ static Status read_split(Split *split, UNUSED RowRange range, Reader **reader, E
     return STATUS_OK;
 }
 
-static Status prefetch_split(Split *split, UNUSED Demand demand, Prefetch **prefetch, Error *error) {
+static Status prefetch_split(Split *split, UNUSED Demand demand, Prefetch **prefetch,
+                             Error *error) {
     TextSplit *self = (TextSplit *)split;
     Feed *feed = self->scan->feed;
     InputFile *file = self->scan->source->input.file;
@@ -269,7 +270,8 @@ static Status next_split(Scan *base, Split **split, Error *error) {
         .scan = scan,
         .check_arena = {.budget = scan->arena.budget},
     };
-    if (scan->is_one_split ? scan->source->input.file->prefetch != NULL : scan->feed->prefetch != NULL) {
+    if (scan->is_one_split ? scan->source->input.file->prefetch != NULL
+                           : scan->feed->prefetch != NULL) {
         self->split.prefetch = prefetch_split;
     }
     bool found = scan->is_one_split;

@@ -10,7 +10,8 @@ enum {
 // Where the first rows are likely to end. A wrong guess costs a request.
 static int64_t leading_bytes(const RowGroup *group, const ColumnChunk *chunk, int64_t rows) {
     int64_t size = chunk->pages.size;
-    int64_t dictionary = MIN(MAX(chunk->first_data_page, chunk->pages.offset) - chunk->pages.offset, size);
+    int64_t dictionary =
+        MIN(MAX(chunk->first_data_page, chunk->pages.offset) - chunk->pages.offset, size);
     double share = (double)MIN(rows, group->rows) / (double)group->rows;
     return MIN(size, dictionary + (int64_t)(share * (double)(size - dictionary)) + USUAL_PAGE_SIZE);
 }

@@ -154,7 +154,7 @@ static Status next_split(Scan *self, Split **next, UNUSED Error *error) {
     TRY_ALLOC(split = memory_alloc(file->context->budget, sizeof *split));
     *split = (GroupSplit){.base = {.statistics = {.rows = group->rows, .describe = describe_split},
                                    .read = read_split,
-.prefetch = file->input->prefetch ? prefetch_split : NULL,
+                                   .prefetch = file->input->prefetch ? prefetch_split : NULL,
                                    .close = close_split},
                           .group = group,
                           .request = scan->request,

@@ -11,7 +11,10 @@ enum { TOKEN_SECONDS = 3600, LARGEST_SIGNATURE = 2048 };
 static char *encode_segment(Str bytes, Arena *arena) {
     char *text = arena_zeroed(arena, base64_encoded_length(bytes.length) + 1);
     for (size_t i = 0, length = text ? base64_encode(bytes, text) : 0; i < length; i++) {
-        text[i] = (char)(text[i] == '+' ? '-' : text[i] == '/' ? '_' : text[i] == '=' ? 0 : text[i]);
+        text[i] = (char)(text[i] == '+'   ? '-'
+                         : text[i] == '/' ? '_'
+                         : text[i] == '=' ? 0
+                                          : text[i]);
     }
     return text;
 }
@@ -26,7 +29,8 @@ static Status sign(const char *private_key, Str text, Arena *arena, const char *
     EVP_MD_CTX *signer = EVP_MD_CTX_new();
     bool is_signed =
         key && signer && EVP_DigestSignInit(signer, NULL, EVP_sha256(), NULL, key) == 1 &&
-        EVP_DigestSign(signer, signature, &size, (const unsigned char *)text.data, text.length) == 1;
+        EVP_DigestSign(signer, signature, &size, (const unsigned char *)text.data, text.length) ==
+            1;
     EVP_MD_CTX_free(signer);
     EVP_PKEY_free(key);
     BIO_free(pem);
@@ -58,7 +62,8 @@ static Status service_account_form(const json_t *key, const char *token_uri, Are
     TRY_ALLOC(assertion = arena_printf(arena, "%s.%s", header, payload));
     TRY(sign(private_key, str_from(assertion), arena, &signature, error));
     TRY_ALLOC(assertion = arena_printf(arena, "%s.%s", assertion, signature));
-    TRY(url_add_parameter(form, "grant_type", "urn:ietf:params:oauth:grant-type:jwt-bearer", arena));
+    TRY(url_add_parameter(form, "grant_type", "urn:ietf:params:oauth:grant-type:jwt-bearer",
+                          arena));
     return url_add_parameter(form, "assertion", assertion, arena);
 }
 
@@ -108,11 +113,13 @@ Status token_resolve(void *state, Arena *arena, Credential *credential, Error *e
     if (is_anonymous || credential->token) {
         return STATUS_OK;
     }
-    const char *key = setting_find(source->options, "credentials", "GOOGLE_APPLICATION_CREDENTIALS");
+    const char *key =
+        setting_find(source->options, "credentials", "GOOGLE_APPLICATION_CREDENTIALS");
+    const char *folder = setting_find(NULL, NULL, "CLOUDSDK_CONFIG");
     const char *home = setting_find(NULL, NULL, "HOME");
-    if (!key && home) {
-        TRY_ALLOC(key = arena_printf(
-                      arena, "%s/.config/gcloud/application_default_credentials.json", home));
+    if (!key && (folder || home)) {
+        TRY_ALLOC(key = arena_printf(arena, "%s%s/application_default_credentials.json",
+                                     folder ? folder : home, folder ? "" : "/.config/gcloud"));
         key = access(key, F_OK) == 0 ? key : NULL;
     }
     return key ? error_prefix(error, exchange_key(source, key, arena, credential, error),

@@ -9,6 +9,8 @@
 #include "exec/scan_schedule.h"
 #include "exec/top.h"
 
+enum { PREPARED_AT_ONCE = 1024 };
+
 typedef struct {
     Scan *scan;
     LIST(ListedSplit) listed; // under random access
@@ -18,7 +20,8 @@ typedef struct {
 
     ReadAhead ahead;
     size_t claims;
-    size_t next_to_prefetch; // a piece
+    size_t next_to_prepare; // both are pieces
+    size_t next_to_prefetch;
     LIST(ListedSplit) queue; // without random access, the splits ahead
     size_t queue_start;
 } ScanState;
@@ -206,7 +209,7 @@ static Status read_batches(Stage *stage, const Split *split, Reader *reader, uin
     const ScanStep *step = &stage->op->step->scan;
     Error *error = stage->driver->error;
     PageSource source = {stage, &stage->op->step->node->scan, reader,
- local->reading.split ? &local->reading : NULL};
+                         local->reading.split ? &local->reading : NULL};
     for (;;) {
         Batch batch;
         Page page;
@@ -321,6 +324,34 @@ static bool may_lead_by(const Operator *op, size_t splits) {
            (splits < shared->claims * 2 || !scan_may_stop_early(op));
 }
 
+static Status will_be_read(Stage *stage, const ScanPiece *piece, bool *will) {
+    const Split *split = ((ScanState *)stage->op->state)->listed.items[piece->split].split;
+    bool is_needless = false;
+    TRY(piece->has_best ? cannot_reach_top(stage, piece, &is_needless) : STATUS_OK);
+    TRY(is_needless ? STATUS_OK : statistics_answer(stage, &split->statistics, &is_needless));
+    *will = !is_needless;
+    return STATUS_OK;
+}
+
+static Status prepare_from(Stage *stage, size_t first) {
+    ScanState *shared = stage->op->state;
+    const ScanPiece *pieces = shared->pieces.items;
+    Split *splits[PREPARED_AT_ONCE];
+    size_t count = 0, next = first;
+    size_t most = scan_may_stop_early(stage->op) ? shared->claims * 8 : PREPARED_AT_ONCE;
+    for (; next < shared->pieces.count && count < MIN(most, PREPARED_AT_ONCE); next++) {
+        Split *split = shared->listed.items[pieces[next].split].split;
+        bool is_wanted = false;
+        if (split->prepare && (!next || pieces[next - 1].split != pieces[next].split)) {
+            TRY(will_be_read(stage, &pieces[next], &is_wanted));
+        }
+        splits[count] = split;
+        count += is_wanted;
+    }
+    shared->next_to_prepare = next;
+    return read_ahead_prepare(stage->op->execution->context, splits, count, stage->driver->error);
+}
+
 // A split's pieces are neighbours, and share one prefetch.
 static Status prefetch_next_split(Stage *stage) {
     ScanState *shared = stage->op->state;
@@ -336,12 +367,15 @@ static Status prefetch_next_split(Stage *stage) {
     if (!listed->split->prefetch) {
         return STATUS_OK;
     }
-    bool is_needless = false;
-    TRY(first->has_best ? cannot_reach_top(stage, first, &is_needless) : STATUS_OK);
-    TRY(is_needless ? STATUS_OK : statistics_answer(stage, &listed->split->statistics, &is_needless));
-    return is_needless ? STATUS_OK
-                       : read_ahead_start(&shared->ahead, listed->split, rows, &listed->prefetch,
-                                          stage->driver->error);
+    size_t position = (size_t)(first - shared->pieces.items);
+    if (listed->split->prepare && position >= shared->next_to_prepare) {
+        TRY(prepare_from(stage, position));
+    }
+    bool is_wanted;
+    TRY(will_be_read(stage, first, &is_wanted));
+    return is_wanted ? read_ahead_start(&shared->ahead, listed->split, rows, &listed->prefetch,
+                                        stage->driver->error)
+                     : STATUS_OK;
 }
 
 static Status claim_piece(Stage *stage, bool *claimed) {

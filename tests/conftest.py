@@ -1,0 +1,52 @@
+"""The servers that tests share. Each starts when a test first asks for it."""
+
+import os
+
+import pytest
+
+from loopback import isolate_from_clouds, servers
+from loopback.proxy import WebServer
+
+isolate_from_clouds()
+
+
+def serve(start):
+    try:
+        with start as server:
+            yield server
+    except servers.NotInstalled as reason:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(str(reason))
+
+
+@pytest.fixture(scope="session")
+def minio():
+    yield from serve(servers.minio())
+
+
+@pytest.fixture(scope="session")
+def minio_in_europe():
+    yield from serve(servers.minio(region="eu-west-3"))
+
+
+@pytest.fixture(scope="session")
+def azurite():
+    yield from serve(servers.azurite())
+
+
+@pytest.fixture(scope="session")
+def gcs():
+    yield from serve(servers.gcs_emulator())
+
+
+@pytest.fixture
+def web():
+    """Starts a server for a function from a Request to a Reply."""
+    started = []
+
+    def start(handler, tls=None):
+        started.append(WebServer(handler, tls))
+        return started[-1]
+
+    yield start
+    for server in started:
+        server.close()
