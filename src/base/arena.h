@@ -72,5 +72,15 @@ void arena_free(Arena *arena);
          ? ((list)->items[(list)->count] = (__VA_ARGS__), (list)->count++, STATUS_OK) \
          : STATUS_NO_MEMORY)
 
+// Pushes all the items of another list.
+#define LIST_APPEND(arena, list, more)                                                      \
+    __extension__({                                                                         \
+        Status append_status = STATUS_OK;                                                   \
+        for (size_t appended = 0; !append_status && appended < (more)->count; appended++) { \
+            append_status = LIST_PUSH(arena, list, (more)->items[appended]);                \
+        }                                                                                   \
+        append_status;                                                                      \
+    })
+
 MUST_USE bool arena_grow_list(Arena *arena, void *items, size_t count, size_t *capacity,
                               size_t item_size);

@@ -21,6 +21,14 @@ void error_set_at(Error *error, Span place, const char *format, ...) {
     error->place = place;
 }
 
+void error_append(Error *error, const char *format, ...) {
+    size_t length = strlen(error->message);
+    va_list args;
+    va_start(args, format);
+    vsnprintf(error->message + length, sizeof error->message - length, format, args);
+    va_end(args);
+}
+
 void error_add_prefix(Error *error, Status status, const char *format, ...) {
     if (status != STATUS_BAD_QUERY && status != STATUS_BAD_DATA && status != STATUS_IO) {
         return;

@@ -51,6 +51,18 @@ typedef struct {
 void error_set(Error *error, const char *format, ...) PRINTF_LIKE(2);
 void error_set_at(Error *error, Span place, const char *format, ...) PRINTF_LIKE(3);
 
+// Adds to the end of the message.
+void error_append(Error *error, const char *format, ...) PRINTF_LIKE(2);
+
+// Gives a fault in the query a place, unless it has one. Returns `status`.
+static inline Status error_locate(Error *error, Status status, Span place) {
+    if (status == STATUS_BAD_QUERY && !error->has_place) {
+        error->has_place = true;
+        error->place = place;
+    }
+    return status;
+}
+
 // Puts a place, such as a file's name, before the message of a failure. Returns `status`.
 #define error_prefix(error, status, ...)                       \
     __extension__({                                            \

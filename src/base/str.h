@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "base/compiler.h"
+#include "base/status.h"
 
 typedef struct {
     const char *data;
@@ -66,3 +66,11 @@ typedef struct {
 } Suggestion;
 
 void suggestion_offer(Suggestion *suggestion, Str candidate);
+
+// Adds the best candidate, if there is one, to the message of a failure. Returns `status`.
+static inline Status suggestion_add(const Suggestion *suggestion, Status status, Error *error) {
+    if (suggestion->best.length) {
+        error_append(error, "; did you mean [%.*s]?", STR_ARGS(suggestion->best));
+    }
+    return status;
+}

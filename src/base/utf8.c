@@ -3,9 +3,7 @@
 
 #include "base/cpu.h"
 
-enum {
-    VALIDATION_BLOCK = 256
-};
+enum { VALIDATION_BLOCK = 256 };
 
 VECTORIZED(uint8_t, merge_bytes, (const uint8_t *bytes, size_t length), (bytes, length)) {
     uint8_t merged = 0;
@@ -149,16 +147,4 @@ size_t utf8_encode(uint32_t code, char *bytes) {
     }
     bytes[0] = (char)(0xFF00 >> length | code);
     return length;
-}
-
-Status utf8_append_repaired(Buffer *buffer, Str text) {
-    for (;;) {
-        size_t valid = utf8_valid_prefix(text);
-        TRY(buffer_append(buffer, text.data, valid));
-        if (valid == text.length) {
-            return STATUS_OK;
-        }
-        TRY(buffer_append_str(buffer, STR("\uFFFD")));
-        text = str_slice(text, valid + 1, text.length);
-    }
 }

@@ -47,6 +47,3 @@ static inline uint32_t utf8_next(Str text, size_t *offset) {
 // Writes at most UTF8_MAX_BYTES and returns how many. Surrogates and numbers past UNICODE_MAX are
 // written as UNICODE_REPLACEMENT.
 size_t utf8_encode(uint32_t code, char *bytes);
-
-// Appends the text with each bad byte replaced by UNICODE_REPLACEMENT.
-MUST_USE Status utf8_append_repaired(Buffer *buffer, Str text);

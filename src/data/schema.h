@@ -10,6 +10,7 @@ typedef struct {
     bool multivalued; // a row may hold several values
     bool provisional; // a guess from a sample or a convention, which a later value may overturn
     bool metadata;    // a METADATA column, such as _file.path
+    bool declared;    // the user or an index gave its type, so a keyword is not prose
     const struct DatePattern *format; // of a date that the catalog declares; or NULL
     const char
         *doubt; // why it is text, if it looks like numbers or dates; follows "column [name] "

@@ -232,13 +232,6 @@ static Status spill_the_rest(void *shared, size_t index, Error *error) {
     return STATUS_OK;
 }
 
-static Status append_runs(RunList *runs, const RunList *more, Arena *arena) {
-    for (size_t i = 0; i < more->count; i++) {
-        TRY(LIST_PUSH(arena, runs, more->items[i]));
-    }
-    return STATUS_OK;
-}
-
 // Where each run is of one split, putting the runs in order does the work of the rank.
 static Status drop_rank_if_constant(SortLayout *layout, RunList *runs, Arena *arena) {
     size_t column = layout->width - 1;
@@ -277,8 +270,8 @@ Status sorter_finish(Operator *op, Error *error) {
     }
     RunList runs = {0};
     for (unsigned i = 0; i < context->threads; i++) {
-        TRY(append_runs(&runs, &sorter->makers[i].on_disk, &op->arena));
-        TRY(append_runs(&runs, &sorter->makers[i].in_memory, &op->arena));
+        TRY(LIST_APPEND(&op->arena, &runs, &sorter->makers[i].on_disk));
+        TRY(LIST_APPEND(&op->arena, &runs, &sorter->makers[i].in_memory));
     }
     if (runs.items) {
         TRY(drop_rank_if_constant(&sorter->layout, &runs, &op->arena));

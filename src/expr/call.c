@@ -5,13 +5,6 @@
 #include "functions/conversion.h"
 #include "functions/reference.h"
 
-static Status substitute_known(const ExprBuilder *builder, const Expr **expr) {
-    if ((*expr)->kind == EXPR_COLUMN && (*expr)->column->constant) {
-        TRY_ALLOC(*expr = expr_constant(builder->arena, (*expr)->column->constant, (*expr)->place));
-    }
-    return STATUS_OK;
-}
-
 static Status finish_call(const ExprBuilder *builder, Expr draft, const Expr **result) {
     const Function *function = draft.function;
     bool as_arguments = function->yields == YIELDS_AS_ARGUMENTS;
@@ -47,7 +40,7 @@ Status expr_convert(const ExprBuilder *builder, const Expr *expr, Type type,
         return STATUS_OK;
     }
     TRY(check_convertible(builder, expr->type, type, expr->place));
-    TRY(substitute_known(builder, &expr));
+    TRY(expr_substitute_known(builder->arena, &expr));
     if (expr_is_null(expr)) {
         return expr_literal(builder->arena, type, NULL, expr->place, converted);
     }
@@ -123,15 +116,6 @@ static Status cast_arguments(const ExprBuilder *builder, Overload *overload) {
     return STATUS_OK;
 }
 
-// Settings know nothing of the query's text.
-static Status at_place(Status status, Span place, Error *error) {
-    if (status == STATUS_BAD_QUERY && !error->has_place) {
-        error->has_place = true;
-        error->place = place;
-    }
-    return status;
-}
-
 static Status bind_call(const ExprBuilder *builder, const Overload *overload, Binding *binding) {
     Type *types;
     const Vector **constants;
@@ -145,8 +129,8 @@ static Status bind_call(const ExprBuilder *builder, const Overload *overload, Bi
     }
     binding->types = types;
     binding->constants = constants;
-    return at_place(overload->function->bind(binding, builder->error), overload->place,
-                    builder->error);
+    return error_locate(builder->error, overload->function->bind(binding, builder->error),
+                        overload->place);
 }
 
 static Status build_call(const ExprBuilder *builder, Overload *overload, Options options,
@@ -210,8 +194,8 @@ static Status check_options(const ExprBuilder *builder, const Function *function
         return FAIL_AT(builder->error, place, "%s takes no options",
                        function_display_name(function).text);
     }
-    return at_place(options_check_known(options, &function->options, 1, builder->error), place,
-                    builder->error);
+    return error_locate(builder->error,
+                        options_check_known(options, &function->options, 1, builder->error), place);
 }
 
 Status expr_call(const ExprBuilder *builder, const Function *function, const Expr *const *args,
@@ -222,7 +206,7 @@ Status expr_call(const ExprBuilder *builder, const Function *function, const Exp
     TRY_ALLOC(overload.args = ARENA_ARRAY(builder->arena, const Expr *, arg_count));
     for (size_t i = 0; i < arg_count; i++) {
         overload.args[i] = args[i];
-        TRY(substitute_known(builder, &overload.args[i]));
+        TRY(expr_substitute_known(builder->arena, &overload.args[i]));
     }
     if (function->role == ROLE_IN && arg_count > 1) {
         return build_in(builder, &overload, call);

@@ -2,9 +2,7 @@
 
 #include "data/convert.h"
 
-enum {
-    MAX_REPEATED_NODES = 100000
-};
+enum { MAX_REPEATED_NODES = 100000 };
 
 static const Function *mirrored(const Function *comparison) {
     switch (comparison->role) {
@@ -41,14 +39,6 @@ Status comparison_choose(const ExprBuilder *builder, Overload *comparison) {
     return overload_choose(builder, comparison);
 }
 
-static size_t count_nodes(const Expr *expr) {
-    size_t count = 1;
-    for (size_t i = 0; i < expr->arg_count; i++) {
-        count += count_nodes(expr->args[i]);
-    }
-    return count;
-}
-
 Status comparison_split_list(const ExprBuilder *builder, Overload *in, ExprList *equalities) {
     const Function *equal = function_find(STR("=="));
     const Expr *value = in->args[0];
@@ -70,7 +60,7 @@ Status comparison_split_list(const ExprBuilder *builder, Overload *in, ExprList 
     }
     in->arg_count = kept;
     // Each equality repeats the value, so lists within lists would multiply.
-    if (equalities->count * (count_nodes(value) - 1) > MAX_REPEATED_NODES) {
+    if (equalities->count * (expr_size(value) - 1) > MAX_REPEATED_NODES) {
         return FAIL_AT(builder->error, value->place,
                        "this expression is too large for such a list; compute it with EVAL first");
     }

@@ -83,12 +83,8 @@ static Status evaluate_function(Evaluator *evaluator, Term *term, Page *page,
                  .state = &term->kernel_state,
                  .state_arena = evaluator->arena,
                  .error = evaluator->error};
-    Status status = function_apply(expr->function->input, expr->kernel, &call);
-    if (status == STATUS_BAD_QUERY && !call.error->has_place) {
-        call.error->has_place = true;
-        call.error->place = expr->place;
-    }
-    TRY(status);
+    TRY(error_locate(call.error, function_apply(expr->function->input, expr->kernel, &call),
+                     expr->place));
     if (call.problem) {
         term_warn(evaluator, term, call.problem);
     }

@@ -1,8 +1,6 @@
 // The leaves of expressions, and walks over them.
 #include "expr/expr.h"
 
-#include <stdio.h>
-
 const Expr *expr_constant(Arena *arena, const Vector *value, Span place) {
     Expr *expr = ARENA_NEW(arena, Expr);
     if (expr) {
@@ -42,6 +40,21 @@ bool expr_single_value(const Expr *expr, Value *value) {
     return cell.count == 1;
 }
 
+size_t expr_size(const Expr *expr) {
+    size_t count = 1;
+    for (size_t i = 0; i < expr->arg_count; i++) {
+        count += expr_size(expr->args[i]);
+    }
+    return count;
+}
+
+Status expr_substitute_known(Arena *arena, const Expr **expr) {
+    if ((*expr)->kind == EXPR_COLUMN && (*expr)->column->constant) {
+        TRY_ALLOC(*expr = expr_constant(arena, (*expr)->column->constant, (*expr)->place));
+    }
+    return STATUS_OK;
+}
+
 bool expr_is_null(const Expr *expr) {
     return expr->type == TYPE_NULL ||
            (expr->kind == EXPR_CONSTANT && vector_cell(expr->constant, 0).count == 0);
@@ -49,9 +62,8 @@ bool expr_is_null(const Expr *expr) {
 
 Status expr_blame_text(const Expr *expr, Status status, Error *error) {
     if (status == STATUS_BAD_QUERY && expr->kind == EXPR_COLUMN && expr->column->doubt) {
-        size_t length = strlen(error->message);
-        snprintf(error->message + length, sizeof error->message - length, "; column [%.*s] %s",
-                 STR_ARGS(expr->column->name), expr->column->doubt);
+        error_append(error, "; column [%.*s] %s", STR_ARGS(expr->column->name),
+                     expr->column->doubt);
     }
     return status;
 }

@@ -10,6 +10,7 @@ typedef struct {
     Str name;
     Type type;
     bool multivalued;
+    bool may_be_prose;      // a keyword only because its file has one type for all strings
     const Vector *constant; // its value in every row, where the analyzer knows it; one row
     const char *doubt;      // see Field
     bool has_slot;          // these two are set by physical planning
@@ -81,6 +82,16 @@ static inline Role expr_role(const Expr *expr) {
 
 // Whether it is a constant of one value, and which.
 bool expr_single_value(const Expr *expr, Value *value);
+
+static inline bool expr_may_be_prose(const Expr *expr) {
+    return expr->kind == EXPR_COLUMN && expr->type == TYPE_KEYWORD && expr->column->may_be_prose;
+}
+
+// How many nodes it has.
+size_t expr_size(const Expr *expr);
+
+// Replaces a column whose value is known by that value.
+MUST_USE Status expr_substitute_known(Arena *arena, const Expr **expr);
 
 // Whether it is known to be null in every row.
 bool expr_is_null(const Expr *expr);

@@ -164,6 +164,7 @@ typedef struct Function {
     InputMode input;
     Yield yields;
     Role role;
+    bool searches_words; // in its first argument, if that is text
 
     // Optional. Checks constants, prepares `bound`, or picks a better kernel.
     Status (*bind)(Binding *binding, Error *error);

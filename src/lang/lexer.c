@@ -1,6 +1,7 @@
 // Each `skip` function takes the offset where something starts, and returns the one after it.
 #include "lang/lexer.h"
 
+#include "base/number.h"
 #include "base/utf8.h"
 
 static const size_t UNCLOSED = SIZE_MAX;
@@ -16,10 +17,6 @@ static bool has_at(Str query, size_t offset, const char *text) {
 
 static bool is_one_of(char c, const char *set) {
     return c && strchr(set, c);
-}
-
-static bool is_digit(char c) {
-    return c >= '0' && c <= '9';
 }
 
 // The width of the white space at an offset. Pasted queries bring no-break spaces and byte order

@@ -98,13 +98,10 @@ static Status parse_parameter(Parser *parser, const Vector **value) {
     for (size_t i = 0; name.length && i < parser->parameter_count; i++) {
         suggestion_offer(&suggestion, parser->parameters[i].name);
     }
-    if (suggestion.best.length) {
-        return FAIL_AT(parser->error, token.place,
-                       "no value is given for parameter [%.*s]; did you mean [%.*s]?",
-                       STR_ARGS(token.text), STR_ARGS(suggestion.best));
-    }
-    return FAIL_AT(parser->error, token.place, "no value is given for parameter [%.*s]",
-                   STR_ARGS(token.text));
+    return suggestion_add(&suggestion,
+                          FAIL_AT(parser->error, token.place,
+                                  "no value is given for parameter [%.*s]", STR_ARGS(token.text)),
+                          parser->error);
 }
 
 Status parse_text_parameter(Parser *parser, Str *text) {

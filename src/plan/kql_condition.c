@@ -156,6 +156,31 @@ static Status match_value(const KqlContext *context, const Expr *column, KqlText
     return where_present(context, column, condition);
 }
 
+static Status match_as(const KqlContext *context, const Expr *column, Type type, KqlText value,
+                       ExprList *conditions) {
+    const Expr *condition;
+    TRY(expr_convert(&context->builder, column, type, &column));
+    TRY(value.pattern ? match_wildcard(context, column, str_from(value.pattern), &condition)
+                      : match_value(context, column, value, &condition));
+    return LIST_PUSH(context->builder.arena, conditions, condition);
+}
+
+// Nothing says whether an index would hold such a column as keyword, text or ip. A value without
+// spaces is a phrase, so that web-1 does not find web-2.
+static Status match_prose(const KqlContext *context, const Expr *column, KqlText value,
+                          ExprList *conditions) {
+    Str text = value.text;
+    value.quoted |= !memchr(text.data, ' ', text.length);
+    TRY(match_as(context, column, TYPE_TEXT, value, conditions));
+    Value block[2];
+    Status status =
+        value.pattern || !memchr(text.data, '/', text.length)
+            ? STATUS_BAD_DATA
+            : match_bounds(TYPE_IP, text, NULL, context->builder.arena, &block[0], &block[1]);
+    TRY(status == STATUS_BAD_DATA ? STATUS_OK : status);
+    return match_as(context, column, status ? TYPE_KEYWORD : TYPE_IP, value, conditions);
+}
+
 static Status compare(const KqlContext *context, const Expr *column, const char *comparison,
                       Str text, const Expr **condition) {
     bool is_less = comparison[0] == '<';
@@ -185,8 +210,9 @@ static Status add_condition(const KqlContext *context, Column *source, const cha
     } else if (comparison[0] != ':') {
         TRY(compare(context, column, comparison, value.text, &condition));
     } else {
-        TRY(value.pattern ? match_wildcard(context, column, str_from(value.pattern), &condition)
-                          : match_value(context, column, value, &condition));
+        return expr_may_be_prose(column)
+                   ? match_prose(context, column, value, conditions)
+                   : match_as(context, column, column->type, value, conditions);
     }
     return LIST_PUSH(context->builder.arena, conditions, condition);
 }

@@ -58,12 +58,10 @@ static Status check_switch(Str name, Error *error) {
     if (known) {
         return STATUS_OK;
     }
-    if (suggestion.best.data) {
-        return FAIL(error, STATUS_BAD_QUERY,
-                    "pragma disable: unknown rule [%.*s]; did you mean [%.*s]?", STR_ARGS(name),
-                    STR_ARGS(suggestion.best));
-    }
-    return FAIL(error, STATUS_BAD_QUERY, "pragma disable: unknown rule [%.*s]", STR_ARGS(name));
+    return suggestion_add(
+        &suggestion,
+        FAIL(error, STATUS_BAD_QUERY, "pragma disable: unknown rule [%.*s]", STR_ARGS(name)),
+        error);
 }
 
 Status optimizer_check_switches(const Context *context, Error *error) {

@@ -79,22 +79,15 @@ static Status new_step(Planner *planner, StepKind kind, const Node *node, const 
     return STATUS_OK;
 }
 
-static Status append_columns(Arena *arena, const ColumnList *columns, ColumnList *list) {
-    for (size_t i = 0; i < columns->count; i++) {
-        TRY(LIST_PUSH(arena, list, columns->items[i]));
-    }
-    return STATUS_OK;
-}
-
 // Puts a step before `next`; without `next`, the step ends its pipeline.
 static Status prepend(Planner *planner, Step *step, const Downstream *next, Downstream *rest) {
     *rest = (Downstream){.step = step,
                          .next = next,
                          .last_input = !next || next->last_input,
                          .row_id = next ? next->row_id : NULL};
-    TRY(append_columns(planner->arena, &step->carried, &rest->needed));
+    TRY(LIST_APPEND(planner->arena, &rest->needed, &step->carried));
     if (step->kind == STEP_JOIN_BUILD) {
-        return append_columns(planner->arena, &step->node->join.right_keys, &rest->needed);
+        return LIST_APPEND(planner->arena, &rest->needed, &step->node->join.right_keys);
     }
     return step->node ? node_collect_reads(step->node, planner->arena, &rest->needed) : STATUS_OK;
 }
@@ -234,7 +227,7 @@ static Status plan_right_side(Planner *planner, const Node *node, Step **step) {
     for (size_t i = 0; i < planner->joins.count; i++) {
         const Node *sharer = planner->joins.items[i];
         if (sharer->join.right == right) {
-            TRY(append_columns(planner->arena, &sharer->join.added, &needed));
+            TRY(LIST_APPEND(planner->arena, &needed, &sharer->join.added));
             only_kept &= brings_back_rows(sharer);
         }
     }

@@ -33,11 +33,8 @@ Status scope_require(const Scope *scope, Str name, Span place, Column **column, 
     FOR_EACH_NAME (scope, entry) {
         suggestion_offer(&suggestion, entry->name);
     }
-    if (suggestion.best.data) {
-        return FAIL_AT(error, place, "unknown column [%.*s]; did you mean [%.*s]?", STR_ARGS(name),
-                       STR_ARGS(suggestion.best));
-    }
-    return FAIL_AT(error, place, "unknown column [%.*s]", STR_ARGS(name));
+    return suggestion_add(&suggestion,
+                          FAIL_AT(error, place, "unknown column [%.*s]", STR_ARGS(name)), error);
 }
 
 // A rename takes a slot without adding an entry, so slots are counted apart from entries.

@@ -54,6 +54,7 @@ static Status unite(IndexedSchema *fields, Field field, Arena *arena) {
     merged->type = type_widen(merged->type, field.type);
     merged->multivalued |= field.multivalued;
     merged->provisional |= field.provisional;
+    merged->declared |= field.declared;
     merged->doubt = merged->doubt ? merged->doubt : field.doubt;
     return STATUS_OK;
 }
@@ -141,6 +142,7 @@ static Field declare(const IndexedSchema *found, const Dataset *dataset, size_t 
     bool finer_date = declared.type == TYPE_DATE && field.type == TYPE_DATE_MICROS;
     field.type = finer_date ? field.type : declared.type;
     field.name = dataset->definition->renamed.items[index];
+    field.declared = true;
     return field;
 }
 

@@ -169,12 +169,8 @@ static Status select_datasets(const Catalog *catalog, SourceName name, Arena *ar
     *is_path = name.quoted && !catalog_has(catalog, name.text);
     Str rest = name.text;
     for (Str item; !*is_path && str_split(&rest, ',', &item);) {
-        Status status = catalog_select(catalog, str_trim(item), arena, selected, error);
-        if (status) {
-            error->has_place = true;
-            error->place = name.place;
-            return status;
-        }
+        TRY(error_locate(error, catalog_select(catalog, str_trim(item), arena, selected, error),
+                         name.place));
     }
     return STATUS_OK;
 }
@@ -197,10 +193,7 @@ static Status add_datasets(Table *table, Registry *registry, const Catalog *cata
     }
     SourceName first = request->names.items[0];
     if (!selected.count && !catalog_has(catalog, first.text)) {
-        Status status = catalog_refuse(catalog, first.text, error);
-        error->has_place = true;
-        error->place = first.place;
-        return status;
+        return error_locate(error, catalog_refuse(catalog, first.text, error), first.place);
     }
     if (!selected.count) {
         return FAIL_AT(error, request->place, "every dataset is excluded");

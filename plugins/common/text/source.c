@@ -138,6 +138,7 @@ static Status publish_schema(TextSource *self) {
                       (Field){.name = column->name,
                               .type = column->reading.type,
                               .multivalued = multivalued,
+                              .declared = column->is_declared,
                               .doubt = column->reading.type == TYPE_KEYWORD ? column->doubt : NULL,
                               .provisional = column->may_change || may_become_list}));
     }

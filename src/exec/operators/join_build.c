@@ -46,19 +46,12 @@ Status join_find_flaws(const Vector *const *keys, size_t key_count, uint32_t row
     return STATUS_OK;
 }
 
-static Status append_columns(ColumnList *columns, const ColumnList *more, Arena *arena) {
-    for (size_t i = 0; i < more->count; i++) {
-        TRY(LIST_PUSH(arena, columns, more->items[i]));
-    }
-    return STATUS_OK;
-}
-
 static Status build_create(Operator *op, UNUSED Error *error) {
     Build *build = op->state;
     const Context *context = op->execution->context;
     build->scratch = build->page_scratch = (Arena){.budget = context->budget};
-    TRY(append_columns(&build->columns, &op->step->carried, &op->arena));
-    TRY(append_columns(&build->columns, &op->step->node->join.right_keys, &op->arena));
+    TRY(LIST_APPEND(&op->arena, &build->columns, &op->step->carried));
+    TRY(LIST_APPEND(&op->arena, &build->columns, &op->step->node->join.right_keys));
     TRY_ALLOC(build->gathered = ARENA_ZEROED(&op->arena, Gathered, context->threads));
     for (unsigned i = 0; i < context->threads; i++) {
         build->gathered[i].rows = row_buffer_start(context->budget, build->columns.count);

@@ -381,7 +381,7 @@ static Status refuse_kql(Binding *binding, Error *error) {
     SIGNATURES({.parameters = {{.types = (searched)}, {.types = (searched), .constant = true}}, \
                 .returns = TYPE_BOOLEAN,                                                        \
                 .kernel = match_values}),                                                       \
-        .input = TAKES_WHOLE_CELLS
+        .input = TAKES_WHOLE_CELLS, .searches_words = true
 
 static const Function functions[] = {
     {

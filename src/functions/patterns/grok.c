@@ -66,13 +66,10 @@ static Status find_definition(const Expansion *expansion, Str name, Str *definit
     for (const GrokPattern *known = grok_library; known->name; known++) {
         suggestion_offer(&suggestion, str_from(known->name));
     }
-    if (suggestion.best.data) {
-        return FAIL_AT(expansion->error, expansion->grok->place,
-                       "unknown GROK pattern [%.*s], did you mean [%.*s]?", STR_ARGS(name),
-                       STR_ARGS(suggestion.best));
-    }
-    return FAIL_AT(expansion->error, expansion->grok->place, "unknown GROK pattern [%.*s]",
-                   STR_ARGS(name));
+    return suggestion_add(&suggestion,
+                          FAIL_AT(expansion->error, expansion->grok->place,
+                                  "unknown GROK pattern [%.*s]", STR_ARGS(name)),
+                          expansion->error);
 }
 
 // NAME, NAME:column or NAME:column:type.
@@ -258,11 +255,8 @@ static Status extract(const Extractor *self, Call *call, const bool *wanted,
         TRY(capture_start(&captures[k], groups.items[k].type, call));
     }
     if (call->args[0]->type != TYPE_NULL) {
-        Status status = capture_groups(program, call, captures);
-        if (status == STATUS_BAD_QUERY) {
-            call->error->has_place = true;
-            call->error->place = grok->place;
-        }
+        Status status =
+            error_locate(call->error, capture_groups(program, call, captures), grok->place);
         TRY(status);
     }
     for (size_t i = 0; i < self->outputs.count; i++) {

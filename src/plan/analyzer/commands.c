@@ -92,6 +92,7 @@ Status analyze_mv_expand(Analyzer *analyzer, const Command *command, Relation *r
     TRY(analyze_name(analyzer, &relation->scope, operand->name, operand->place, &expand.from));
     TRY(column_of_field(analyzer, (Field){.name = operand->name, .type = expand.from->type},
                         &expand.to));
+    expand.to->may_be_prose = expand.from->may_be_prose;
     TRY(scope_replace(&relation->scope, analyzer->arena, operand->name, operand->name, expand.to));
     return relation_add(analyzer, relation,
                         (Node){.kind = NODE_EXPAND, .place = command->place, .expand = expand});

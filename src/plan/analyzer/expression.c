@@ -62,12 +62,10 @@ static Status reject_function(Analyzer *analyzer, const Syntax *call) {
             suggestion_offer(&suggestion, str_from((*family)->functions[i].name));
         }
     }
-    if (suggestion.best.data) {
-        return FAIL_AT(analyzer->error, call->place,
-                       "unknown function [%.*s]; did you mean [%.*s]?", STR_ARGS(call->name),
-                       STR_ARGS(suggestion.best));
-    }
-    return FAIL_AT(analyzer->error, call->place, "unknown function [%.*s]", STR_ARGS(call->name));
+    return suggestion_add(
+        &suggestion,
+        FAIL_AT(analyzer->error, call->place, "unknown function [%.*s]", STR_ARGS(call->name)),
+        analyzer->error);
 }
 
 static bool is_known_text(const Expr *expr) {
@@ -108,6 +106,9 @@ static Status analyze_call(Environment *environment, const Syntax *call, const E
     }
     if (str_is(call->name, "kql") && call->args.count == 1 && is_known_text(args[0])) {
         return analyze_kql(environment, call, args[0], expr);
+    }
+    if (function->searches_words && call->args.count && expr_may_be_prose(args[0])) {
+        TRY(expr_convert(&analyzer->builder, args[0], TYPE_TEXT, &args[0]));
     }
     TRY(expr_call(&analyzer->builder, function, args, call->args.count, &call->options, call->place,
                   expr));

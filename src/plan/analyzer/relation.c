@@ -26,17 +26,9 @@ Status analyzer_charge_terms(Analyzer *analyzer, size_t terms, Span place) {
                    MAX_PLAN_TERMS);
 }
 
-static size_t count_terms(const Expr *expr) {
-    size_t count = 1;
-    for (size_t i = 0; i < expr->arg_count; i++) {
-        count += count_terms(expr->args[i]);
-    }
-    return count;
-}
-
 // A repeat takes no memory, but every walk over the plan pays for it.
 Status analyzer_charge_repeats(Analyzer *analyzer, const Expr *expr, size_t times, Span place) {
-    return analyzer_charge_terms(analyzer, count_terms(expr) * times, place);
+    return analyzer_charge_terms(analyzer, expr_size(expr) * times, place);
 }
 
 Status relation_add(Analyzer *analyzer, Relation *relation, Node node) {

@@ -87,6 +87,8 @@ Status analyze_scan(Analyzer *analyzer, const Command *command, ListingHint hint
         analyzer->has_guesses |= schema->items[field].provisional;
         Column *column;
         TRY(column_of_field(analyzer, schema->items[field], &column));
+        column->may_be_prose = column->type == TYPE_KEYWORD && !schema->items[field].declared &&
+                               !schema->items[field].metadata;
         TRY(LIST_PUSH(arena, &scan.columns, (ScanColumn){column, field}));
         TRY(scope_define(&relation->scope, arena, column->name, column));
     }

@@ -10,6 +10,7 @@ static bool is_same_kind(Type a, Type b) {
 static Status merge_column(Analyzer *analyzer, const Column *part, bool widen, Span place,
                            Column *merged) {
     merged->multivalued |= part->multivalued;
+    merged->may_be_prose |= part->may_be_prose;
     merged->doubt = merged->doubt ? merged->doubt : part->doubt;
     if (merged->type == TYPE_NULL) {
         merged->type = part->type;

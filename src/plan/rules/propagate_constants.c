@@ -5,11 +5,7 @@
 
 static Status replace_known_column(Optimizer *optimizer, const Expr **expr,
                                    UNUSED const void *state) {
-    if ((*expr)->kind == EXPR_COLUMN && (*expr)->column->constant) {
-        TRY_ALLOC(*expr =
-                      expr_constant(optimizer->arena, (*expr)->column->constant, (*expr)->place));
-    }
-    return STATUS_OK;
+    return expr_substitute_known(optimizer->arena, expr);
 }
 
 static Status drop_constant_keys(Optimizer *optimizer, Node *node) {

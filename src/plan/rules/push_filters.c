@@ -21,10 +21,8 @@ static Status add_filter(Optimizer *optimizer, Node *above, Span place, ExprList
 }
 
 static Status merge_with_input(Optimizer *optimizer, Node *filter) {
-    ExprList *merged = &filter->input->filter.conditions;
-    for (size_t i = 0; i < filter->filter.conditions.count; i++) {
-        TRY(LIST_PUSH(optimizer->arena, merged, filter->filter.conditions.items[i]));
-    }
+    TRY(LIST_APPEND(optimizer->arena, &filter->input->filter.conditions,
+                    &filter->filter.conditions));
     node_remove(filter);
     optimizer->changed = true;
     return STATUS_OK;
