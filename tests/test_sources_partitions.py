@@ -124,12 +124,29 @@ def test_a_key_may_start_with_an_underscore(tmp_path):
 def test_differing_keys(tmp_path):
     build(tmp_path, "a=1", "b=2")
     result = ask(tmp_path, "")
-    assert result.rows == [[0], [1]]
-    assert "different partition keys" in result.warnings[0]
-    assert "[a]" in query_error('FROM "." | WHERE a == 1 | KEEP n', cwd=tmp_path)
-    forced = 'WITH {"partition_detection": "hive"}'
-    assert ask(tmp_path, forced).rows == [[0, 1, None], [1, None, 2]]
-    assert ask(tmp_path, f"{forced} | WHERE a == 1 | KEEP n").rows == [[0]]
+    assert (result.rows, result.warnings) == ([[0, 1, None], [1, None, 2]], [])
+    assert ask(tmp_path, "| WHERE a == 1 | KEEP n").rows == [[0]]
+    assert ask(tmp_path, "| WHERE a IS NULL | KEEP n, b").rows == [[1, 2]]
+
+
+def test_the_marks_that_hadoop_leaves(tmp_path):
+    build(tmp_path, "a=1")
+    for name in ["_SUCCESS", "a=1_$folder$", "a=1/.part.crc"]:
+        (tmp_path / name).touch()
+    assert ask(tmp_path, "").rows == [[0, 1]]
+
+
+@pytest.mark.parametrize("commit", ["_delta_log/00000000000000000001.json", ".hoodie/1.commit"])
+def test_a_table_whose_log_replaces_files_is_refused(tmp_path, commit):
+    build(tmp_path, "a=1")
+    (tmp_path / "_delta_log").mkdir()
+    (tmp_path / "_delta_log" / "00000000000000000000.json").touch()
+    assert ask(tmp_path, "").rows == [[0, 1]]
+    (tmp_path / commit).parent.mkdir(exist_ok=True)
+    (tmp_path / commit).touch()
+    for pattern in [".", "**/*.parquet"]:
+        assert "replaced rows" in query_error(f'FROM "{pattern}"', cwd=tmp_path)
+    assert ask(tmp_path, 'WITH {"file_exclusions": "_*,.*"}').rows == [[0, 1]]
 
 
 def test_a_key_that_is_a_stored_column_elsewhere(tmp_path):

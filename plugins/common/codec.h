@@ -3,6 +3,7 @@
 // Damaged input is STATUS_BAD_DATA, with a message that names the codec.
 #pragma once
 
+#include "base/memory.h"
 #include "base/status.h"
 #include "base/str.h"
 
@@ -38,6 +39,7 @@ typedef struct {
     Codec codec;
     Str input; // what is left of it
     CodecOutput output;
+    Budget *budget; // charged for the state that is held between steps; or NULL
     void *state;
 } Inflow;
 

@@ -70,8 +70,24 @@ static Frame *take_frame(void) {
     return frame;
 }
 
+static size_t frame_footprint(void) {
+    return sizeof(Frame) + ZSTD_estimateDCtxSize();
+}
+
+static Status attach_frame(Inflow *inflow) {
+    TRY_ALLOC(!inflow->budget || budget_charge(inflow->budget, frame_footprint()));
+    inflow->state = take_frame();
+    if (!inflow->state && inflow->budget) {
+        budget_refund(inflow->budget, frame_footprint());
+    }
+    return inflow->state ? STATUS_OK : STATUS_NO_MEMORY;
+}
+
 void zstd_release(Inflow *inflow) {
     Frame *frame = inflow->state;
+    if (frame && inflow->budget) {
+        budget_refund(inflow->budget, frame_footprint());
+    }
     for (size_t i = 0; frame && i < COUNT_OF(idle_frames); i++) {
         frame = atomic_exchange(&idle_frames[i], frame);
     }
@@ -154,8 +170,8 @@ static Status start_frame(Inflow *inflow) {
     if (header.frameType == ZSTD_skippableFrame) {
         return take(&inflow->input, ZSTD_SKIPPABLEHEADERSIZE + header.frameContentSize, &passed);
     }
-    Frame *frame;
-    TRY_ALLOC(inflow->state = frame = take_frame());
+    TRY(attach_frame(inflow));
+    Frame *frame = inflow->state;
     frame->header = header;
     frame->content = inflow->output.data + inflow->output.size;
     frame->library_started = false;

@@ -20,6 +20,14 @@ Status buffer_grow(Buffer *buffer, size_t extra) {
     return STATUS_OK;
 }
 
+Status buffer_trim(Buffer *buffer) {
+    char *data;
+    TRY_ALLOC(data = memory_resize(buffer->budget, buffer->data, buffer->length + 1));
+    buffer->data = data;
+    buffer->capacity = buffer->length + 1;
+    return STATUS_OK;
+}
+
 Status buffer_printf(Buffer *buffer, const char *format, ...) {
     va_list args;
     va_start(args, format);

@@ -34,6 +34,9 @@ MUST_USE static inline Status buffer_append_str(Buffer *buffer, Str text) {
     return buffer_append(buffer, text.data, text.length);
 }
 
+// Gives back the room that is not in use.
+MUST_USE Status buffer_trim(Buffer *buffer);
+
 MUST_USE Status buffer_printf(Buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
 
 static inline Str buffer_str(const Buffer *buffer) {

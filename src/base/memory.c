@@ -73,7 +73,7 @@ bool budget_is_tight(const Budget *budget) {
     return budget_used(budget) > budget->limit / 8 * 5;
 }
 
-static bool charge(Budget *budget, size_t bytes) {
+bool budget_charge(Budget *budget, size_t bytes) {
     size_t used = budget_used(budget);
     do {
         if (bytes > budget->limit - used) {
@@ -87,6 +87,10 @@ static bool charge(Budget *budget, size_t bytes) {
            !atomic_compare_exchange_weak(&budget->peak, &peak, used + bytes)) {
     }
     return true;
+}
+
+void budget_refund(Budget *budget, size_t bytes) {
+    budget->used -= bytes;
 }
 
 static bool is_pooled(size_t footprint) {
@@ -109,7 +113,7 @@ static Header *header_of(void *block) {
 
 void *memory_alloc(Budget *budget, size_t size) {
     size_t footprint = footprint_of(size);
-    if (!charge(budget, footprint)) {
+    if (!budget_charge(budget, footprint)) {
         return NULL;
     }
     char *start = NULL;
@@ -138,7 +142,7 @@ static bool grow_in_place(void *block, size_t footprint) {
     Header *header = header_of(block);
     Budget *budget = header->budget;
     size_t extra = footprint - header->footprint;
-    if (!is_pooled(header->footprint) || !charge(budget, extra)) {
+    if (!is_pooled(header->footprint) || !budget_charge(budget, extra)) {
         return false;
     }
     pthread_mutex_lock(&budget->pool_lock);
@@ -153,6 +157,17 @@ static bool grow_in_place(void *block, size_t footprint) {
     return grown;
 }
 
+static void shrink_in_place(void *block, size_t footprint) {
+    Header *header = header_of(block);
+    Budget *budget = header->budget;
+    size_t excess = header->footprint - footprint;
+    pthread_mutex_lock(&budget->pool_lock);
+    pool_give(&budget->pool, (char *)block - POOLED_OFFSET + footprint, excess);
+    pthread_mutex_unlock(&budget->pool_lock);
+    header->footprint = footprint;
+    budget_refund(budget, excess);
+}
+
 void *memory_resize(Budget *budget, void *block, size_t size) {
     if (!block) {
         return memory_alloc(budget, size);
@@ -161,6 +176,10 @@ void *memory_resize(Budget *budget, void *block, size_t size) {
     size_t footprint = footprint_of(size);
     if (footprint == old_footprint ||
         (footprint > old_footprint && grow_in_place(block, footprint))) {
+        return block;
+    }
+    if (footprint < old_footprint && is_pooled(footprint)) {
+        shrink_in_place(block, footprint);
         return block;
     }
     void *moved = memory_alloc(budget, size);

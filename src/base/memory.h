@@ -28,6 +28,10 @@ bool budget_was_exceeded(const Budget *budget);
 // Whether so much is in use that operators which can spill should do so now.
 bool budget_is_tight(const Budget *budget);
 
+// Counts memory that comes from elsewhere, such as a library's. False past the limit.
+MUST_USE bool budget_charge(Budget *budget, size_t bytes);
+void budget_refund(Budget *budget, size_t bytes);
+
 // These return NULL on failure, never for a size of zero. Blocks are 16-byte aligned.
 MUST_USE void *memory_alloc(Budget *budget, size_t size);
 MUST_USE void *memory_zeroed(Budget *budget, size_t size);

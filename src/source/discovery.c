@@ -147,15 +147,6 @@ static Status list_files(Discovery *discovery, Str pattern, bool prunes, Error *
         TRY_ALLOC(shown = location_join(discovery->base, str_from(shown), discovery->arena));
         return FAIL(error, STATUS_BAD_QUERY, "no file matches [%s]", shown);
     }
-    if (odd && discovery->detection == DETECTION_AUTO) {
-        context_warn(listing.context,
-                     "folder names give no columns, since %s and %s have different partition keys; "
-                     "set [partition_detection] to hive or none",
-                     members->shown, odd->shown);
-        for (size_t i = 0; i < files.count; i++) {
-            members[i].partition = (Partition){0};
-        }
-    }
     return observe_keys(discovery, members, files.count);
 }
 

@@ -1,6 +1,7 @@
 #include "source/listing.h"
 
 #include <assert.h>
+#include <ctype.h>
 #include <stdlib.h>
 
 #include "base/parallel.h"
@@ -65,11 +66,12 @@ static Positions skip_any_depth(const Walk *walk, Positions positions) {
     return positions;
 }
 
-// Names like _SUCCESS, _temporary and .crc files are bookkeeping, but _key=1 is a partition.
+// Names like _SUCCESS, _temporary, .crc files and Hadoop's marks of folders are bookkeeping, but
+// _key=1 is a partition.
 static bool is_excluded(const Walk *walk, const char *name, bool is_folder, const char *segment) {
     if (!walk->listing->exclusions) {
         bool hidden = *name == '.' || (*name == '_' && !(is_folder && strchr(name, '=')));
-        return hidden && *segment != *name;
+        return (hidden && *segment != *name) || str_ends_with(str_from(name), STR("_$folder$"));
     }
     for (size_t i = 0; i < walk->exclusions.count; i++) {
         Exclusion exclusion = walk->exclusions.items[i];
@@ -97,9 +99,40 @@ static Positions advance(const Walk *walk, Positions positions, const char *name
     return is_folder ? skip_any_depth(walk, next & ~position(walk->segment_count + 2)) : next;
 }
 
+static bool is_table_log(const Walk *walk, const char *folder) {
+    return !walk->listing->exclusions &&
+           (strcmp(folder, "_delta_log") == 0 || strcmp(folder, ".hoodie") == 0);
+}
+
+// Such a table's folder keeps files that later commits have replaced, and only its log tells which.
+static Status check_log_entry(const char *log, const char *entry, Error *error) {
+    bool is_delta = *log == '_';
+    if (is_delta && !isdigit((unsigned char)entry[strspn(entry, "0")])) {
+        return STATUS_OK; // the first commit, or none
+    }
+    return FAIL(error, STATUS_BAD_QUERY,
+                "%s tables are not supported, and their files may hold replaced rows; "
+                "\"file_exclusions\": \"_*,.*\" reads every file all the same",
+                is_delta ? "Delta Lake" : "Hudi");
+}
+
+static Status check_log(const Walk *walk, const char *folder, Arena *arena, Error *error) {
+    Store *store = walk->listing->store;
+    ObjectList entries = {0};
+    TRY(store->list(store, folder, STR_EMPTY, arena, &entries, error));
+    for (size_t i = 0; i < entries.count; i++) {
+        TRY(check_log_entry(location_name(str_from(folder)).data,
+                            location_name(str_from(entries.items[i].location)).data, error));
+    }
+    return STATUS_OK;
+}
+
 static Status sift(const Walk *walk, Positions positions, const ObjectInfo *object,
-                   Harvest *harvest) {
+                   Harvest *harvest, Error *error) {
     const char *name = location_name(str_from(object->location)).data;
+    if (object->is_folder && is_table_log(walk, name)) {
+        TRY(check_log(walk, object->location, &harvest->arena, error));
+    }
     Positions next = advance(walk, positions, name, object->is_folder);
     if (object->is_folder) {
         return next
@@ -112,15 +145,18 @@ static Status sift(const Walk *walk, Positions positions, const ObjectInfo *obje
 
 // For an object at any depth below the folder.
 static Status sift_descendant(const Walk *walk, Folder folder, const ObjectInfo *object,
-                              Harvest *harvest) {
+                              Harvest *harvest, Error *error) {
     Str parent = str_from(folder.location);
     Str rest = str_from(object->location + parent.length + !str_ends_with(parent, STR("/")));
     for (Str name; str_split(&rest, '/', &name) && rest.data;) {
         const char *text;
         TRY_ALLOC(text = arena_c_string(&harvest->arena, name));
+        if (folder.positions && is_table_log(walk, text)) {
+            TRY(check_log_entry(text, rest.data, error));
+        }
         folder.positions = advance(walk, folder.positions, text, true);
     }
-    return sift(walk, folder.positions, object, harvest);
+    return sift(walk, folder.positions, object, harvest, error);
 }
 
 // What every name that can match starts with.
@@ -153,8 +189,8 @@ static Status list_folder(const Walk *walk, Folder folder, Harvest *harvest, Obj
         TRY(store->list(store, folder.location, prefix, &harvest->arena, objects, error));
     }
     for (size_t i = 0; i < objects->count; i++) {
-        TRY(has_tree ? sift_descendant(walk, folder, &objects->items[i], harvest)
-                     : sift(walk, folder.positions, &objects->items[i], harvest));
+        TRY(has_tree ? sift_descendant(walk, folder, &objects->items[i], harvest, error)
+                     : sift(walk, folder.positions, &objects->items[i], harvest, error));
     }
     return STATUS_OK;
 }

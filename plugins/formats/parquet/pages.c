@@ -149,7 +149,8 @@ static Status start_inflow(PageReader *reader, Str stored, size_t size, Error *e
     const Codec *codec = codecs[reader->chunk.compression];
     CodecOutput output = {reader->room.data, .capacity = size};
     do {
-        reader->body = (Inflow){.codec = *codec++, .input = stored, .output = output};
+        reader->body = (Inflow){
+            .codec = *codec++, .input = stored, .output = output, .budget = reader->room.budget};
     } while (*codec && inflow_advance(&reader->body, SIZE_MAX, error));
     return STATUS_OK;
 }

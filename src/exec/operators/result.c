@@ -4,7 +4,8 @@
 // bytes, and past it wait for their turn.
 #include "exec/operator.h"
 
-enum { MOST_PARKED = 32 << 20 };
+// A driver needs room for the rest of its split, but gains little from running splits ahead.
+enum { MOST_PARKED = 32 << 20, MOST_PARKED_AHEAD_PER_THREAD = 6 << 20 };
 
 typedef struct Parked Parked;
 struct Parked {
@@ -30,8 +31,8 @@ static Status result_create(Operator *op, UNUSED Error *error) {
     return STATUS_OK;
 }
 
-// Sets `*full` when the driver should park no more.
-static Status park(Operator *op, uint64_t rank, Chunk *chunk, bool *full) {
+// Sets `*full` when more than `room` bytes are parked.
+static Status park(Operator *op, uint64_t rank, Chunk *chunk, size_t room, bool *full) {
     Result *shared = op->state;
     Budget *budget = op->execution->context->budget;
     Parked *entry = memory_alloc(budget, sizeof *entry);
@@ -48,7 +49,7 @@ static Status park(Operator *op, uint64_t rank, Chunk *chunk, bool *full) {
     *link = entry;
     // Counting a small chunk as larger keeps the list short.
     shared->parked_bytes += MAX(chunk->size, 16 << 10);
-    *full = shared->parked_bytes > MIN(MOST_PARKED, budget_limit(budget) / 8);
+    *full = shared->parked_bytes > MIN(room, budget_limit(budget) / 8);
     pthread_mutex_unlock(&shared->lock);
     return STATUS_OK;
 }
@@ -80,11 +81,11 @@ static Status deliver_through(Operator *op, uint64_t rank, Error *error) {
 }
 
 // `chunk` may be NULL.
-static Status hand_over(Stage *stage, Chunk *chunk) {
+static Status hand_over(Stage *stage, Chunk *chunk, size_t room) {
     Driver *driver = stage->driver;
     bool full = false;
     if (chunk) {
-        TRY(park(stage->op, driver->rank, chunk, &full));
+        TRY(park(stage->op, driver->rank, chunk, room, &full));
     }
     if (full) {
         TRY(driver_wait_until_first(driver));
@@ -104,7 +105,7 @@ static Status result_push(Stage *stage, Page *page) {
     Chunk *chunk = NULL;
     TRY(page_get_columns(page, &execution->plan->logical->outputs, &columns, error));
     TRY(local->encoder->add(local->encoder, columns, page->rows, &chunk, error));
-    return hand_over(stage, chunk);
+    return hand_over(stage, chunk, MOST_PARKED);
 }
 
 static Status result_end_split(Stage *stage) {
@@ -113,7 +114,8 @@ static Status result_end_split(Stage *stage) {
     if (local->encoder) {
         TRY(local->encoder->flush(local->encoder, &chunk, stage->driver->error));
     }
-    return hand_over(stage, chunk);
+    size_t threads = stage->op->execution->context->threads;
+    return hand_over(stage, chunk, MIN(MOST_PARKED, threads * MOST_PARKED_AHEAD_PER_THREAD));
 }
 
 static void result_close(Stage *stage) {

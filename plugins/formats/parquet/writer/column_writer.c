@@ -331,5 +331,6 @@ Status column_writer_finish(ColumnWriter *column, Compressor *compressor, Arena 
     TRY(column->coded ? review_dictionary(column, true, compressor, scratch, error) : STATUS_OK);
     TRY(end_page(column, compressor, error));
     free_work(column);
-    return STATUS_OK;
+    // The pages may now wait for their turn.
+    return buffer_trim(&column->data_pages);
 }

@@ -1,5 +1,5 @@
 // Writes row groups in order. Most arrive finished. Kept rows are gathered into full groups here,
-// and a round of those is then encoded on all threads, a column at a time.
+// and encoded in rounds on all threads, a column at a time.
 #include "writer.h"
 
 #include "base/parallel.h"
@@ -7,8 +7,10 @@
 #include "group_encoder.h"
 
 enum {
-    DEFAULT_GROUP_ROWS = 384 << 10,
+    // Each thread holds a group's dictionaries and pages, and larger groups compress little better.
+    DEFAULT_GROUP_ROWS = 144 << 10,
     GROUP_BYTES = 48 << 20,
+    KEPT_BYTES_PER_THREAD = 4 << 20,
     THREADS_PER_GATHERED_GROUP = 4,
     MAX_GATHERED_GROUPS = MAX_THREADS / THREADS_PER_GATHERED_GROUP + 1
 };
@@ -18,6 +20,7 @@ typedef struct {
     WriterSettings settings;
     RowGroup *gathered[MAX_GATHERED_GROUPS]; // all but the last are full
     size_t gathered_count;
+    bool ends_groups; // in this round
     GroupList written;
     int64_t offset;
 } ParquetWriter;
@@ -51,7 +54,7 @@ static Status encode_gathered_column(void *shared, size_t index, Error *error) {
     Workshop workshop;
     workshop_init(&workshop, &writer->settings);
     Status status = row_group_catch_up(group, column, &workshop, error);
-    if (!status) {
+    if (!status && writer->ends_groups) {
         status = column_writer_finish(&group->columns[column], &workshop.compressor,
                                       &workshop.scratch, error);
     }
@@ -65,17 +68,24 @@ static void drop_gathered(ParquetWriter *writer) {
     }
 }
 
-static Status write_gathered(ParquetWriter *writer, Error *error) {
+static Status encode_gathered(ParquetWriter *writer, bool ends_groups, Error *error) {
     const WriterConfig *config = writer->settings.config;
-    if (!writer->gathered_count) {
-        return STATUS_OK;
-    }
+    writer->ends_groups = ends_groups;
     for (size_t i = 0; i < writer->gathered_count; i++) {
-        TRY(row_group_start_encoding(writer->gathered[i]));
+        RowGroup *group = writer->gathered[i];
+        TRY(group->columns ? STATUS_OK : row_group_start_encoding(group));
     }
     unsigned threads = writer->gathered[0]->rows > PAGE_ROWS ? config->context->threads : 1;
     TRY(parallel_for(config->context, threads, writer->gathered_count * config->schema.count,
                      encode_gathered_column, writer, error));
+    for (size_t i = 0; i < writer->gathered_count; i++) {
+        row_group_drop_kept(writer->gathered[i]);
+    }
+    return STATUS_OK;
+}
+
+static Status write_gathered(ParquetWriter *writer, Error *error) {
+    TRY(writer->gathered_count ? encode_gathered(writer, true, error) : STATUS_OK);
     for (size_t i = 0; i < writer->gathered_count; i++) {
         TRY(write_group(writer, writer->gathered[i], error));
     }
@@ -91,10 +101,16 @@ static Status gather_rows(ParquetWriter *writer, RowGroup *kept, Error *error) {
         writer->gathered[writer->gathered_count++] = kept;
     }
     count = writer->gathered_count;
-    bool round_is_full =
-        count * THREADS_PER_GATHERED_GROUP >= writer->settings.config->context->threads &&
-        row_group_fullness(writer->gathered[count - 1]) >= 1;
-    return round_is_full ? write_gathered(writer, error) : STATUS_OK;
+    size_t threads = writer->settings.config->context->threads;
+    if (count * THREADS_PER_GATHERED_GROUP < threads) {
+        return STATUS_OK;
+    }
+    // Kept rows take several times the room of encoded ones.
+    const RowGroup *last = writer->gathered[count - 1];
+    bool keeps_much = last->arena.size + last->adopted_bytes >= threads * KEPT_BYTES_PER_THREAD;
+    return row_group_fullness(last) >= 1 ? write_gathered(writer, error)
+           : keeps_much                  ? encode_gathered(writer, false, error)
+                                         : STATUS_OK;
 }
 
 static Status write_chunk(Writer *self, Chunk *chunk, Error *error) {
