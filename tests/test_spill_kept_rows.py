@@ -1,4 +1,4 @@
-"""The input that FORK and INLINE STATS keep, and keys that multiply, under a small limit."""
+"""Under a small limit: the input that FORK and INLINE STATS keep, and values that multiply."""
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -32,3 +32,17 @@ def test_keys_that_multiply_in_every_row(tmp_path):
     pq.write_table(pa.table({"a": lists, "b": lists, "c": lists}), tmp_path / "t.parquet")
     text = f'FROM "{tmp_path}/t.parquet" | STATS n = COUNT() BY a, b, c | STATS COUNT() BY n'
     assert query(text, *SMALL).rows == [[15**3, 3000]]
+
+
+def test_a_long_multivalue_in_every_row(tmp_path):
+    pq.write_table(pa.table({"n": range(6000)}), tmp_path / "t.parquet")
+    source = f'FROM "{tmp_path}/t.parquet"'
+    tests = "EVAL x = MV_SLICE(all, n), y = MV_SLICE(all::double, n, n - 1)"
+    for spread in (
+        "INLINE STATS all = VALUES(n)",
+        "STATS all = VALUES(n) | EVAL n = all | MV_EXPAND n",
+    ):
+        text = f"{source} | {spread} | EVAL n = n::integer | {tests} | STATS SUM(x), COUNT(y)"
+        result = query(text, *SMALL)
+        assert result.rows == [[sum(range(6000)), 0]]
+        assert "offset" in result.warnings[0]

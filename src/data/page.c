@@ -101,13 +101,28 @@ typedef struct {
     Selection selection;
 } ViewSource;
 
+// A view may repeat a row, as MV_EXPAND and joins do.
+static bool repeats_long_cells(const Vector *whole, Selection selection) {
+    enum { MOST_COPIED = 16 * PAGE_ROWS };
+    if (whole->form != VECTOR_FLAT || !whole->offsets || !selection.rows) {
+        return false;
+    }
+    size_t values = 0;
+    for (uint32_t i = 0; i < selection.count; i++) {
+        values += whole->offsets[selection.rows[i] + 1] - whole->offsets[selection.rows[i]];
+    }
+    return values > MOST_COPIED && values > whole->offsets[whole->rows];
+}
+
 static Status load_from_viewed(void *source, uint32_t slot, Selection selection, Arena *arena,
                                const Vector **vector, Error *error) {
     const ViewSource *viewed = source;
     const Vector *whole;
     TRY(page_get(viewed->page, slot, &whole, error));
     TRY(selection_compose(viewed->selection, selection, arena, &selection));
-    TRY_ALLOC(*vector = vector_take(whole, selection, arena));
+    TRY_ALLOC(*vector = repeats_long_cells(whole, selection)
+                            ? vector_dictionary(whole, selection.rows, selection.count, arena)
+                            : vector_take(whole, selection, arena));
     return STATUS_OK;
 }
 

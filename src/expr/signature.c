@@ -168,8 +168,10 @@ Status overload_choose(const ExprBuilder *builder, Overload *overload) {
                        function_display_name(function).text, trial.arg_count,
                        trial.arg_count == 1 ? "" : "s", function->usage);
     }
-    Status status =
-        overload_reject(builder, overload, best.index, type_set_names(best.expected).text);
+    TypeNames names = type_set_names(best.expected);
+    const char *must =
+        strcmp(names.text, "any") == 0 ? "a value that a column can hold" : names.text;
+    Status status = overload_reject(builder, overload, best.index, must);
     for (size_t i = 0; i <= best.index; i++) {
         status = expr_blame_text(overload->args[i], status, builder->error);
     }

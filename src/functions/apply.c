@@ -128,7 +128,68 @@ static Status run_on_each_value(Kernel kernel, Call *call) {
     return STATUS_OK;
 }
 
+// A constant or a dictionary may repeat a long multivalue in every row.
+static bool is_too_long_to_flatten(const Call *call) {
+    enum { MOST_VALUES = 256 * 1024 };
+    size_t values = 0;
+    for (size_t i = 0; i < call->arg_count && call->rows > 1; i++) {
+        const Vector *arg = call->args[i];
+        const uint32_t *offsets = vector_owner(arg)->offsets;
+        if (offsets && arg->form == VECTOR_CONSTANT) {
+            values += (size_t)(offsets[1] - offsets[0]) * call->rows;
+        }
+        for (uint32_t row = 0; offsets && arg->form == VECTOR_DICTIONARY && row < call->rows;
+             row++) {
+            values += offsets[arg->codes[row] + 1] - offsets[arg->codes[row]];
+        }
+    }
+    return values > MOST_VALUES;
+}
+
+static Status run_on_rows(InputMode input, Kernel kernel, Call *call);
+
+// Works in `scratch`, and copies only the result to the call's arena.
+static Status run_on_part(InputMode input, Kernel kernel, Call *call, uint32_t first,
+                          uint32_t count, Arena *scratch, const Vector **result) {
+    TRY(context_check(call->session->context));
+    const Vector **args;
+    Call part = *call;
+    TRY_ALLOC(part.args = args = ARENA_ARRAY(scratch, const Vector *, call->arg_count));
+    for (size_t i = 0; i < call->arg_count; i++) {
+        TRY_ALLOC(args[i] = vector_slice(call->args[i], first, count, scratch));
+    }
+    part.arena = scratch;
+    part.rows = count;
+    TRY(run_on_rows(input, kernel, &part));
+    if (part.problem && !call->problem) {
+        TRY_ALLOC(call->problem = arena_c_string(call->arena, str_from(part.problem)));
+    }
+    TRY_ALLOC(*result = vector_copy(part.result, call->arena));
+    return STATUS_OK;
+}
+
+static Status run_in_parts(InputMode input, Kernel kernel, Call *call) {
+    enum { PARTS = 16 };
+    const Vector *results[PARTS];
+    size_t count = 0;
+    uint32_t step = (call->rows + PARTS - 1) / PARTS;
+    Arena scratch = {.budget = call->arena->budget};
+    Status status = STATUS_OK;
+    for (uint32_t first = 0; !status && first < call->rows; first += step) {
+        arena_reset(&scratch);
+        status = run_on_part(input, kernel, call, first, MIN(step, call->rows - first), &scratch,
+                             &results[count++]);
+    }
+    arena_free(&scratch);
+    TRY(status);
+    TRY_ALLOC(call->result = vector_concat(results, count, call->arena));
+    return STATUS_OK;
+}
+
 static Status run_on_rows(InputMode input, Kernel kernel, Call *call) {
+    if (is_too_long_to_flatten(call)) {
+        return run_in_parts(input, kernel, call);
+    }
     if (input == TAKES_EACH_VALUE && vector_owner(call->args[0])->offsets) {
         return run_on_each_value(kernel, call);
     }
@@ -161,6 +222,7 @@ static Status run_on_entries(InputMode input, Kernel kernel, size_t index, Call 
 }
 
 Status function_apply(InputMode input, Kernel kernel, Call *call) {
+    TRY(context_check(call->session->context));
     size_t varying_count = 0;
     size_t varying = 0;
     for (size_t i = 0; i < call->arg_count; i++) {

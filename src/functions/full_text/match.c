@@ -142,6 +142,7 @@ static Status mark_word(Call *call, uint8_t *marks) {
         strings_mark_containing(call->args[0], search->words.items, marks);
     }
     for (uint32_t i = 0; i < count; i++) {
+        TRY(fuzzy ? context_check(call->session->context) : STATUS_OK);
         marks[i] = fuzzy ? has_similar_word(search, texts[i])
                          : marks[i] && words_find(texts[i], &(size_t){0}, search->words.items);
     }
@@ -236,6 +237,7 @@ static Status match_text(Call *call) {
     uint16_t *found;
     TRY_ALLOC(found = ARENA_ZEROED(call->arena, uint16_t, call->rows));
     for (size_t k = 0; k < search->words.count; k++) {
+        TRY(context_check(call->session->context));
         Search one = *search;
         one.words.items += k;
         inner.bound = &one;
