@@ -10,6 +10,7 @@ import shlex
 
 import duckdb
 import numpy as np
+import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.orc
@@ -18,7 +19,7 @@ import pytest
 from harness import BINARY, ROOT, run
 from random_queries import Generator, random_table
 
-FIRST_SEED, LAST_SEED = map(int, os.environ.get("ESQLAKE_SEEDS", "0-23").split("-"))
+FIRST_SEED, LAST_SEED = map(int, os.environ.get("ESQLAKE_SEEDS", "0-29").split("-"))
 QUERIES_PER_SEED = 10
 
 
@@ -86,6 +87,31 @@ def ndjson(table, folder, rng):
     duckdb.from_arrow(table).query("t", f"COPY t TO '{folder}/{name}' ({options})")
 
 
+def by_polars(table, folder, rng):
+    options = {
+        "row_group_size": rng.choice([700, 10**6]),
+        "data_page_size": rng.choice([500, 10**6]),
+    }
+    pl.from_arrow(table).write_parquet(folder / "t.parquet", **options)
+
+
+def by_esqlake(table, folder, rng):
+    write_with_pyarrow(table, folder.parent / "original.parquet", rng)
+    name = rng.choice(["t.parquet", "t.arrow"])
+    done = run("-o", folder / name, "--threads", 3, f'FROM "{folder.parent}/original.parquet"')
+    assert done.returncode == 0, done.stderr
+
+
+def csv_file(table, folder, rng):
+    """Returns the options that it is read with."""
+    name, delimiter = rng.choice([("t.csv", ","), ("t.csv.gz", ";"), ("t.tsv", "\t")])
+    table = table.set_column(8, "ts", table["ts"].cast(pa.timestamp("us")))
+    select = "SELECT * REPLACE ('[' || array_to_string(tags, ',') || ']' AS tags) FROM t"
+    options = f"FORMAT csv, DELIMITER '{delimiter}'"
+    duckdb.from_arrow(table).query("t", f"COPY ({select}) TO '{folder}/{name}' ({options})")
+    return ' WITH {"multi_value_syntax": "brackets"}'
+
+
 def orc_file(table, folder, rng):
     options = {
         "compression": rng.choice(["uncompressed", "zlib", "zstd"]),
@@ -97,6 +123,7 @@ def orc_file(table, folder, rng):
 
 
 LAYOUTS = [one_file, by_duckdb, drifting_files, hive, one_file, ndjson, orc_file]
+LAYOUTS += [by_polars, csv_file, by_esqlake]
 SIZES = [30_000, 5000, 70_000, 12_000, 40, 20_000, 1, 9000, 300_000, 700, 4097]
 
 
@@ -153,7 +180,7 @@ def test_answers_agree_with_duckdb(tmp_path, rules, seed):
     table = random_table(seed, SIZES[seed % len(SIZES)])
     lookup = random_table(seed + 1, rng.choice([3, 300, 3000])).drop_columns("tags")
     (tmp_path / "t").mkdir()
-    LAYOUTS[seed % len(LAYOUTS)](table, tmp_path / "t", rng)
+    reading = LAYOUTS[seed % len(LAYOUTS)](table, tmp_path / "t", rng) or ""
     write_with_pyarrow(lookup, tmp_path / "lookup.parquet", rng)
     reference = duckdb.connect()
     reference.from_arrow(table).create("t")
@@ -162,13 +189,13 @@ def test_answers_agree_with_duckdb(tmp_path, rules, seed):
 
     for _ in range(QUERIES_PER_SEED):
         rest, sql, ordered = generator.query()
-        text = f'FROM "{tmp_path}/t"{rest}'
+        text = f'FROM "{tmp_path}/t"{reading}{rest}'
         expected = canonical(pa.table(reference.sql(sql)), ordered)
         for simd, settings in [
             ("on", "--threads 4"),
             ("off", "--threads 1 --memory-limit 48MB"),
             (rng.choice(["on", "off"]), f"--threads {rng.choice('14')} --pragma disable=all"),
-            ("on", f"--threads {rng.choice('14')} --pragma disable={rng.choice(rules)}"),
+            ("on", f"--threads {rng.choice([1, 3, 64])} --pragma disable={rng.choice(rules)}"),
         ]:
             options = settings.split()
             environment = {**os.environ, "ESQLAKE_SIMD": simd}
