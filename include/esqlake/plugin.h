@@ -24,6 +24,7 @@ enum { ESQLAKE_PLUGIN_ABI = 1 };
 typedef struct {
     int64_t first_row; // within the split
     uint32_t rows;
+    const Selection *kept; // where some are deleted, the others: at least one; else NULL
 } Batch;
 
 // Reads one split on one thread.
@@ -204,8 +205,22 @@ typedef struct {
 
 // ---- Formats and tables
 
+// Which of the readings that a stored type allows is wanted. One that does not suit it is ignored.
+typedef enum {
+    READ_AS_STORED,
+    READ_AS_TEXT, // these three are for strings of bytes
+    READ_AS_BASE64,
+    READ_AS_UUID,
+    READ_AS_MICROS, // these two for timestamps whose unit would be a guess
+    READ_AS_NANOS,
+    READ_AS_TIME, // a bare long is microseconds since midnight
+} ReadAs;
+
+typedef struct Host Host;
+
 // What the user said of a source. It outlives the source.
-typedef struct {
+typedef struct SourceConfig SourceConfig;
+struct SourceConfig {
     Context *context;
     Options options;
     // Types from the catalog. A text format parses these columns as declared; for any other
@@ -213,7 +228,11 @@ typedef struct {
     Schema declared;
     bool only_declared; // no other column is wanted
     size_t file_count;  // opened together; a format that samples shares one sample among them
-} SourceConfig;
+    Host *host;
+
+    // Set by a table whose own schema overrules its files. It looks at the name and id only.
+    ReadAs (*read_as)(const SourceConfig *self, const Field *field);
+};
 
 typedef struct {
     const char *name;
@@ -222,8 +241,35 @@ typedef struct {
     Status (*open)(const SourceConfig *config, InputFile *file, Source **source, Error *error);
 } FormatReader;
 
-// A source that is not a set of like files, such as a service.
+// Where a table's column comes from, in one of its files.
 typedef struct {
+    bool is_stored;
+    uint32_t column;       // of the file
+    const Value *constant; // otherwise; NULL for a null
+} ColumnOrigin;
+
+// What the engine lends to a table that is made of files. Thread-safe.
+struct Host {
+    // The store of a location, which lasts as long as the table. Locations on one host share it if
+    // they give the same `options` pointer.
+    Status (*connect)(Host *self, const char *location, const Options *options, Store **store,
+                      Error *error);
+
+    Status (*find_format)(Host *self, const char *name, const FormatReader **format, Error *error);
+
+    // A location as a message may spell it, without secrets. NULL when memory runs out.
+    const char *(*name_location)(const char *location, Arena *arena);
+
+    // Shows the source of a file under a table's schema, with an origin for each column. Filters,
+    // statistics and values are converted, and messages name the file. The view lives in the
+    // arena, needs no closing, and copies none of the arguments.
+    Status (*view)(Host *self, InputFile *file, Source *stored, Schema schema,
+                   const ColumnOrigin *origins, Arena *arena, Source **view, Error *error);
+};
+
+// A source that is not a set of like files, such as a service or a table with metadata of its own.
+typedef struct {
+    const char *name; // of a table that claims folders or files; else NULL
     const char *const *schemes;
     const char *const *options;
     Status (*open)(const SourceConfig *config, const char *location, Source **source, Error *error);

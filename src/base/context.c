@@ -14,6 +14,7 @@ const char *counter_name(Counter counter) {
         [COUNTER_REQUESTS] = "requests",
         [COUNTER_FOLDERS_SKIPPED_BY_PARTITION] = "folders_skipped_by_partition",
         [COUNTER_FILES_SKIPPED_BY_PARTITION] = "files_skipped_by_partition",
+        [COUNTER_FILES_SKIPPED_BY_STATISTICS] = "files_skipped_by_statistics",
         [COUNTER_ROW_GROUPS_SKIPPED_BY_STATISTICS] = "row_groups_skipped_by_statistics",
         [COUNTER_ROW_GROUPS_SKIPPED_BY_DICTIONARY] = "row_groups_skipped_by_dictionary",
         [COUNTER_ROW_GROUPS_SKIPPED_BY_BLOOM_FILTER] = "row_groups_skipped_by_bloom_filter",

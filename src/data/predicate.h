@@ -53,6 +53,10 @@ typedef struct Statistics Statistics;
 struct Statistics {
     int64_t rows; // or COUNT_UNKNOWN
 
+    // How many of them a reader will leave out, or COUNT_UNKNOWN. What is described must hold
+    // whichever those are.
+    int64_t deleted_rows;
+
     // Fills in what it knows; `*known` starts as STATISTICS_UNKNOWN. Does no I/O. String bounds
     // live as long as the Statistics.
     void (*describe)(const Statistics *self, uint32_t column, ColumnStatistics *known);
@@ -62,6 +66,12 @@ struct Statistics {
     Status (*may_contain)(const Statistics *self, uint32_t column, const Value *values,
                           size_t count, bool *possible, Error *error);
 };
+
+// The fewest rows that a reader will give, if `rows` is known.
+static inline int64_t statistics_sure_rows(const Statistics *statistics) {
+    return statistics->deleted_rows == COUNT_UNKNOWN ? 0
+                                                     : statistics->rows - statistics->deleted_rows;
+}
 
 typedef enum {
     MATCH_NONE,

@@ -14,6 +14,7 @@ typedef struct {
     const struct DatePattern *format; // of a date that the catalog declares; or NULL
     const char
         *doubt; // why it is text, if it looks like numbers or dates; follows "column [name] "
+    int32_t id; // what the writer gave the field to outlast its name; or 0
 } Field;
 
 typedef LIST(Field) Schema;

@@ -53,6 +53,18 @@ static int compare_promise(const void *left, const void *right, void *sort_key) 
     return key->descending ? -order : order;
 }
 
+// How far to read to be sure of `limit` rows. Any row of a split may be a deleted one.
+static int64_t rows_for_limit(const ListedSplit *splits, size_t count, int64_t limit) {
+    int64_t rows = 0;
+    for (size_t i = 0; i < count && limit > 0; i++) {
+        const Statistics *statistics = &splits[i].split->statistics;
+        int64_t taken = statistics->deleted_rows ? statistics->rows : MIN(statistics->rows, limit);
+        rows += MIN(taken, INT64_MAX - rows);
+        limit -= statistics_sure_rows(statistics);
+    }
+    return rows;
+}
+
 Status scan_schedule(Operator *scan, const ListedSplit *splits, size_t count,
                      ScanPieceList *pieces) {
     const ScanStep *step = &scan->step->scan;
@@ -66,7 +78,7 @@ Status scan_schedule(Operator *scan, const ListedSplit *splits, size_t count,
         rows_left += MIN(splits[i].split->statistics.rows, INT64_MAX / 2 - rows_left);
     }
     if (step->request.limit != COUNT_UNKNOWN) {
-        rows_left = MIN(rows_left, step->request.limit);
+        rows_left = MIN(rows_left, rows_for_limit(splits, count, step->request.limit));
     }
     scan->execution->scanned_rows = (uint64_t)rows_left;
     for (size_t i = 0; i < count && rows_left > 0; i++) {

@@ -2,6 +2,7 @@
 
 #include "base/parallel.h"
 #include "source/discovery.h"
+#include "source/host.h"
 #include "source/registry.h"
 
 static const char *const dataset_options[] = {"format", "schema_resolution", NULL};
@@ -37,13 +38,13 @@ static Status for_each_member(Dataset *dataset, MemberTask task, Error *error) {
 static Status choose_formats(Dataset *dataset, OptionLists *known, Error *error) {
     const char *name = options_get(&dataset->config.options, "format");
     const FormatReader *named = NULL, *previous = NULL;
-    if (name && !str_is(str_from(name), "auto")) {
-        TRY(registry_format_named(dataset->registry, str_from(name), &named, error));
-    }
     for (size_t i = 0; i < dataset->members.count; i++) {
         Member *member = &dataset->members.items[i];
         if (member->factory) {
             continue;
+        }
+        if (!named && name && !str_is(str_from(name), "auto")) {
+            TRY(registry_format_named(dataset->registry, str_from(name), &named, error));
         }
         member->format = named;
         if (!named) {
@@ -88,6 +89,8 @@ Status dataset_open(Dataset *dataset, const ListingHint *hint, Error *error) {
     static const char *const resolutions[] = {"union_by_name", "first_file_wins", "strict", NULL};
     const Options *options = &dataset->config.options;
     dataset->arena = (Arena){.budget = dataset->config.context->budget};
+    TRY(host_create(dataset->config.context, dataset->registry, &dataset->arena,
+                    &dataset->config.host));
     int resolution = RESOLUTION_UNION_BY_NAME;
     TRY(options_choice(options, "schema_resolution", resolutions, &resolution, error));
     dataset->resolution = (SchemaResolution)resolution;

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "source/claim.h"
 #include "source/glob.h"
 #include "source/listing.h"
 #include "source/location.h"
@@ -34,9 +35,10 @@ typedef struct {
     const char *template;
     Str base; // of the resource in hand; folders above it are no partitions
 
-    Str connected; // the scheme and host of `store`
     Store *store;
+    Claim claim; // on the resource in hand
 
+    bool prunes;
     LIST(Partition) left_out; // the folders of the resource in hand that the hint ruled out
 } Discovery;
 
@@ -52,6 +54,10 @@ static bool may_match(const Discovery *discovery, const Partition *partition) {
 
 static Status admit_folder(void *judge, const char *folder, bool *admitted) {
     Discovery *discovery = judge;
+    TRY(claim_by_marker(&discovery->claim, str_from(folder)));
+    if (!discovery->prunes) {
+        return STATUS_OK;
+    }
     Partition partition = {0};
     TRY(partition_from_hive(below_base(discovery, str_from(folder)), discovery->arena, &partition));
     *admitted = may_match(discovery, &partition);
@@ -122,11 +128,12 @@ static Status list_files(Discovery *discovery, Str pattern, bool prunes, Error *
         .context = dataset->config.context,
         .store = discovery->store,
         .exclusions = options_get(&dataset->config.options, "file_exclusions"),
-        .admit = prunes ? admit_folder : NULL,
+        .admit = prunes || glob_literal_length(pattern) == pattern.length ? admit_folder : NULL,
         .judge = discovery,
     };
     ObjectList files = {0};
     size_t first = dataset->members.count;
+    discovery->prunes = prunes;
     discovery->left_out.count = 0;
     TRY(listing_find(&listing, discovery->base, pattern, discovery->arena, &files, error));
     for (size_t i = 0; i < files.count; i++) {
@@ -150,26 +157,33 @@ static Status list_files(Discovery *discovery, Str pattern, bool prunes, Error *
     return observe_keys(discovery, members, files.count);
 }
 
-static void close_store(void *store) {
-    ((Store *)store)->close(store);
-}
-
-// Neighbours in a list that have the same host share a store.
 static Status connect_to(Discovery *discovery, const StorageProvider *storage, const char *location,
                          Error *error) {
-    Str host = location_scheme(str_from(location));
-    if (host.length) {
-        host.length += strlen("://");
-        host.length += strcspn(location + host.length, "/");
-    }
-    if (discovery->store && str_equal(host, discovery->connected)) {
-        return STATUS_OK;
-    }
     const SourceConfig *config = &discovery->dataset->config;
-    TRY(storage->connect(config->context, location, &config->options, &discovery->store, error));
-    discovery->connected = host;
-    TRY(arena_defer(discovery->arena, close_store, discovery->store));
-    return LIST_PUSH(discovery->arena, discovery->known, storage->options);
+    const Store *previous = discovery->store;
+    TRY(config->host->connect(config->host, location, &config->options, &discovery->store, error));
+    return discovery->store == previous
+               ? STATUS_OK
+               : LIST_PUSH(discovery->arena, discovery->known, storage->options);
+}
+
+static Status add_table(Discovery *discovery, const SourceFactory *factory, const char *location) {
+    TRY(LIST_PUSH(discovery->arena, discovery->known, factory->options));
+    ObjectInfo info = {.location = location, .size = COUNT_UNKNOWN};
+    return add_member(discovery, (Member){.info = info, .factory = factory});
+}
+
+static Status list_unless_claimed(Discovery *discovery, Str pattern, bool prunes, Error *error) {
+    Claim *claim = &discovery->claim;
+    *claim = (Claim){.registry = discovery->dataset->registry,
+                     .store = discovery->store,
+                     .format = options_get(&discovery->dataset->config.options, "format"),
+                     .arena = discovery->arena,
+                     .error = error};
+    TRY_ALLOC(claim->location = location_join(discovery->base, pattern, discovery->arena));
+    Status status = claim_by_name(claim);
+    status = status ? status : list_files(discovery, pattern, prunes, error);
+    return claim->factory ? add_table(discovery, claim->factory, claim->location) : status;
 }
 
 static Status discover_item(Discovery *discovery, Str item, Error *error) {
@@ -181,9 +195,7 @@ static Status discover_item(Discovery *discovery, Str item, Error *error) {
     const SourceFactory *factory;
     TRY(registry_scheme(dataset->registry, scheme, &storage, &factory, error));
     if (factory) {
-        TRY(LIST_PUSH(discovery->arena, discovery->known, factory->options));
-        ObjectInfo info = {.location = location, .size = COUNT_UNKNOWN};
-        return add_member(discovery, (Member){.info = info, .factory = factory});
+        return add_table(discovery, factory, location);
     }
     if (!item.length) {
         return FAIL(error, STATUS_BAD_QUERY, "a path is empty");
@@ -196,7 +208,8 @@ static Status discover_item(Discovery *discovery, Str item, Error *error) {
     // A template counts from the last folder, and the first file of all may decide the schema.
     bool prunes = discovery->hint && discovery->detection <= DETECTION_HIVE &&
                   dataset->resolution != RESOLUTION_FIRST_FILE_WINS;
-    return list_files(discovery, str_slice(item, home ? 2 : 0, item.length), prunes, error);
+    return list_unless_claimed(discovery, str_slice(item, home ? 2 : 0, item.length), prunes,
+                               error);
 }
 
 // A name such as `Smith, J.csv` is no list where it exists.

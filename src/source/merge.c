@@ -230,6 +230,20 @@ static void bind_name(const Binder *binder, Binding *bindings, Str name, Binding
     }
 }
 
+Status merge_check_types(const Schema *stored, const Schema *table, const Binding *bindings,
+                         Error *error) {
+    for (size_t i = 0; i < table->count; i++) {
+        Field to = table->items[i];
+        Type from =
+            bindings[i].kind == BINDING_STORED ? stored->items[bindings[i].index].type : to.type;
+        if (from != to.type && from != TYPE_NULL && !type_can_convert(from, to.type)) {
+            return FAIL(error, STATUS_BAD_DATA, "column [%.*s] is %s, which cannot be read as %s",
+                        STR_ARGS(to.name), type_name(from), type_name(to.type));
+        }
+    }
+    return STATUS_OK;
+}
+
 static Status bind_member(const Binder *binder, const Member *member, const Binding **bound,
                           Error *error) {
     const Schema *stored = &member->source->schema;
@@ -249,17 +263,8 @@ static Status bind_member(const Binder *binder, const Member *member, const Bind
         Str name = str_from(binder->merged->metadata.items[i]->name);
         bindings[indexed_schema_position(binder->table, name)] = (Binding){BINDING_METADATA, i};
     }
-    for (size_t i = 0; i < table->count; i++) {
-        Field to = table->items[i];
-        Type from =
-            bindings[i].kind == BINDING_STORED ? stored->items[bindings[i].index].type : to.type;
-        if (from != to.type && from != TYPE_NULL && !type_can_convert(from, to.type)) {
-            return FAIL(error, STATUS_BAD_DATA, "column [%.*s] is %s, which cannot be read as %s",
-                        STR_ARGS(to.name), type_name(from), type_name(to.type));
-        }
-    }
     *bound = bindings;
-    return STATUS_OK;
+    return merge_check_types(stored, table, bindings, error);
 }
 
 // `columns[k]` is where the table has key k, or -1.

@@ -33,5 +33,9 @@ typedef LIST(Dataset) DatasetList;
 MUST_USE Status merge_datasets(const DatasetList *datasets, MetadataList metadata, Arena *arena,
                                Merged *merged, Error *error);
 
+// Fails where a stored column cannot be converted to the table's type.
+MUST_USE Status merge_check_types(const Schema *stored, const Schema *table,
+                                  const Binding *bindings, Error *error);
+
 // The value of a column that is not stored. False for a null.
 bool part_constant(const Merged *merged, const Part *part, uint32_t column, Value *value);

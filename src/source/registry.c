@@ -16,12 +16,14 @@ typedef struct {
     const Plugin *plugin; // once loaded
 } Library;
 
-// A format or a scheme.
+// A format, a table or a scheme.
 typedef struct {
     Str name;
     Library *library;
     StrList extensions;
     StrList compressions;
+    bool is_table;
+    Str marker;
 } Offer;
 
 typedef LIST(Offer) OfferList;
@@ -64,8 +66,10 @@ void registry_destroy(Registry *registry) {
 static Status add_word(Registry *registry, Library *library, Str key, Str word) {
     Arena *arena = &registry->arena;
     OfferList *formats = &registry->formats;
-    if (str_is(key, "formats")) {
-        return LIST_PUSH(arena, formats, (Offer){.name = word, .library = library});
+    bool is_table = str_is(key, "tables");
+    if (is_table || str_is(key, "formats")) {
+        return LIST_PUSH(arena, formats,
+                         (Offer){.name = word, .library = library, .is_table = is_table});
     }
     if (str_is(key, "schemes")) {
         return LIST_PUSH(arena, &registry->schemes, (Offer){.name = word, .library = library});
@@ -73,6 +77,9 @@ static Status add_word(Registry *registry, Library *library, Str key, Str word) 
     Offer *format = formats->count ? &formats->items[formats->count - 1] : NULL;
     if (!format || format->library != library) {
         return STATUS_OK;
+    }
+    if (str_is(key, "marker")) {
+        format->marker = word;
     }
     if (str_is(key, "extensions")) {
         return LIST_PUSH(arena, &format->extensions, word);
@@ -247,11 +254,47 @@ Status registry_format_of_file(Registry *registry, Str file_name, const FormatRe
         const Offer *offer = &registry->formats.items[i];
         Str name = file_name;
         take_any_suffix(&name, &offer->compressions);
-        if (take_any_suffix(&name, &offer->extensions)) {
+        if (!offer->is_table && take_any_suffix(&name, &offer->extensions)) {
             return load_format(registry, offer, format, error);
         }
     }
     return refuse_format(registry, "its name does not tell its format", error);
+}
+
+Status registry_has_marker(Registry *registry, Str name, bool *has, Error *error) {
+    TRY(read_manifests(registry, error));
+    *has = false;
+    for (size_t i = 0; name.length && i < registry->formats.count; i++) {
+        *has |= str_equal(registry->formats.items[i].marker, name);
+    }
+    return STATUS_OK;
+}
+
+static bool claims(const Offer *table, TableClue clue) {
+    if (clue.format.length) {
+        return take_suffix(&clue.format, table->name) && !clue.format.length;
+    }
+    return (!clue.marker.length || str_equal(clue.marker, table->marker)) &&
+           take_any_suffix(&clue.file_name, &table->extensions);
+}
+
+Status registry_find_table(Registry *registry, TableClue clue, const SourceFactory **factory,
+                           Error *error) {
+    *factory = NULL;
+    TRY(read_manifests(registry, error));
+    for (size_t i = 0; i < registry->formats.count; i++) {
+        const Offer *offer = &registry->formats.items[i];
+        if (!offer->is_table || !claims(offer, clue)) {
+            continue;
+        }
+        const Plugin *plugin;
+        TRY(load(registry, offer, &plugin, error));
+        for (const SourceFactory *const *each = plugin->sources; each && *each; each++) {
+            *factory = (*each)->name && str_is(offer->name, (*each)->name) ? *each : *factory;
+        }
+        return *factory ? STATUS_OK : broken_promise(offer, error);
+    }
+    return STATUS_OK;
 }
 
 Status registry_find_writer(Registry *registry, const char *format, const FormatWriter **writer,

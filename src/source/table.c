@@ -116,8 +116,12 @@ static Status table_scan(Source *self, const ScanRequest *request, Scan **scan,
         files_left_out += table->datasets.items[i].files_left_out;
         folders_left_out += table->datasets.items[i].folders_left_out;
     }
-    recount(table, COUNTER_FILES_TOTAL, &table->counted_files,
-            table->merged.parts.count + files_left_out);
+    // A table that is made of files counts them itself.
+    uint64_t files = files_left_out;
+    for (size_t i = 0; i < table->merged.parts.count; i++) {
+        files += table->merged.parts.items[i].member->file != NULL;
+    }
+    recount(table, COUNTER_FILES_TOTAL, &table->counted_files, files);
     recount(table, COUNTER_FILES_SKIPPED_BY_PARTITION, &table->counted_files_left_out,
             files_left_out);
     recount(table, COUNTER_FOLDERS_SKIPPED_BY_PARTITION, &table->counted_folders_left_out,

@@ -121,7 +121,9 @@ static Status split_read(Split *self, RowRange range, Reader **opened, Error *er
     if (!inner) {
         return STATUS_OK;
     }
-    count_once(scan->context, &member->counted_as_read, COUNTER_FILES_READ);
+    if (member->file) {
+        count_once(scan->context, &member->counted_as_read, COUNTER_FILES_READ);
+    }
     PartReader *reader = memory_alloc(scan->context->budget, sizeof *reader);
     if (!reader) {
         inner->close(inner);
@@ -172,6 +174,7 @@ static Status wrap_split(PartScan *scan, Split *inner, Split **wrapped) {
     }
     Statistics statistics = {
         .rows = inner->statistics.rows,
+        .deleted_rows = inner->statistics.deleted_rows,
         .describe = split_describe,
         .may_contain = inner->statistics.may_contain ? split_may_contain : NULL,
     };
@@ -269,7 +272,7 @@ static Status scan_next_split(Scan *self, Split **split, Error *error) {
                          error));
         if (inner) {
             // Only a columnar split's count is sure before it is read.
-            int64_t rows = scan->scan->random_access ? inner->statistics.rows : 0;
+            int64_t rows = scan->scan->random_access ? statistics_sure_rows(&inner->statistics) : 0;
             if (__builtin_add_overflow(table->rows_given, rows, &table->rows_given)) {
                 table->rows_given = INT64_MAX;
             }

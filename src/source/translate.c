@@ -45,6 +45,9 @@ void translate_describe(const Merged *merged, const Part *part, const Statistics
         Value value;
         bool present = part_constant(merged, part, column, &value);
         *known = statistics_of_constant(type, present ? &value : NULL, own->rows);
+        if (own->deleted_rows && !known->has_bounds) {
+            *known = STATISTICS_UNKNOWN; // its counts would include the deleted rows
+        }
         return;
     }
     if (part->bindings[column].kind == BINDING_ABSENT) {

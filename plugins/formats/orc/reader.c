@@ -126,7 +126,7 @@ static Status next_batch(Reader *self, Batch *batch, UNUSED Error *error) {
     int64_t end = MIN(first + PAGE_ROWS, range->end);
     range->first = reader->skipped_groups ? find_row(reader, first, end, true) : end;
     reader->first_row = first;
-    *batch = (Batch){first, (uint32_t)(range->first - first)};
+    *batch = (Batch){.first_row = first, .rows = (uint32_t)(range->first - first)};
     return STATUS_OK;
 }
 

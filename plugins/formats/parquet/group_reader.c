@@ -50,7 +50,7 @@ static Status next_batch(Reader *self, Batch *batch, UNUSED Error *error) {
             rows = MIN(rows, in_page);
         }
     }
-    *batch = reader->batch = (Batch){range->first, (uint32_t)rows};
+    *batch = reader->batch = (Batch){.first_row = range->first, .rows = (uint32_t)rows};
     range->first += rows;
     return STATUS_OK;
 }

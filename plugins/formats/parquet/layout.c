@@ -144,6 +144,7 @@ static Status build_type(Builder *builder, Node *node) {
     }
     Layout *layout = builder->layout;
     const SchemaElement *element = builder->next++;
+    node->id = element->id;
     node->first_leaf = layout->leaf_count;
     if (element->is_group) {
         TRY(build_group(builder, element, node));
@@ -160,7 +161,8 @@ static Status build_type(Builder *builder, Node *node) {
 static Status add_column(Builder *builder, const Node *node, Str name) {
     Layout *layout = builder->layout;
     Leaf *leaves = &layout->leaves[node->first_leaf];
-    Field field = {.name = name, .type = TYPE_KEYWORD, .multivalued = node->repetition > 0};
+    Field field = {
+        .name = name, .type = TYPE_KEYWORD, .multivalued = node->repetition > 0, .id = node->id};
     if (node->kind == NODE_LEAF) {
         field.type = leaves->type;
         field.provisional = leaves->conversion == CONVERT_INT96;
@@ -216,6 +218,18 @@ Status layout_build(Layout *layout, const SchemaElement *elements, size_t count,
         TRY(add_columns(&builder, &root.children[i], root.children[i].name));
     }
     return STATUS_OK;
+}
+
+void layout_read_as(Layout *layout, const SourceConfig *config) {
+    for (size_t i = 0; config->read_as && i < layout->schema.count; i++) {
+        const Node *node = layout->columns.items[i];
+        Field *field = &layout->schema.items[i];
+        if (node->kind == NODE_LEAF) {
+            leaf_read_as(&layout->leaves[node->first_leaf], config->read_as(config, field));
+            field->type = layout->leaves[node->first_leaf].type;
+            field->provisional = false;
+        }
+    }
 }
 
 static void mark_type(Layout *layout, Str name, Type type) {

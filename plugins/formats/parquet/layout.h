@@ -2,7 +2,6 @@
 // variant.
 #pragma once
 
-#include "data/schema.h"
 #include "leaf.h"
 
 typedef enum {
@@ -18,6 +17,7 @@ typedef struct Node Node;
 struct Node {
     NodeKind kind;
     Str name;
+    int32_t id;
     uint8_t definition; // from this level on it is not null; a list or map has entries above it
     uint8_t repetition; // a further entry of a list or map has the level after this
     uint32_t first_leaf;
@@ -42,6 +42,9 @@ void layout_mark_types(Layout *layout, Str lines);
 
 // The child named `metadata`, `value` or `typed_value`; or NULL.
 const Node *variant_child(const Node *variant, const char *name);
+
+// Follows the wishes of the table that the file belongs to.
+void layout_read_as(Layout *layout, const SourceConfig *config);
 
 // NULL for a map or variant.
 static inline const Leaf *layout_leaf_of(const Layout *layout, uint32_t column) {

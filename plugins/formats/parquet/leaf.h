@@ -4,6 +4,7 @@
 // layout, except that a byte array is a Str and a boolean a uint32_t.
 #pragma once
 
+#include "esqlake/plugin.h"
 #include "metadata.h"
 
 typedef enum {
@@ -45,6 +46,8 @@ static inline bool leaf_is_binary(const Leaf *leaf) {
 // Sets how the leaf is stored and converted. An annotation that does not suit it is ignored.
 MUST_USE Status leaf_choose_type(Leaf *leaf, const SchemaElement *element, bool binary_as_string,
                                  Error *error);
+
+void leaf_read_as(Leaf *leaf, ReadAs wish);
 
 // Fills in `values`, an array of the leaf's type. `arena` is used only for new text. An INT96 that
 // does not fit date_nanos is STATUS_SCHEMA_CHANGED.

@@ -58,6 +58,20 @@ static void choose_for_binary(Leaf *leaf, LogicalType logical, bool binary_as_st
     }
 }
 
+void leaf_read_as(Leaf *leaf, ReadAs wish) {
+    bool is_bytes = leaf_is_binary(leaf) && type_storage(leaf->type) == STORAGE_STR;
+    if (is_bytes && (wish == READ_AS_TEXT || wish == READ_AS_BASE64)) {
+        choose_for_binary(leaf, LOGICAL_NONE, wish == READ_AS_TEXT);
+    } else if (wish == READ_AS_UUID && leaf->conversion == CONVERT_BASE64) {
+        choose_for_binary(leaf, LOGICAL_UUID, false);
+    } else if (wish == READ_AS_MICROS && leaf->conversion == CONVERT_INT96) {
+        leaf->type = TYPE_DATE_MICROS;
+    } else if (wish == READ_AS_TIME && leaf->type == TYPE_LONG &&
+               leaf->physical == PHYSICAL_INT64) {
+        choose_for_integer(leaf, (Annotation){.type = LOGICAL_TIME, .unit = TIME_UNIT_MICROS});
+    }
+}
+
 Status leaf_choose_type(Leaf *leaf, const SchemaElement *element, bool binary_as_string,
                         Error *error) {
     static const uint32_t widths[PHYSICAL_COUNT] = {

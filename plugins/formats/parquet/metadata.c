@@ -89,6 +89,9 @@ void parse_schema_element(Thrift *thrift, SchemaElement *element) {
         case 7:
             scale = (int)thrift_integer(thrift, field.type);
             break;
+        case 9:
+            element->id = (int32_t)thrift_integer(thrift, field.type);
+            break;
         case 10:
             if (thrift_enter(thrift, field.type)) {
                 parse_logical_type(thrift, &element->annotation);

@@ -23,6 +23,7 @@ typedef struct {
     int32_t length; // of a fixed byte array
     Repetition repetition;
     int32_t child_count;
+    int32_t id;
     Annotation annotation;
 } SchemaElement;
 

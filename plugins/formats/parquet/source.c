@@ -55,6 +55,7 @@ static Status open_source(const SourceConfig *config, InputFile *input, Source *
         close_source(&source->base);
         return status;
     }
+    layout_read_as(&source->file.layout, config);
     source->base.schema = source->file.layout.schema;
     for (size_t i = 0; i < source->base.schema.count; i++) {
         if (source->base.schema.items[i].provisional) {

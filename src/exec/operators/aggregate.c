@@ -204,9 +204,9 @@ static ColumnStatistics statistics_of(const Expr *expr, const ScanNode *scan,
     }
     Cell cell = vector_cell(expr->constant, 0);
     Value value = cell.count ? cell_value(cell, 0) : (Value){0};
-    return cell.count > 1
-               ? STATISTICS_UNKNOWN
-               : statistics_of_constant(expr->type, cell.count ? &value : NULL, statistics->rows);
+    return cell.count > 1 ? STATISTICS_UNKNOWN
+                          : statistics_of_constant(expr->type, cell.count ? &value : NULL,
+                                                   statistics_sure_rows(statistics));
 }
 
 // Column `index` of the one saved state that the rows would make: a key, then the aggregates.
@@ -216,12 +216,13 @@ static bool answer_column(const AggregateNode *node, size_t index, const ScanNod
         const Expr *call = node->aggregates.items[index - node->keys.count].expr;
         ColumnStatistics known = statistics_of(call->args[0], scan, statistics);
         known.nan_count = call->args[0]->type == TYPE_DOUBLE ? known.nan_count : 0;
-        return call->aggregate->from_statistics(&known, statistics->rows, value, is_null);
+        return call->aggregate->from_statistics(&known, statistics_sure_rows(statistics), value,
+                                                is_null);
     }
     const Expr *key = node->keys.items[index].expr;
     ColumnStatistics known = statistics_of(key, scan, statistics);
     *value = known.min;
-    *is_null = known.null_count == statistics->rows;
+    *is_null = known.null_count == statistics_sure_rows(statistics);
     return *is_null ||
            (known.has_bounds && known.exact && !known.multivalued && known.null_count == 0 &&
             (key->type != TYPE_DOUBLE || known.nan_count == 0) &&
@@ -231,7 +232,7 @@ static bool answer_column(const AggregateNode *node, size_t index, const ScanNod
 bool aggregate_can_answer(const Stage *aggregate, const ScanNode *scan,
                           const Statistics *statistics) {
     const AggregateNode *node = node_of(aggregate->op);
-    bool answered = statistics->rows > 0;
+    bool answered = statistics_sure_rows(statistics) > 0;
     for (size_t i = 0; answered && i < node->keys.count + node->aggregates.count; i++) {
         Value value;
         bool is_null;

@@ -211,7 +211,7 @@ static Status read_batches(Stage *stage, const Split *split, Reader *reader, uin
     PageSource source = {stage, &stage->op->step->node->scan, reader,
                          local->reading.split ? &local->reading : NULL};
     for (;;) {
-        Batch batch;
+        Batch batch = {0};
         Page page;
         TRY(reader->next(reader, &batch, error));
         if (batch.rows == 0) {
@@ -222,6 +222,9 @@ static Status read_batches(Stage *stage, const Split *split, Reader *reader, uin
         page.statistics = step->trusts_full_matches ? &split->statistics : NULL;
         if (step->row_id) {
             TRY(add_row_ids(stage, batch.first_row, &page));
+        }
+        if (batch.kept) {
+            TRY(page_narrow(&page, *batch.kept));
         }
         for (size_t i = 0; i < step->conditions.count && page.rows; i++) {
             if (!local->holds[i]) {

@@ -1,0 +1,1 @@
+add_plugin(iceberg_rest esqlake_iceberg esqlake_http)

@@ -1,0 +1,1 @@
+add_plugin(iceberg esqlake_iceberg)

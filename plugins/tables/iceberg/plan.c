@@ -1,0 +1,241 @@
+#include "plan.h"
+
+#include <inttypes.h>
+
+#include "base/number.h"
+#include "pruning.h"
+
+// One manifest, and the files of it that are left.
+typedef struct {
+    Manifest manifest;
+    Arena arena;
+    PlannedFiles files;
+} Harvest;
+
+typedef struct {
+    const Table *table;
+    const ScanRequest *request;
+    WantedMetrics wanted;
+    LIST(Harvest) harvests;
+} Planner;
+
+static Status start_pruner(const Planner *planner, Arena *arena, Pruner *pruner) {
+    *pruner = (Pruner){.request = planner->request, .wanted = &planner->wanted, .arena = arena};
+    TRY_ALLOC(pruner->known = ARENA_ARRAY(arena, ColumnStatistics, planner->wanted.count));
+    return STATUS_OK;
+}
+
+static Status find_spec(const Table *table, int64_t id, const Spec **spec, Error *error) {
+    *spec = table_find_spec(table, id);
+    return *spec ? STATUS_OK
+                 : FAIL(error, STATUS_BAD_DATA, "the table has no partition spec %" PRId64, id);
+}
+
+// ---- One manifest
+
+static Status keep_file(const Pruner *pruner, const Entry *entry, Harvest *harvest) {
+    Arena *arena = &harvest->arena;
+    size_t count = entry->content == CONTENT_DATA ? pruner->request->column_count : 0;
+    PlannedFile *file;
+    ColumnStatistics *known;
+    TRY_ALLOC(file = ARENA_NEW(arena, PlannedFile));
+    TRY_ALLOC(known = ARENA_ARRAY(arena, ColumnStatistics, count));
+    *file = (PlannedFile){*entry, pruner->spec, known};
+    TRY(entry_keep(&file->entry, arena));
+    for (size_t i = 0; i < count; i++) {
+        known[i] = pruner->known[i];
+        Type type = pruner->wanted->columns->schema.items[pruner->request->columns[i]].type;
+        if (known[i].has_bounds && type == TYPE_KEYWORD) {
+            TRY(arena_copy_str(arena, known[i].min.str, &known[i].min.str));
+            TRY(arena_copy_str(arena, known[i].max.str, &known[i].max.str));
+        }
+    }
+    return LIST_PUSH(arena, &harvest->files, file);
+}
+
+// A delete file goes with its partition. Its metrics say nothing of the rows that it leaves.
+static Status sift_file(Context *context, Pruner *pruner, const Entry *entry,
+                        const Metrics *metrics, Harvest *harvest, Error *error) {
+    bool by_partition, by_metrics = false;
+    TRY(prune_by_partition(pruner, &entry->partition, entry->rows, &by_partition, error));
+    if (entry->content == CONTENT_DATA) {
+        TRY(by_partition ? STATUS_OK
+                         : prune_by_metrics(pruner, entry, metrics, &by_metrics, error));
+        context_count(context, COUNTER_FILES_TOTAL, 1);
+        if (by_partition || by_metrics) {
+            context_count(context,
+                          by_partition ? COUNTER_FILES_SKIPPED_BY_PARTITION
+                                       : COUNTER_FILES_SKIPPED_BY_STATISTICS,
+                          1);
+        }
+    }
+    return by_partition || by_metrics || !entry->rows ? STATUS_OK
+                                                      : keep_file(pruner, entry, harvest);
+}
+
+static Status read_entries(const Planner *planner, Harvest *harvest, Arena *arena, Arena *scratch,
+                           Error *error) {
+    const Table *table = planner->table;
+    Manifest *manifest = &harvest->manifest;
+    Str bytes;
+    AvroFile file;
+    TRY(storage_read(&table->storage, manifest->path, manifest->size, arena, &bytes, error));
+    TRY(avro_open(&file, bytes, arena, error));
+    if (manifest->spec_id == COUNT_UNKNOWN && !parse_int64(file.spec_id, &manifest->spec_id)) {
+        manifest->spec_id = 0;
+    }
+    Pruner pruner;
+    Metrics *metrics;
+    TRY(start_pruner(planner, arena, &pruner));
+    TRY(find_spec(table, manifest->spec_id, &pruner.spec, error));
+    TRY_ALLOC(metrics = ARENA_ARRAY(arena, Metrics, planner->wanted.count));
+    pruner.arena = scratch;
+    int64_t live_files = 0;
+    for (bool found;;) {
+        TRY(context_check(table->context));
+        TRY(avro_next(&file, &found, error));
+        if (!found) {
+            break;
+        }
+        Entry entry;
+        arena_reset(scratch);
+        TRY(entry_decode(&file, manifest, &planner->wanted, scratch, &entry, metrics, error));
+        live_files += entry.is_live;
+        TRY(entry.is_live ? sift_file(table->context, &pruner, &entry, metrics, harvest, error)
+                          : STATUS_OK);
+    }
+    if (live_files < manifest->live_files) {
+        return FAIL(error, STATUS_BAD_DATA,
+                    "it names %" PRId64 " files, but the manifest list counts %" PRId64, live_files,
+                    manifest->live_files);
+    }
+    return STATUS_OK;
+}
+
+static Status read_manifest(void *shared, size_t index, Error *error) {
+    const Planner *planner = shared;
+    Harvest *harvest = &planner->harvests.items[index];
+    Arena arena = {.budget = harvest->arena.budget}, scratch = arena;
+    Status status = read_entries(planner, harvest, &arena, &scratch, error);
+    arena_free(&scratch);
+    arena_free(&arena);
+    return storage_blame(&planner->table->storage, harvest->manifest.path, status, error);
+}
+
+// ---- The manifest list
+
+static Status add_manifest(Planner *planner, Manifest manifest, Arena *arena) {
+    TRY(arena_copy_str(arena, manifest.path, &manifest.path));
+    manifest.partition = (PartitionRanges){0};
+    return LIST_PUSH(arena, &planner->harvests,
+                     (Harvest){.manifest = manifest, .arena.budget = arena->budget});
+}
+
+// A list that was cut between two blocks is good Avro still; the snapshot's own count gives it
+// away.
+static Status check_file_count(const Table *table, int64_t listed, Error *error) {
+    int64_t stated;
+    if (listed == 0 &&
+        parse_int64(json_str_at(json_object_get(table->snapshot, "summary"), "total-data-files"),
+                    &stated) &&
+        stated > 0) {
+        return FAIL(error, STATUS_BAD_DATA,
+                    "it is empty, but the snapshot counts %" PRId64 " files", stated);
+    }
+    return STATUS_OK;
+}
+
+static Status read_manifest_list(Planner *planner, Str path, Arena *arena, Error *error) {
+    const Table *table = planner->table;
+    Str bytes;
+    AvroFile list;
+    Pruner pruner;
+    TRY(storage_read(&table->storage, path, COUNT_UNKNOWN, arena, &bytes, error));
+    TRY(avro_open(&list, bytes, arena, error));
+    TRY(start_pruner(planner, arena, &pruner));
+    for (int64_t listed = 0;; listed++) {
+        bool found, ruled_out;
+        TRY(avro_next(&list, &found, error));
+        if (!found) {
+            return check_file_count(table, listed, error);
+        }
+        Manifest manifest;
+        TRY(manifest_decode(&list, arena, &manifest, error));
+        TRY(find_spec(table, manifest.spec_id, &pruner.spec, error));
+        TRY(prune_by_partition(&pruner, &manifest.partition, COUNT_UNKNOWN, &ruled_out, error));
+        if (!ruled_out && manifest.live_files != 0) {
+            TRY(add_manifest(planner, manifest, arena));
+        } else if (!manifest.has_deletes && manifest.live_files > 0) {
+            context_count(table->context, COUNTER_FILES_TOTAL, (uint64_t)manifest.live_files);
+            context_count(table->context, COUNTER_FILES_SKIPPED_BY_PARTITION,
+                          (uint64_t)manifest.live_files);
+        }
+    }
+}
+
+// Version 1 may name the manifests in the snapshot itself.
+static Status find_manifests(Planner *planner, Arena *arena, Error *error) {
+    const Table *table = planner->table;
+    Str list = json_str_at(table->snapshot, "manifest-list");
+    if (list.length) {
+        return storage_blame(&table->storage, list, read_manifest_list(planner, list, arena, error),
+                             error);
+    }
+    const json_t *paths = json_object_get(table->snapshot, "manifests");
+    if (table->snapshot && !json_is_array(paths)) {
+        return FAIL(error, STATUS_BAD_DATA, "the snapshot has no manifest list");
+    }
+    for (size_t i = 0; i < json_array_size(paths); i++) {
+        Manifest manifest = {.path = json_str(json_array_get(paths, i)),
+                             .size = COUNT_UNKNOWN,
+                             .spec_id = COUNT_UNKNOWN,
+                             .live_files = COUNT_UNKNOWN};
+        TRY(add_manifest(planner, manifest, arena));
+    }
+    return STATUS_OK;
+}
+
+// ---- The plan
+
+static void free_arena(void *arena) {
+    arena_free(arena);
+}
+
+static Status want_metrics(Planner *planner, Arena *arena) {
+    const Columns *columns = &planner->table->columns;
+    int32_t *slots;
+    TRY_ALLOC(slots = ARENA_ARRAY(arena, int32_t, columns->schema.count));
+    memset(slots, -1, columns->schema.count * sizeof *slots);
+    for (size_t i = 0; i < planner->request->column_count; i++) {
+        slots[planner->request->columns[i]] = (int32_t)i;
+    }
+    planner->wanted = (WantedMetrics){columns, slots, planner->request->column_count};
+    return STATUS_OK;
+}
+
+Status plan_scan(const Table *table, const ScanRequest *request, Arena *arena, Plan *plan,
+                 Error *error) {
+    Planner planner = {.table = table, .request = request};
+    TRY(want_metrics(&planner, arena));
+    *plan = (Plan){.slots = planner.wanted.slots};
+    TRY(find_manifests(&planner, arena, error));
+    Harvest *harvests = planner.harvests.items;
+    if (!harvests) {
+        return STATUS_OK;
+    }
+    for (size_t i = 0; i < planner.harvests.count; i++) {
+        TRY(arena_defer(arena, free_arena, &harvests[i].arena));
+    }
+    TRY(storage_for_each(&table->storage, harvests->manifest.path, planner.harvests.count,
+                         read_manifest, &planner, error));
+    PlannedFiles *lists[] = {[CONTENT_DATA] = &plan->data,
+                             [CONTENT_POSITION_DELETES] = &plan->position_deletes,
+                             [CONTENT_EQUALITY_DELETES] = &plan->equality_deletes};
+    for (size_t i = 0; i < planner.harvests.count; i++) {
+        for (size_t f = 0; f < harvests[i].files.count; f++) {
+            const PlannedFile *file = harvests[i].files.items[f];
+            TRY(LIST_PUSH(arena, lists[file->entry.content], file));
+        }
+    }
+    return STATUS_OK;
+}

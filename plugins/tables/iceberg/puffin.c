@@ -1,0 +1,72 @@
+#include "puffin.h"
+
+#include <inttypes.h>
+#include <libdeflate.h>
+#include <roaring/roaring.h>
+
+// A blob is its length, a magic, the number of bitmaps, each behind the high half of its positions,
+// and a checksum. The length and the checksum are big-endian.
+#define VECTOR_MAGIC "\xD1\xD3\x39\x64"
+enum { WORD = 4, HEADER_SIZE = 4 * WORD };
+
+static Status damaged(ByteRange blob, Error *error) {
+    return FAIL(error, STATUS_BAD_DATA, "the deletion vector at byte %" PRId64 " is damaged",
+                blob.offset);
+}
+
+Status puffin_check_blob(const InputFile *file, ByteRange blob, Error *error) {
+    bool fits = blob.offset >= 0 && blob.size >= HEADER_SIZE + WORD &&
+                blob.size <= file->info.size - blob.offset;
+    return fits ? STATUS_OK : damaged(blob, error);
+}
+
+typedef struct {
+    uint32_t *next;
+    const uint32_t *end;
+} Positions;
+
+// Bounded, since the library takes a bitmap's own counts on trust.
+static bool add_position(uint32_t position, void *state) {
+    Positions *positions = state;
+    if (positions->next == positions->end) {
+        return false;
+    }
+    *positions->next++ = position;
+    return true;
+}
+
+static bool decode_bitmap(Str bytes, Positions *positions) {
+    if (!roaring_bitmap_portable_deserialize_size(bytes.data, bytes.length)) {
+        return false;
+    }
+    roaring_bitmap_t *bitmap = roaring_bitmap_portable_deserialize_safe(bytes.data, bytes.length);
+    bool fits = bitmap && roaring_iterate(bitmap, add_position, positions);
+    if (bitmap) {
+        roaring_bitmap_free(bitmap);
+    }
+    return fits;
+}
+
+Status puffin_read_vector(InputFile *file, ByteRange blob, int64_t count, Arena *arena,
+                          const uint32_t **positions, Error *error) {
+    char *bytes;
+    TRY_ALLOC(bytes = arena_alloc(arena, (size_t)blob.size));
+    TRY(file->read_at(file, blob.offset, (size_t)blob.size, bytes, error));
+    Str body = {bytes + WORD, (size_t)blob.size - WORD - WORD};
+    if (__builtin_bswap32(load_u32(bytes)) != body.length ||
+        !str_starts_with(body, STR(VECTOR_MAGIC)) ||
+        __builtin_bswap32(load_u32(body.data + body.length)) !=
+            libdeflate_crc32(0, body.data, body.length)) {
+        return damaged(blob, error);
+    }
+    Str bitmap = str_slice(body, HEADER_SIZE - WORD, body.length);
+    if (load_u64(body.data + WORD) != 1 || bitmap.length < WORD || load_u32(bitmap.data) != 0) {
+        return FAIL(error, STATUS_BAD_DATA,
+                    "deletes in a file of over 4 billion rows are not supported");
+    }
+    uint32_t *decoded;
+    TRY_ALLOC(*positions = decoded = ARENA_ARRAY(arena, uint32_t, (size_t)count));
+    Positions left = {decoded, decoded + count};
+    bool intact = decode_bitmap(str_slice(bitmap, WORD, bitmap.length), &left);
+    return intact && left.next == left.end ? STATUS_OK : damaged(blob, error);
+}

@@ -1,0 +1,49 @@
+#include "source/claim.h"
+
+#include "source/location.h"
+#include "source/registry.h"
+
+static bool names_format(const Claim *claim) {
+    return claim->format && !str_is(str_from(claim->format), "auto");
+}
+
+static Status offer(Claim *claim, TableClue clue) {
+    TRY(registry_find_table(claim->registry, clue, &claim->factory, claim->error));
+    return claim->factory ? STATUS_ENOUGH : STATUS_OK;
+}
+
+Status claim_by_name(Claim *claim) {
+    return offer(claim, names_format(claim) ? (TableClue){.format = str_from(claim->format)}
+                                            : (TableClue){.file_name = str_from(claim->location)});
+}
+
+static Str without_last_slashes(Str location) {
+    while (str_ends_with(location, STR("/"))) {
+        location.length--;
+    }
+    return location;
+}
+
+Status claim_by_marker(Claim *claim, Str folder_met) {
+    Str folder = without_last_slashes(folder_met);
+    Str marker = location_name(folder);
+    Str parent = without_last_slashes(location_folder(folder));
+    bool is_marker = false;
+    if (!names_format(claim) &&
+        str_equal(parent, without_last_slashes(str_from(claim->location)))) {
+        TRY(registry_has_marker(claim->registry, marker, &is_marker, claim->error));
+    }
+    if (!is_marker) {
+        return STATUS_OK;
+    }
+    const char *location;
+    ObjectList objects = {0};
+    TRY_ALLOC(location = arena_c_string(claim->arena, folder));
+    TRY(claim->store->list(claim->store, location, STR_EMPTY, claim->arena, &objects,
+                           claim->error));
+    for (size_t i = 0; i < objects.count; i++) {
+        Str name = str_from(objects.items[i].location);
+        TRY(offer(claim, (TableClue){.file_name = name, .marker = marker}));
+    }
+    return STATUS_OK;
+}

@@ -1,0 +1,8 @@
+// What the file source shares with table plugins: connections, formats, and its way of showing one
+// file under another schema.
+#pragma once
+
+#include "source/resolver.h"
+
+// The host, and every store that it connects to, is closed with the arena.
+MUST_USE Status host_create(Context *context, Registry *registry, Arena *arena, Host **host);
