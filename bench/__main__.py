@@ -7,16 +7,17 @@ import sys
 from pathlib import Path
 
 from bench import engines, report
-from bench.layouts import LAYOUTS, ROOT
+from bench.layouts import LAYOUTS, REMOTE_LAYOUTS, ROOT
 from bench.measure import measure
 from bench.suites import SUITES
+from loopback import isolate_from_clouds
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     add = parser.add_argument
     add("-s", "--suite", nargs="+", choices=[suite.name for suite in SUITES])
-    add("-l", "--layout", nargs="+", choices=LAYOUTS)
+    add("-l", "--layout", nargs="+", choices=[*LAYOUTS, *REMOTE_LAYOUTS])
     add("-q", "--query", nargs="+", default=["*"], help="names, which may have wildcards")
     add("-n", "--runs", type=int, help="take the best of this many")
     add("--quick", action="store_true", help="reuse the peers' saved times and answers")
@@ -28,12 +29,13 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> int:
     arguments = parse_arguments()
+    isolate_from_clouds()
     cases = [
         case
         for suite in SUITES
         for case in suite.cases()
         if suite.name in (arguments.suite or [suite.name])
-        and case.layout in (arguments.layout or LAYOUTS)
+        and case.layout in (arguments.layout or [case.layout])
         and any(fnmatch.fnmatch(case.query.name, pattern) for pattern in arguments.query)
     ]
     if not cases:

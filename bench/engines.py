@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.dataset
 
+from bench import duckdb_s3
 from bench.layouts import DATA, ROOT, Input, connect_duckdb
 from bench.model import Case
 from bench.process import run_observed, run_quietly
@@ -96,10 +97,16 @@ def duckdb_attempts(case: Case) -> list[Attempt]:
     return [Attempt(run, answer)] if sql else []
 
 
+def duckdb_httpfs_attempts(case: Case) -> list[Attempt]:
+    sql = duckdb_sql(case)
+    duckdb_s3.run("SELECT 1", DATA)  # so that it has started
+    return [Attempt(lambda: duckdb_s3.run(sql, DATA))] if sql else []
+
+
 def duckdb_command(case: Case, mode: str) -> list[str] | None:
     """The real binary, not the Python script that starts it."""
     sql = duckdb_sql(case)
-    if not sql or any(table.format == "orc" for table in case.inputs.values()):
+    if not sql or case.is_remote or any(table.format == "orc" for table in case.inputs.values()):
         return None
     binary = str(importlib.resources.files("duckdb_cli") / "duckdb")
     quiet = "SET autoinstall_known_extensions = false"
@@ -130,7 +137,7 @@ def polars_attempts(case: Case) -> list[Attempt]:
         if table.format == "parquet":
             return pl.scan_parquet(table.glob, hive_partitioning=bool(table.partition_keys))
         if table.format == "csv":
-            return pl.scan_csv(table.path, try_parse_dates=True)
+            return pl.scan_csv(table.glob, try_parse_dates=True)
         return pl.scan_ndjson(table.path)
 
     def run(engine: Any) -> Any:
@@ -214,6 +221,7 @@ def clickhouse_attempts(case: Case) -> list[Attempt]:
 PEERS = {
     "duckdb": duckdb_attempts,
     "duckdb command": duckdb_command_attempts,
+    "duckdb httpfs": duckdb_httpfs_attempts,
     "polars": polars_attempts,
     "datafusion": datafusion_attempts,
     "clickhouse": clickhouse_attempts,

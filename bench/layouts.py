@@ -5,7 +5,7 @@ import os
 import shutil
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import duckdb
@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.orc
 import pyarrow.parquet as pq
 
-from bench import tables
+from bench import bucket, tables
 
 ROOT = Path(__file__).resolve().parent.parent
 DATA = Path(os.environ.get("ESQLAKE_BENCH_DATA", ROOT / "build" / "bench-data")).resolve()
@@ -68,10 +68,18 @@ def write_hive(table: pa.Table, folder: Path) -> None:
         pq.write_table(table.take(rows.values), leaf / "part-0.parquet")
 
 
+def write_small_files(table: pa.Table, folder: Path) -> None:
+    folder.mkdir()
+    rows = len(table) // 1000
+    for index in range(1000):
+        part = table.slice(index * rows, rows if index < 999 else None)
+        pq.write_table(part, folder / f"part-{index:04}.parquet")
+
+
 @dataclass(frozen=True)
 class Layout:
     format: str
-    suffix: str  # empty for a folder of Hive partitions
+    suffix: str  # empty for a folder
     write: Callable[[pa.Table, Path], None]
 
 
@@ -80,6 +88,7 @@ LAYOUTS = {
     "pyarrow": Layout("parquet", ".parquet", pq.write_table),
     "duckdb": Layout("parquet", ".parquet", copy_with_duckdb("FORMAT parquet, COMPRESSION zstd")),
     "hive": Layout("parquet", "", write_hive),
+    "small": Layout("parquet", "", write_small_files),
     "csv": Layout("csv", ".csv", copy_with_duckdb("FORMAT csv")),
     "csv.gz": Layout("csv", ".csv.gz", copy_with_duckdb("FORMAT csv, COMPRESSION gzip")),
     "ndjson": Layout("ndjson", ".ndjson", copy_with_duckdb(JSON_OPTIONS)),
@@ -89,6 +98,9 @@ LAYOUTS = {
     "orc": Layout("orc", ".orc", functools.partial(pa.orc.write_table, compression="zstd")),
 }
 
+# These are the same files, in an object store.
+REMOTE_LAYOUTS = {"s3": "pyarrow", "s3-small": "small", "s3-csv": "csv"}
+
 
 @dataclass(frozen=True)
 class Input:
@@ -97,14 +109,16 @@ class Input:
     format: str
     path: Path
     partition_keys: tuple[str, ...]
+    url: str | None = None  # of the copy that is read instead
 
     @property
     def glob(self) -> str:
-        return f"{self.path}/**/*.parquet" if self.partition_keys else str(self.path)
+        place = self.url or str(self.path)
+        return f"{place}/**/*.parquet" if self.path.is_dir() else place
 
     @property
     def files(self) -> list[Path]:
-        return sorted(self.path.rglob("*.parquet")) if self.partition_keys else [self.path]
+        return sorted(self.path.rglob("*.parquet")) if self.path.is_dir() else [self.path]
 
     def warm(self) -> None:
         """Brings the files into the page cache, so that the first engine does not pay for it."""
@@ -121,6 +135,9 @@ def generate(table: str) -> pa.Table:
 
 
 def provide(table: str, layout_name: str) -> Input:
+    if layout_name in REMOTE_LAYOUTS:
+        local = provide(table, REMOTE_LAYOUTS[layout_name])
+        return replace(local, url=bucket.publish(local.path, DATA))
     layout = LAYOUTS[layout_name]
     path = DATA / layout_name / (table + layout.suffix)
     if not path.exists():
@@ -133,4 +150,4 @@ def provide(table: str, layout_name: str) -> Input:
             (scratch / path.name).rename(path)
         finally:
             shutil.rmtree(scratch)
-    return Input(layout.format, path, () if layout.suffix else HIVE_KEYS[table])
+    return Input(layout.format, path, HIVE_KEYS[table] if layout_name == "hive" else ())

@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from bench import engines
 from bench.answers import difference, normalize
+from bench.bucket import open_bucket
 from bench.floor import decompression_floor
 from bench.layouts import DATA
 from bench.model import Case
@@ -33,6 +34,7 @@ class PeerResults:
     duckdb_memory: int | None = None
     floor: float | None = None
     export_bytes: int | None = None
+    traffic: dict[str, tuple[int, int]] = field(default_factory=dict)  # requests and bytes
 
 
 @dataclass
@@ -42,6 +44,7 @@ class Result:
     seconds: float | None = None
     memory: int | None = None
     export_bytes: int | None = None
+    traffic: tuple[int, int] | None = None
     problem: str | None = None
 
     @property
@@ -77,6 +80,10 @@ def take_export(case: Case) -> int | None:
     return size
 
 
+def take_traffic(case: Case) -> tuple[int, int] | None:
+    return open_bucket(DATA).proxy.take_traffic() if case.is_remote else None
+
+
 def brief(error: BaseException) -> str:
     return " ".join(str(error).split())[:200]
 
@@ -88,7 +95,10 @@ def run_peers(case: Case, runs: int) -> tuple[PeerResults, pa.Table | None]:
     for peer in case.suite.peers:
         for attempt in engines.PEERS[peer](case):
             try:
+                take_traffic(case)
                 seconds, outcome = timed(attempt.run)
+                if traffic := take_traffic(case):
+                    results.traffic[peer] = min(traffic, results.traffic.get(peer, traffic))
                 answer = comparable(case, attempt.answer(outcome))
             except Exception as error:  # each engine has its own kinds
                 results.problems[peer] = brief(error)
@@ -138,7 +148,9 @@ def measure(case: Case, runs: int, quick: bool, options: list[str]) -> Result:
     result = Result(case, peers)
     command = engines.esqlake_command(case, options)
     try:
+        take_traffic(case)
         seconds, (output, result.memory) = timed(lambda: run_observed(command))
+        result.traffic = take_traffic(case)
         if expected is not None:
             answer = comparable(case, engines.esqlake_answer(case, output))
             result.problem = difference(answer, expected)

@@ -83,5 +83,9 @@ class Case:
     def inputs(self) -> dict[str, Input]:
         return {name: provide(name, self.layout) for name in self.tables}
 
+    @property
+    def is_remote(self) -> bool:
+        return any(table.url for table in self.inputs.values())
+
     def spell(self, text: str, table: Callable[[str, Input], str]) -> str:
         return TABLE_NAME.sub(lambda match: table(match[1], self.inputs[match[1]]), text)

@@ -16,7 +16,7 @@ from loopback.proxy import Reply
 
 ROWS = 60_000
 TOTALS = "STATS COUNT(*), SUM(id), SUM(noise), MAX(text)"
-FORMATS = ["parquet", "csv", "csv.gz", "ndjson", "arrow"]
+FORMATS = ["parquet", "orc", "csv", "csv.gz", "ndjson", "arrow"]
 
 
 @functools.cache

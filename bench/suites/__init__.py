@@ -1,6 +1,6 @@
 """The suites, in the order in which they run."""
 
-from bench.suites import footprint, formats, functions, language, ordering, parquet, strings
+from bench.suites import footprint, formats, functions, language, ordering, parquet, remote, strings
 
 SUITES = [
     parquet.SUITE,
@@ -14,5 +14,6 @@ SUITES = [
     formats.NDJSON,
     formats.ORC,
     formats.EXPORT,
+    remote.SUITE,
     footprint.MEMORY,
 ]
