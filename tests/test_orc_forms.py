@@ -131,6 +131,19 @@ def test_a_union_is_its_member(source):
     assert values(f"{text} | WHERE id IN (0, 3)") == ["7", None]
 
 
+def test_the_types_that_iceberg_marks(source):
+    uuid = {DATA: bytes(range(16)), LENGTH: unsigned(16)}
+    columns = {
+        "u": Column(orc.BINARY, uuid, attributes={"iceberg.binary-type": "UUID"}),
+        "t": Column(
+            orc.LONG, {DATA: signed(3_600_000_001)}, attributes={"iceberg.long-type": "TIME"}
+        ),
+    }
+    result = query(source(1, columns))
+    assert result.columns == [("u", "keyword"), ("t", "time")]
+    assert result.rows == [["00010203-0405-0607-0809-0a0b0c0d0e0f", "01:00:00.000001"]]
+
+
 def test_a_root_that_is_no_struct(source):
     result = query(source(2, Column(orc.INT, {DATA: signed(4, 5)})))
     assert (result.columns, result.rows) == ([("value", "integer")], [[4], [5]])

@@ -33,8 +33,9 @@ static bool can_hash(const Node *node, bool is_portable) {
     case KIND_LONG:
     case KIND_DOUBLE:
     case KIND_DATE:
-        return true;
+        return node->type != TYPE_TIME;
     case KIND_STRING:
+        return is_portable && node->reading == READ_AS_TEXT;
     case KIND_TIMESTAMP:
     case KIND_INSTANT:
         return is_portable;

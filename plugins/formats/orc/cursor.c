@@ -27,10 +27,6 @@ static const Codings codings[KIND_COUNT] = {
     [KIND_UNION] = {.data = CODING_BYTES},
 };
 
-static bool holds_strings(const Node *node) {
-    return node->kind == KIND_STRING || node->kind == KIND_CHAR || node->kind == KIND_BINARY;
-}
-
 static bool holds_items(const Node *node) {
     return node->kind == KIND_LIST || node->kind == KIND_MAP;
 }
@@ -52,7 +48,7 @@ static Status open_streams(Cursor *cursor, Error *error) {
     const Node *node = cursor->node;
     uint32_t encoding = stripe->footer->encodings[node->id]->kind;
     cursor->has_dictionary = encoding & ENCODING_DICTIONARY;
-    if (encoding >= ENCODING_COUNT || (cursor->has_dictionary && !holds_strings(node))) {
+    if (encoding >= ENCODING_COUNT || (cursor->has_dictionary && !node_holds_strings(node))) {
         return FAIL_DAMAGED(error, "encoding %u is unknown for its type", encoding);
     }
     if (stripe_has_stream(stripe, node, STREAM_PRESENT)) {
@@ -68,7 +64,7 @@ static Status open_streams(Cursor *cursor, Error *error) {
         cursor->has_dictionary ? (Codings){.data = CODING_UNSIGNED} : codings[node->kind];
     TRY(cursor_open_stream(cursor, holds_items(node) ? STREAM_LENGTH : STREAM_DATA, coding.data,
                            &cursor->data));
-    return cursor_open_stream(cursor, holds_strings(node) ? STREAM_LENGTH : STREAM_SECONDARY,
+    return cursor_open_stream(cursor, node_holds_strings(node) ? STREAM_LENGTH : STREAM_SECONDARY,
                               coding.detail, &cursor->detail);
 }
 

@@ -96,14 +96,14 @@ static Status check_stripes(const OrcFile *file, Error *error) {
 // The Java writer's own calendar is the hybrid one. Iceberg hands it Gregorian days regardless.
 static bool uses_hybrid_calendar(const OrcFile *file) {
     const Layout *layout = &file->layout;
-    if (layout->node_count > 1 && layout->nodes[1].iceberg_id >= 0) {
+    if (layout->node_count > 1 && layout->nodes[1].iceberg_id) {
         return false;
     }
     return file->footer->calendar == CALENDAR_UNSTATED ? file->footer->writer == WRITER_JAVA
                                                        : file->footer->calendar == CALENDAR_HYBRID;
 }
 
-Status file_read_tail(OrcFile *file, Arena *arena, Error *error) {
+Status file_read_tail(OrcFile *file, bool binary_as_string, Arena *arena, Error *error) {
     if (!file->input->read_at) {
         return FAIL(
             error, STATUS_BAD_DATA,
@@ -131,7 +131,7 @@ Status file_read_tail(OrcFile *file, Arena *arena, Error *error) {
         return FAIL(error, STATUS_BAD_DATA, "ORC column encryption is not supported");
     }
     TRY(check_stripes(file, error));
-    TRY(layout_build(&file->layout, file->footer, arena, error));
+    TRY(layout_build(&file->layout, file->footer, binary_as_string, arena, error));
     file->hybrid_calendar = uses_hybrid_calendar(file);
     return STATUS_OK;
 }

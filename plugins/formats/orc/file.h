@@ -6,7 +6,6 @@
 typedef struct {
     Context *context;
     InputFile *input;
-    bool binary_as_string;
     Codec codec;
     size_t chunk_size;
     const StoredFooter *footer; // its stripes lie within the file
@@ -16,8 +15,8 @@ typedef struct {
     Layout layout;
 } OrcFile;
 
-// Fills in a file that has its first three fields.
-MUST_USE Status file_read_tail(OrcFile *file, Arena *arena, Error *error);
+// Fills in a file that has its context and input.
+MUST_USE Status file_read_tail(OrcFile *file, bool binary_as_string, Arena *arena, Error *error);
 
 // The caller closes it.
 ChunkSource file_chunk_source(const OrcFile *file);

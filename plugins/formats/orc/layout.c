@@ -18,6 +18,7 @@ static const Type types[KIND_COUNT] = {
 typedef struct {
     Layout *layout;
     const StoredFooter *footer;
+    bool binary_as_string;
     Arena *arena;
     Error *error;
 } Builder;
@@ -48,21 +49,35 @@ static Kind plain_kind(Kind kind) {
     return kind == KIND_VARCHAR ? KIND_STRING : kind >= KIND_GEOMETRY ? KIND_BINARY : kind;
 }
 
-static int64_t find_iceberg_id(const StoredType *type) {
-    for (size_t i = 0; i < type->n_attributes; i++) {
-        int64_t id;
-        if (strcmp(type->attributes[i]->key, "iceberg.id") == 0 &&
-            parse_int64(str_from(type->attributes[i]->value), &id)) {
-            return id;
-        }
+void node_read_as(Node *node, ReadAs wish) {
+    bool is_uuid = wish == READ_AS_UUID && node->kind == KIND_BINARY;
+    if (is_uuid || (node_holds_strings(node) && (wish == READ_AS_TEXT || wish == READ_AS_BASE64))) {
+        node->reading = wish;
+    } else if (node_is_timestamp(node) && (wish == READ_AS_MICROS || wish == READ_AS_NANOS)) {
+        node->type = wish == READ_AS_MICROS ? TYPE_DATE_MICROS : TYPE_DATE_NANOS;
+        node->provisional = false;
+    } else if (node->kind == KIND_LONG && wish == READ_AS_TIME) {
+        node->type = TYPE_TIME;
     }
-    return -1;
+}
+
+// Iceberg notes its field ids, and the types that ORC lacks.
+static void apply_attribute(Node *node, const char *key, const char *value) {
+    int64_t id;
+    if (strcmp(key, "iceberg.id") == 0 && parse_int64(str_from(value), &id) && id == (int32_t)id) {
+        node->iceberg_id = (int32_t)id;
+    } else if (strcmp(key, "iceberg.binary-type") == 0 && strcmp(value, "UUID") == 0) {
+        node_read_as(node, READ_AS_UUID);
+    } else if (strcmp(key, "iceberg.long-type") == 0 && strcmp(value, "TIME") == 0) {
+        node_read_as(node, READ_AS_TIME);
+    }
 }
 
 static Status add_column(Builder *builder, Node *node, Place place) {
     Field field = {.name = str_from(place.name ? place.name : "value"),
                    .type = node->type,
-                   .multivalued = place.in_list};
+                   .multivalued = place.in_list,
+                   .id = node->iceberg_id};
     TRY(LIST_PUSH(builder->arena, &builder->layout->columns, node));
     return LIST_PUSH(builder->arena, &builder->layout->schema, field);
 }
@@ -85,9 +100,13 @@ static Status add_node(Builder *builder, uint32_t id, Place place) {
     *node = (Node){.id = id,
                    .kind = kind,
                    .type = types[kind],
-                   .iceberg_id = find_iceberg_id(stored),
+                   .reading = kind == KIND_BINARY && !builder->binary_as_string ? READ_AS_BASE64
+                                                                                : READ_AS_TEXT,
                    .stored = stored,
                    .parent = place.parent};
+    for (size_t i = 0; i < stored->n_attributes; i++) {
+        apply_attribute(node, stored->attributes[i]->key, stored->attributes[i]->value);
+    }
     if (!place.in_json && kind != KIND_STRUCT && kind != KIND_LIST) {
         TRY(add_column(builder, node, place));
     }
@@ -107,7 +126,8 @@ static Status add_node(Builder *builder, uint32_t id, Place place) {
     return STATUS_OK;
 }
 
-Status layout_build(Layout *layout, const StoredFooter *footer, Arena *arena, Error *error) {
+Status layout_build(Layout *layout, const StoredFooter *footer, bool binary_as_string, Arena *arena,
+                    Error *error) {
     TRY_ALLOC(layout->nodes = ARENA_ARRAY(arena, Node, footer->n_types));
-    return add_node(&(Builder){layout, footer, arena, error}, 0, (Place){0});
+    return add_node(&(Builder){layout, footer, binary_as_string, arena, error}, 0, (Place){0});
 }

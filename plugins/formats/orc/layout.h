@@ -10,7 +10,8 @@ struct Node {
     Kind kind;   // with varchar as string, and shapes as binary
     Type type;   // of a leaf's values; keyword for a map or union
     bool provisional;
-    int64_t iceberg_id; // or -1
+    ReadAs reading;     // of a string or binary: as text, base64 or UUID
+    int32_t iceberg_id; // or 0
     const StoredType *stored;
     const Node *parent;
 };
@@ -22,8 +23,15 @@ typedef struct {
     LIST(Node *) columns; // the leaf, map or union behind each field
 } Layout;
 
-MUST_USE Status layout_build(Layout *layout, const StoredFooter *footer, Arena *arena,
-                             Error *error);
+MUST_USE Status layout_build(Layout *layout, const StoredFooter *footer, bool binary_as_string,
+                             Arena *arena, Error *error);
+
+// Changes the node's type or reading, if the wish suits it.
+void node_read_as(Node *node, ReadAs wish);
+
+static inline bool node_holds_strings(const Node *node) {
+    return node->kind == KIND_STRING || node->kind == KIND_CHAR || node->kind == KIND_BINARY;
+}
 
 static inline bool node_is_json(const Node *node) {
     return node->kind == KIND_MAP || node->kind == KIND_UNION;

@@ -5,6 +5,7 @@
 #include "base/cpu.h"
 #include "common/decimal.h"
 #include "common/spread.h"
+#include "common/uuid.h"
 #include "common/varint.h"
 
 enum {
@@ -12,6 +13,7 @@ enum {
     MAX_DECIMAL_SCALE = 1000,
     // Hive 0.11 gave decimals no precision or scale. Apache's C++ reader cuts them to this one.
     UNSTATED_SCALE = 6,
+    UUID_BYTES = 16,
 };
 
 static bool all_equal(const void *values, size_t width, size_t count) {
@@ -153,6 +155,18 @@ static Status encode_binary(Str *values, size_t count, size_t size, Arena *arena
     return STATUS_OK;
 }
 
+static Status format_uuids(Str *values, size_t count, Arena *arena, Error *error) {
+    char *text;
+    TRY_ALLOC(text = arena_bytes(arena, count * UUID_TEXT_SIZE));
+    for (size_t i = 0; i < count; i++, text += UUID_TEXT_SIZE) {
+        if (values[i].length != UUID_BYTES) {
+            return FAIL_DAMAGED(error, "a UUID is not %d bytes long", UUID_BYTES);
+        }
+        values[i] = (Str){text, uuid_format(values[i], text)};
+    }
+    return STATUS_OK;
+}
+
 // Gives views of the stream's own buffer.
 static Status read_strings(Cursor *cursor, Decoder *length_decoder, Stream *stream, size_t count,
                            Arena *arena, Str *restrict values, Error *error) {
@@ -171,8 +185,14 @@ static Status read_strings(Cursor *cursor, Decoder *length_decoder, Stream *stre
         values[i] = (Str){next, (size_t)length[i]};
         next += length[i];
     }
-    bool is_binary = cursor->node->kind == KIND_BINARY && !cursor->stripe->file->binary_as_string;
-    return is_binary ? encode_binary(values, count, size, arena) : STATUS_OK;
+    switch (cursor->node->reading) {
+    case READ_AS_BASE64:
+        return encode_binary(values, count, size, arena);
+    case READ_AS_UUID:
+        return format_uuids(values, count, arena, error);
+    default:
+        return STATUS_OK;
+    }
 }
 
 static uint32_t dictionary_size(const Cursor *cursor) {
@@ -251,7 +271,10 @@ static Status read_dense(Cursor *cursor, size_t count, Arena *arena, void *value
         narrow(wide, count, 0, values);
         return STATUS_OK;
     case KIND_LONG:
-        return decoder_read_integers(data, count, values, error);
+        TRY(decoder_read_integers(data, count, values, error));
+        return cursor->node->type != TYPE_TIME || times_convert(values, count)
+                   ? STATUS_OK
+                   : FAIL_DAMAGED(error, "a time of day is out of range");
     case KIND_FLOAT:
         TRY(stream_take(&data->stream, count * sizeof(float), &stored, error));
         widen_floats(stored, count, values);

@@ -79,6 +79,14 @@ bool dates_convert(int64_t *values, size_t count, bool hybrid_calendar) {
     return days_to_millis(values, count);
 }
 
+bool times_convert(int64_t *values, size_t count) {
+    bool overflowed = false;
+    for (size_t i = 0; i < count; i++) {
+        overflowed |= __builtin_mul_overflow(values[i], 1000, &values[i]);
+    }
+    return !overflowed;
+}
+
 Status writer_clock_open(WriterClock *clock, Str zone_name, bool hybrid_calendar, Arena *arena,
                          Error *error) {
     for (size_t i = 0; i < COUNT_OF(java_zones); i++) {

@@ -12,6 +12,9 @@ int64_t days_from_hybrid(int64_t days);
 // Turns days into milliseconds, in place. False if one is out of range.
 MUST_USE bool dates_convert(int64_t *values, size_t count, bool hybrid_calendar);
 
+// The same from microseconds of the day to nanoseconds.
+MUST_USE bool times_convert(int64_t *values, size_t count);
+
 // The writer's clock. Timestamps read as what it showed, taken for UTC.
 typedef struct {
     ZoneCursor zone;

@@ -34,15 +34,20 @@ static Status settle_source(Source *self, Error *error) {
     return STATUS_OK;
 }
 
-static Status read_schema(OrcSource *source, Error *error) {
+static Status read_schema(OrcSource *source, const SourceConfig *config, Error *error) {
     Layout *layout = &source->file.layout;
-    TRY(file_read_tail(&source->file, &source->arena, error));
+    bool binary_as_string = false;
+    TRY(options_bool(&config->options, "binary_as_string", &binary_as_string, error));
+    TRY(file_read_tail(&source->file, binary_as_string, &source->arena, error));
     for (size_t column = 0; column < layout->schema.count; column++) {
         Node *node = layout->columns.items[column];
         if (node_is_timestamp(node)) {
             TRY(statistics_choose_unit(&source->file, node, &source->arena, error));
-            publish_type(layout, column);
         }
+        if (config->read_as) {
+            node_read_as(node, config->read_as(config, &layout->schema.items[column]));
+        }
+        publish_type(layout, column);
         if (node->provisional) {
             source->base.settle = settle_source;
         }
@@ -59,15 +64,13 @@ static void close_source(Source *self) {
 static Status open_source(const SourceConfig *config, InputFile *input, Source **opened,
                           Error *error) {
     Context *context = config->context;
-    OrcFile file = {.context = context, .input = input};
-    TRY(options_bool(&config->options, "binary_as_string", &file.binary_as_string, error));
     OrcSource *source;
     TRY_ALLOC(source = memory_alloc(context->budget, sizeof *source));
     *source =
         (OrcSource){.base = {.random_access = true, .scan = scan_source, .close = close_source},
                     .arena.budget = context->budget,
-                    .file = file};
-    Status status = read_schema(source, error);
+                    .file = {.context = context, .input = input}};
+    Status status = read_schema(source, config, error);
     if (status) {
         close_source(&source->base);
         return status;

@@ -113,7 +113,7 @@ static Status gather_statistics(StripeSplit *split, Arena *arena, Error *error) 
 // ---- Splits
 
 // The first of a split's readers prunes for them all.
-static Status prune_once(StripeSplit *split, StripeReader *reader, Error *error) {
+static Status prune_once(StripeSplit *split, Stripe *stripe, Error *error) {
     const ScanRequest *request = split->scan->request;
     if (!request->filter ||
         !(request->skip_methods & (SKIP_BY_PAGE_INDEX | SKIP_BY_BLOOM_FILTER))) {
@@ -123,9 +123,8 @@ static Status prune_once(StripeSplit *split, StripeReader *reader, Error *error)
     pthread_mutex_lock(&split->lock);
     if (!split->is_pruned) {
         split->is_pruned = true;
-        status = prune_groups(&reader->stripe, request, &split->skipped_groups, error);
+        status = prune_groups(stripe, request, &split->skipped_groups, error);
     }
-    reader->skipped_groups = split->skipped_groups;
     pthread_mutex_unlock(&split->lock);
     return status;
 }
@@ -134,20 +133,43 @@ static Status read_split(Split *self, RowRange range, Reader **opened, Error *er
     StripeSplit *split = (StripeSplit *)self;
     StripeReader *reader;
     TRY(reader_open(split->scan->file, split->stripe, range, &reader, error));
-    Status status = prune_once(split, reader, error);
+    Status status = prune_once(split, &reader->stripe, error);
     if (status) {
         reader->base.close(&reader->base);
         return status;
     }
+    reader->skipped_groups = split->skipped_groups;
     *opened = &reader->base;
     return STATUS_OK;
 }
 
-static Status prefetch_split(Split *self, Demand demand, Prefetch **prefetch, Error *error) {
-    const StripeSplit *split = (StripeSplit *)self;
+// The store keeps the short reads that this takes.
+static Status prepare_split(Split *self, Error *error) {
+    StripeSplit *split = (StripeSplit *)self;
     Stripe stripe;
     Status status = stripe_open(&stripe, split->scan->file, split->stripe, error);
-    status = status ? status : stripe_prefetch(&stripe, demand, prefetch, error);
+    status = status ? status : prune_once(split, &stripe, error);
+    stripe_close(&stripe);
+    return status;
+}
+
+// For a few of the rows, the streams' own steps fetch less.
+static bool wants_most_rows(const StripeSplit *split, const Stripe *stripe, Demand demand) {
+    int64_t rows = stripe->rows;
+    for (size_t i = 0; split->skipped_groups && i < stripe->group_count; i++) {
+        rows -= split->skipped_groups[i] * stripe->group_rows;
+    }
+    return MIN(rows, demand.rows) > stripe->rows / 4;
+}
+
+static Status prefetch_split(Split *self, Demand demand, Prefetch **prefetch, Error *error) {
+    StripeSplit *split = (StripeSplit *)self;
+    Stripe stripe;
+    Status status = stripe_open(&stripe, split->scan->file, split->stripe, error);
+    status = status ? status : prune_once(split, &stripe, error);
+    if (!status && wants_most_rows(split, &stripe, demand)) {
+        status = stripe_prefetch(&stripe, demand, prefetch, error);
+    }
     stripe_close(&stripe);
     return status;
 }
@@ -168,6 +190,7 @@ static Status open_split(const FileScan *scan, size_t stripe, int64_t rows, Spli
                                                                      sizeof *split->known));
     *split = (StripeSplit){.base = {.statistics = {.rows = rows, .describe = describe},
                                     .read = read_split,
+                                    .prepare = scan->file->input->prefetch ? prepare_split : NULL,
                                     .prefetch = scan->file->input->prefetch ? prefetch_split : NULL,
                                     .close = close_split},
                            .scan = scan,

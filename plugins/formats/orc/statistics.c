@@ -44,7 +44,9 @@ static void bound_integers(const OrcFile *file, Type type, const StoredIntegers 
             set_bounds(known, (Value){.int32 = (int32_t)bounds[0]},
                        (Value){.int32 = (int32_t)bounds[1]}, true);
         }
-    } else if (type == TYPE_LONG || dates_convert(bounds, 2, file->hybrid_calendar)) {
+    } else if (type == TYPE_LONG ||
+               (type == TYPE_TIME ? times_convert(bounds, 2)
+                                  : dates_convert(bounds, 2, file->hybrid_calendar))) {
         set_bounds(known, (Value){.int64 = bounds[0]}, (Value){.int64 = bounds[1]}, true);
     }
 }
@@ -169,7 +171,9 @@ static void find_bounds(const OrcFile *file, const Node *node, const StoredStati
         break;
     case KIND_STRING:
     case KIND_CHAR:
-        bound_strings(file, node->kind, stored->strings, known);
+        if (node->reading == READ_AS_TEXT) {
+            bound_strings(file, node->kind, stored->strings, known);
+        }
         break;
     case KIND_TIMESTAMP:
     case KIND_INSTANT:

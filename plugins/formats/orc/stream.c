@@ -4,7 +4,7 @@
 enum {
     HEADER_SIZE = 3,
     PLAIN_STEP = 64 * 1024, // the least that is read of a file with no codec
-    REMOTE_STEP = 2 << 20,
+    LONGEST_REMOTE_STEP = 4 << 20,
 };
 
 void chunk_source_close(ChunkSource *source) {
@@ -38,12 +38,16 @@ static size_t bytes_unfetched(const Stream *stream) {
     return (size_t)(stream->extent.size - stream->fetched);
 }
 
-// A request for each chunk would be too slow, so a remote stream is fetched in longer steps.
+// A request for each chunk would be too slow, so a remote stream is fetched in steps that grow for
+// as long as it is read on.
 static Status read_ahead(Stream *stream, size_t size, void *bytes, Error *error) {
     InputFile *input = stream->source->input;
-    if (input->prefetch && stream->fetched + (int64_t)size > stream->window_end) {
+    size_t streak = (size_t)(stream->fetched - stream->streak_start);
+    if (input->prefetch && streak > HEADER_SIZE &&
+        stream->fetched + (int64_t)size > stream->window_end) {
+        size_t step = MAX(size, MIN(4 * (streak + size), LONGEST_REMOTE_STEP));
         ByteRange range = {stream->extent.offset + stream->fetched,
-                           (int64_t)MIN(MAX(size, REMOTE_STEP), bytes_unfetched(stream))};
+                           (int64_t)MIN(step, bytes_unfetched(stream))};
         stream->window_end = stream->fetched + range.size;
         release_window(stream);
         TRY(input->prefetch(input, &range, 1, &stream->window, error));
@@ -135,7 +139,7 @@ static Status jump(Stream *stream, uint64_t offset, Error *error) {
         return stream_ended_early(error);
     }
     stream->at = stream->end;
-    stream->fetched = (int64_t)offset;
+    stream->fetched = stream->streak_start = (int64_t)offset;
     stream->next_header = 0;
     stream->last_chunk = -1;
     return STATUS_OK;

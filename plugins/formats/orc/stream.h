@@ -33,6 +33,7 @@ typedef struct {
 
     Prefetch *window; // of a remote file: the stretch of the extent that ends at `window_end`
     int64_t window_end;
+    int64_t streak_start; // where the last jump led
 } Stream;
 
 Stream stream_over(ChunkSource *source, ByteRange extent);

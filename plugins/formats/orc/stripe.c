@@ -82,10 +82,7 @@ Status stripe_prefetch(Stripe *stripe, Demand demand, Prefetch **prefetch, Error
         mark_nodes(layout, layout->columns.items[demand.columns[i]], needed);
     }
     LIST(ByteRange) ranges = {0};
-    TRY(LIST_PUSH(&stripe->arena, &ranges, footer_range(file->footer->stripes[stripe->number])));
-    // For a few first rows, the streams' own steps fetch less.
-    bool wants_most = demand.rows > stripe->rows / 2;
-    for (size_t id = 0; wants_most && id < layout->node_count; id++) {
+    for (size_t id = 0; id < layout->node_count; id++) {
         for (size_t kind = 0; needed[id] && kind <= STREAM_ROW_INDEX; kind++) {
             ByteRange stream = stripe->columns[id].streams[kind];
             TRY(stream.size ? LIST_PUSH(&stripe->arena, &ranges, stream) : STATUS_OK);

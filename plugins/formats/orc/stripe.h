@@ -33,7 +33,7 @@ static inline bool stripe_has_stream(const Stripe *stripe, const Node *node, Str
 MUST_USE Status stripe_index(Stripe *stripe, const Node *node, const StoredIndex **index,
                              Error *error);
 
-// Starts to fetch the stripe's footer, the streams of the demanded columns and their indexes.
+// Starts to fetch the streams of the demanded columns, and their indexes.
 MUST_USE Status stripe_prefetch(Stripe *stripe, Demand demand, Prefetch **prefetch, Error *error);
 
 // Puts the column and the stripe before the message of a failure.
