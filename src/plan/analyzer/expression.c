@@ -84,6 +84,17 @@ static Status analyze_kql(Environment *environment, const Syntax *call, const Ex
     return analyzer_charge_repeats(analyzer, *expr, 1, call->place);
 }
 
+// A column without values is no span, so beside one it is a date.
+static Status type_empty_columns(Analyzer *analyzer, const Expr **args, size_t count) {
+    for (size_t i = 0; count == 2 && i < 2; i++) {
+        if (args[i]->kind == EXPR_COLUMN && args[i]->type == TYPE_NULL &&
+            type_in(args[1 - i]->type, TYPES_SPAN)) {
+            TRY(expr_convert(&analyzer->builder, args[i], TYPE_DATE, &args[i]));
+        }
+    }
+    return STATUS_OK;
+}
+
 static Status analyze_call(Environment *environment, const Syntax *call, const Expr **expr) {
     Analyzer *analyzer = environment->analyzer;
     const Function *function = function_find(call->name);
@@ -107,6 +118,7 @@ static Status analyze_call(Environment *environment, const Syntax *call, const E
     if (str_is(call->name, "kql") && call->args.count == 1 && is_known_text(args[0])) {
         return analyze_kql(environment, call, args[0], expr);
     }
+    TRY(type_empty_columns(analyzer, args, call->args.count));
     if (function->searches_words && call->args.count && expr_may_be_prose(args[0])) {
         TRY(expr_convert(&analyzer->builder, args[0], TYPE_TEXT, &args[0]));
     }
