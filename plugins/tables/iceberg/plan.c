@@ -69,8 +69,10 @@ static Status sift_file(Context *context, Pruner *pruner, const Entry *entry,
                           1);
         }
     }
-    return by_partition || by_metrics || !entry->rows ? STATUS_OK
-                                                      : keep_file(pruner, entry, harvest);
+    return by_partition || by_metrics ||
+                   (!entry->rows && entry->content != CONTENT_EQUALITY_DELETES)
+               ? STATUS_OK
+               : keep_file(pruner, entry, harvest);
 }
 
 static Status read_entries(const Planner *planner, Harvest *harvest, Arena *arena, Arena *scratch,

@@ -218,7 +218,8 @@ Status projection_open(const Projection *projection, const PlannedFile *file, In
         TRY(LIST_PUSH(arena, groups, (RowGroup){rows, split}));
         rows += split->statistics.rows;
     }
-    if (rows != file->entry.rows) {
+    // Splits are cut by the manifest's count. For delete files, some writers get it wrong.
+    if (file->entry.content == CONTENT_DATA && rows != file->entry.rows) {
         error_set(error, "it has %" PRId64 " rows, but its manifest counts %" PRId64, rows,
                   file->entry.rows);
         return storage_blame(storage, file->entry.path, STATUS_BAD_DATA, error);
