@@ -1,6 +1,7 @@
 """An HTTP/1.1 server for one function, and a proxy on top of it that adds delays or faults."""
 
 import contextlib
+import fcntl
 import os
 import socket
 import ssl
@@ -183,6 +184,8 @@ def splice(source: socket.socket, sink: socket.socket, size: int) -> None:
     """The kernel moves the bytes, so that the proxy takes little of the engines' processor time."""
     reading, writing = os.pipe()
     try:
+        with contextlib.suppress(PermissionError):  # a user's large pipes are rationed
+            fcntl.fcntl(writing, fcntl.F_SETPIPE_SZ, min(size + 1, 1 << 20))
         while size:
             waiting = os.splice(source.fileno(), writing, size)
             if not waiting:

@@ -56,7 +56,8 @@ def running(command: Sequence[object], health_url: str, **env: str) -> Iterator[
     isolate_from_clouds()
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as log:
         process = subprocess.Popen(
-            list(map(str, command)),
+            # It ends with us, however we end.
+            ["setpriv", "--pdeathsig", "KILL", *map(str, command)],
             cwd=folder,
             env={**os.environ, "HOME": folder, **env},
             stdin=subprocess.DEVNULL,
