@@ -27,6 +27,12 @@ class Result:
     profile: dict[str, Any]
 
 
+def seeds(count: int) -> range:
+    """The first `count`, unless $ESQLAKE_SEEDS names others, such as 100-400."""
+    first, last = map(int, os.environ.get("ESQLAKE_SEEDS", f"0-{count - 1}").split("-"))
+    return range(first, last + 1)
+
+
 def check_health(returncode: int, stderr: str) -> None:
     """Whatever a test expects, a sanitizer's report or a signal fails it."""
     assert not SANITIZER_REPORT.search(stderr), stderr

@@ -16,10 +16,10 @@ import pyarrow.compute as pc
 import pyarrow.orc
 import pyarrow.parquet as pq
 import pytest
-from harness import BINARY, ROOT, run
+from harness import BINARY, ROOT, run, seeds
 from random_queries import Generator, random_table
 
-FIRST_SEED, LAST_SEED = map(int, os.environ.get("ESQLAKE_SEEDS", "0-29").split("-"))
+SEEDS = seeds(30)
 QUERIES_PER_SEED = 10
 
 
@@ -174,7 +174,7 @@ def first_difference(got, expected):
     return None
 
 
-@pytest.mark.parametrize("seed", range(FIRST_SEED, LAST_SEED + 1))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_answers_agree_with_duckdb(tmp_path, rules, seed):
     rng = random.Random(seed)
     table = random_table(seed, SIZES[seed % len(SIZES)])

@@ -5,7 +5,6 @@ The reference is one thread with every rule off. $ESQLAKE_SEEDS tries other seed
 
 import json
 import math
-import os
 import random
 
 import duckdb
@@ -14,9 +13,9 @@ import pyarrow as pa
 import pyarrow.orc
 import pyarrow.parquet as pq
 import pytest
-from harness import run
+from harness import run, seeds
 
-FIRST_SEED, LAST_SEED = map(int, os.environ.get("ESQLAKE_SEEDS", "0-7").split("-"))
+SEEDS = seeds(8)
 LONG_TEXT = "p" * 300  # past where writers cut their bounds
 POOLS = {
     "d": [math.nan, -math.inf, -1.5, -0.0, 0.0, 0.1, 2.0**53, math.inf],
@@ -137,7 +136,7 @@ def rows_of(done):
     return done.stdout.replace("-0.0", "0.0").splitlines()
 
 
-@pytest.mark.parametrize("seed", range(FIRST_SEED, LAST_SEED + 1))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_settings_change_no_answer(tmp_path, seed):
     rng = random.Random(seed)
     write_files(rng, tmp_path)

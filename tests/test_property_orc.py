@@ -1,16 +1,15 @@
 """Random ORC files give pyarrow's rows, with and without pushdown, on both CPU paths."""
 
 import operator
-import os
 import random
 
 import numpy as np
 import pyarrow as pa
 import pytest
-from harness import query
+from harness import query, seeds
 from pyarrow import orc
 
-FIRST_SEED, LAST_SEED = map(int, os.environ.get("ESQLAKE_SEEDS", "0-7").split("-"))
+SEEDS = seeds(8)
 SIZES = [6000, 1, 300_000, 4097, 15_000, 700, 9000, 2500]
 COMPARISONS = {"==": operator.eq, "<": operator.lt, ">=": operator.ge, "!=": operator.ne}
 SETTINGS = [("on", "disable="), ("off", "disable="), ("on", "disable=all")]
@@ -117,7 +116,7 @@ def random_filter(table, rng):
     return f"{name} {sign} {literal}", passing
 
 
-@pytest.mark.parametrize("seed", range(FIRST_SEED, LAST_SEED + 1))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_against_pyarrow(tmp_path, monkeypatch, seed):
     rng = random.Random(seed)
     path = tmp_path / "t.orc"

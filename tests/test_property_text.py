@@ -5,15 +5,14 @@ import gzip
 import io
 import json
 import math
-import os
 import random
 from decimal import Decimal
 
 import pytest
-from harness import query
+from harness import query, seeds
 from text_files import PORTABLE, Folder, column, names, source
 
-SEEDS = range(int(os.environ.get("ESQLAKE_SEEDS", 16)))
+SEEDS = seeds(16)
 PIECES = [
     "a",
     "word",

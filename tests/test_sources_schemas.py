@@ -32,6 +32,13 @@ def test_a_later_column_is_kept(tmp_path):
     assert ask(tmp_path, "| WHERE b == 1").profile["files_read"] == 1
 
 
+@pytest.mark.parametrize("name", ["union_by_name", "first_file_wins", "strict"])
+def test_an_empty_file_has_no_say_in_the_schema(tmp_path, name):
+    for number, text in enumerate(["", "a,b\n", "a,b\n1,x\n", ""]):
+        (tmp_path / f"{number}.csv").write_text(text)
+    assert ask(tmp_path, resolution(name)).rows == [[1, "x"]]
+
+
 def instant(unit, ticks):
     return pa.array([ticks], pa.timestamp(unit))
 

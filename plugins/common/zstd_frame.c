@@ -11,6 +11,7 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
+#include "common/take.h"
 #include "common/zstd_sequences.h"
 
 enum {
@@ -95,15 +96,6 @@ void zstd_release(Inflow *inflow) {
     inflow->state = NULL;
 }
 
-static Status take(Str *input, size_t size, Str *piece) {
-    if (size > input->length) {
-        return STATUS_BAD_DATA;
-    }
-    *piece = str_slice(*input, 0, size);
-    *input = str_slice(*input, size, input->length);
-    return STATUS_OK;
-}
-
 // ---- Literals
 
 // Gives libzstd as many bytes as it expects next, and returns how many literals it made.
@@ -154,7 +146,7 @@ static Status take_literals(Frame *frame, Str *block, Str *literals) {
         stored_size = header >> (4 + bits) & ((1U << bits) - 1);
     }
     Str section;
-    TRY(take(block, header_size + stored_size, &section));
+    TRY(take_piece(block, header_size + stored_size, &section));
     *literals = str_slice(section, header_size, section.length);
     return type == LITERALS_RAW ? STATUS_OK : decode_literals(frame, section, literals);
 }
@@ -168,7 +160,8 @@ static Status start_frame(Inflow *inflow) {
         return STATUS_BAD_DATA;
     }
     if (header.frameType == ZSTD_skippableFrame) {
-        return take(&inflow->input, ZSTD_SKIPPABLEHEADERSIZE + header.frameContentSize, &passed);
+        return take_piece(&inflow->input, ZSTD_SKIPPABLEHEADERSIZE + header.frameContentSize,
+                          &passed);
     }
     TRY(attach_frame(inflow));
     Frame *frame = inflow->state;
@@ -176,7 +169,7 @@ static Status start_frame(Inflow *inflow) {
     frame->content = inflow->output.data + inflow->output.size;
     frame->library_started = false;
     sequences_start(&frame->sequences);
-    return header.dictID ? STATUS_BAD_DATA : take(&inflow->input, header.headerSize, &passed);
+    return header.dictID ? STATUS_BAD_DATA : take_piece(&inflow->input, header.headerSize, &passed);
 }
 
 static Status end_frame(Inflow *inflow) {
@@ -190,7 +183,7 @@ static Status end_frame(Inflow *inflow) {
     if (frame->header.checksumFlag) {
         assert(content);
         Str checksum;
-        TRY(take(&inflow->input, CHECKSUM_SIZE, &checksum));
+        TRY(take_piece(&inflow->input, CHECKSUM_SIZE, &checksum));
         if (load_u32(checksum.data) != (uint32_t)XXH64(content, size, 0)) {
             return STATUS_BAD_DATA;
         }
@@ -203,11 +196,11 @@ static Status take_block(Inflow *inflow) {
     Frame *frame = inflow->state;
     CodecOutput *output = &inflow->output;
     Str block;
-    TRY(take(&inflow->input, BLOCK_HEADER_SIZE, &block));
+    TRY(take_piece(&inflow->input, BLOCK_HEADER_SIZE, &block));
     uint32_t header = load_u32(block.data) & 0xFFFFFF;
     unsigned type = header >> 1 & 3;
     size_t size = header >> 3;
-    TRY(take(&inflow->input, type == BLOCK_RUN ? 1 : size, &block));
+    TRY(take_piece(&inflow->input, type == BLOCK_RUN ? 1 : size, &block));
     if (type == BLOCK_COMPRESSED) {
         Str literals;
         TRY(take_literals(frame, &block, &literals));

@@ -28,6 +28,25 @@ static void use_block(Arena *arena, ArenaBlock *block) {
     arena->end = block->bytes + block->size;
 }
 
+static ArenaBlock *new_block(Arena *arena, size_t size) {
+    ArenaBlock *block = memory_alloc(arena->budget, sizeof *block + size);
+    if (block) {
+        block->size = size;
+        arena->size += size;
+    }
+    return block;
+}
+
+Status arena_reserve(Arena *arena, size_t size) {
+    if (size > (size_t)(arena->end - arena->next) && size <= LARGEST_STEP) {
+        ArenaBlock *block;
+        TRY_ALLOC(block = new_block(arena, size));
+        block->previous = arena->blocks;
+        use_block(arena, block);
+    }
+    return STATUS_OK;
+}
+
 static NO_INLINE void *alloc_in_new_block(Arena *arena, size_t size) {
     if (size > SIZE_MAX / 2) {
         return NULL;
@@ -38,12 +57,10 @@ static NO_INLINE void *alloc_in_new_block(Arena *arena, size_t size) {
     }
     size_t usual = step - MEMORY_OVERHEAD - sizeof(ArenaBlock);
     size_t block_size = size > LARGEST_STEP / 2 ? round_up(size, ALIGNMENT) : MAX(usual, size);
-    ArenaBlock *block = memory_alloc(arena->budget, sizeof *block + block_size);
+    ArenaBlock *block = new_block(arena, block_size);
     if (!block) {
         return NULL;
     }
-    block->size = block_size;
-    arena->size += block_size;
     if (size > LARGEST_STEP / 2 && arena->blocks) {
         // It fills its block, so the present one stays in use.
         block->previous = arena->blocks->previous;

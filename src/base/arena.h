@@ -24,6 +24,9 @@ typedef struct {
 MUST_USE void *arena_alloc(Arena *arena, size_t size);
 MUST_USE void *arena_zeroed(Arena *arena, size_t size);
 
+// Gives the arena a block of just this size, for one of very many whose needs are known.
+MUST_USE Status arena_reserve(Arena *arena, size_t size);
+
 #define ARENA_NEW(arena, T) ((T *)arena_zeroed(arena, sizeof(T)))
 #define ARENA_ARRAY(arena, T, count) ((T *)arena_alloc(arena, array_bytes(count, sizeof(T))))
 #define ARENA_ZEROED(arena, T, count) ((T *)arena_zeroed(arena, array_bytes(count, sizeof(T))))

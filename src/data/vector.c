@@ -29,10 +29,6 @@ Vector *vector_new(Type type, uint32_t rows, Arena *arena, void *values) {
     return vector;
 }
 
-static Value harmless_value(Type type) {
-    return type_storage(type) == STORAGE_STR ? (Value){.str = STR_EMPTY} : (Value){.uint64 = 0};
-}
-
 Vector *vector_constant(Type type, const Value *value, uint32_t rows, Arena *arena) {
     static const uint8_t one_null[1 + MEMORY_PADDING] = {1};
     Value *stored = ARENA_NEW(arena, Value);

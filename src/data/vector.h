@@ -85,6 +85,11 @@ static inline Cell vector_cell(const Vector *vector, uint32_t row) {
     return (Cell){vector, row, !(vector->nulls && vector->nulls[row])};
 }
 
+// What the slot of a null may hold.
+static inline Value harmless_value(Type type) {
+    return type_storage(type) == STORAGE_STR ? (Value){.str = STR_EMPTY} : (Value){.uint64 = 0};
+}
+
 static inline Value values_get(Type type, const void *values, size_t index) {
     switch (type_width(type)) {
     case 1:

@@ -31,8 +31,7 @@ static void clear_null_slots(Type type, void *values, const uint8_t *nulls, uint
 static Status single_values(Call *call, const Vector *flat, const Vector **single) {
     void *values;
     TRY_ALLOC(*single = vector_new(flat->type, call->rows, call->arena, &values));
-    Value harmless =
-        type_storage(flat->type) == STORAGE_STR ? (Value){.str = STR_EMPTY} : (Value){0};
+    Value harmless = harmless_value(flat->type);
     for (uint32_t row = 0; row < call->rows; row++) {
         Cell cell = vector_cell(flat, row);
         if (cell.count > 1) {

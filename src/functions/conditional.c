@@ -50,8 +50,7 @@ static Status extreme_of_cells(Call *call, const Vector *arg, bool greatest, con
     TRY_ALLOC(*values = extremes = arena_alloc(call->arena, call->rows * type_width(arg->type)));
     for (uint32_t row = 0; row < call->rows; row++) {
         Cell cell = vector_cell(arg, row);
-        Value best =
-            type_storage(arg->type) == STORAGE_STR ? (Value){.str = STR_EMPTY} : (Value){0};
+        Value best = harmless_value(arg->type);
         for (uint32_t i = 0; i < cell.count; i++) {
             Value value = cell_value(cell, i);
             best = i == 0 || (value_compare(arg->type, value, best) > 0) == greatest ? value : best;

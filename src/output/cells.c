@@ -9,7 +9,8 @@
 enum {
     SHORT_CELL_MAX = VALUE_TEXT_MAX + 2,
     // A larger dictionary's text falls out of the cache, and is no faster to fetch than to spell.
-    MOST_ENTRIES_KEPT = 16 << 10
+    MOST_ENTRIES_KEPT = 16 << 10,
+    MOST_ENTRIES_IN_ALL = 512 << 10,
 };
 
 // ---- Strings
@@ -254,7 +255,7 @@ static Status spell_dictionary(CellColumn *column, const Vector *vector, Arena *
 Status cells_spell(CellColumn *column, const Vector *vector, Arena *arena) {
     const Vector *owner = vector_owner(vector);
     if (vector->form == VECTOR_DICTIONARY &&
-        owner->rows <= (owner->identity ? MOST_ENTRIES_KEPT : vector->rows)) {
+        owner->rows <= (owner->identity ? column->most_entries : vector->rows)) {
         return spell_dictionary(column, vector, arena);
     }
     TRY(forget_text(column));
@@ -271,7 +272,8 @@ Status cells_spell(CellColumn *column, const Vector *vector, Arena *arena) {
     return STATUS_OK;
 }
 
-void cells_init(CellColumn *column, const Dialect *dialect, Str prefix) {
+void cells_init(CellColumn *column, const Dialect *dialect, Str prefix, size_t column_count) {
+    column->most_entries = (uint32_t)MIN(MOST_ENTRIES_KEPT, MOST_ENTRIES_IN_ALL / column_count);
     column->dialect = dialect;
     column->prefix = prefix;
     column->text = column->entries = column->scratch = (Buffer){.budget = dialect->context->budget};

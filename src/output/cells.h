@@ -34,13 +34,14 @@ typedef struct {
     Buffer text;
     Piece cells[CELL_ROWS];
 
-    uint64_t identity; // of the dictionary whose entries are in `text`
-    Buffer entries;    // a Piece for each; `start` is 0 until it is spelt
+    uint32_t most_entries; // of a dictionary whose text is kept
+    uint64_t identity;     // of the dictionary whose entries are in `text`
+    Buffer entries;        // a Piece for each; `start` is 0 until it is spelt
     Buffer scratch;
     bool warned;
 } CellColumn;
 
-void cells_init(CellColumn *column, const Dialect *dialect, Str prefix);
+void cells_init(CellColumn *column, const Dialect *dialect, Str prefix, size_t column_count);
 void cells_free(CellColumn *column);
 
 // Fills in `cells` for at most CELL_ROWS rows.

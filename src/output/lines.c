@@ -113,7 +113,8 @@ static Status open_encoder(Writer *self, Encoder **opened, UNUSED Error *error) 
                              .text = {.budget = budget},
                              .column_count = count};
     for (size_t i = 0; i < count; i++) {
-        cells_init(&encoder->columns[i], &writer->layout.dialect, writer->layout.prefixes[i]);
+        cells_init(&encoder->columns[i], &writer->layout.dialect, writer->layout.prefixes[i],
+                   count);
     }
     *opened = &encoder->base;
     return STATUS_OK;

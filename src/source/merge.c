@@ -59,8 +59,18 @@ static Status unite(IndexedSchema *fields, Field field, Arena *arena) {
     return STATUS_OK;
 }
 
-static Status check_strictly(const IndexedSchema *fields, const Run *run, Error *error) {
-    const char *first = run->dataset->members.items[0].shown;
+// An empty text file has no columns, and no say in what they are.
+static const Run *first_run(const Columns *columns) {
+    const Run *run = columns->runs.items;
+    while (!run->schema.count && run + 1 < columns->runs.items + columns->runs.count) {
+        run++;
+    }
+    return run;
+}
+
+static Status check_strictly(const Columns *columns, const Run *run, Error *error) {
+    const IndexedSchema *fields = &columns->fields;
+    const char *first = first_run(columns)->members->shown;
     for (size_t i = 0; i < run->schema.count; i++) {
         Field field = run->schema.items[i];
         const Field *expected = indexed_schema_find(fields, field.name);
@@ -103,10 +113,11 @@ static Status check_names_differ(const Run *run, Budget *budget, Error *error) {
 
 static Status add_run(Columns *columns, const Run *run, Arena *arena, Error *error) {
     TRY(check_names_differ(run, arena->budget, error));
-    SchemaResolution resolution =
-        run == columns->runs.items ? RESOLUTION_UNION_BY_NAME : columns->dataset->resolution;
+    SchemaResolution resolution = run == first_run(columns) || !run->schema.count
+                                      ? RESOLUTION_UNION_BY_NAME
+                                      : columns->dataset->resolution;
     if (resolution == RESOLUTION_STRICT) {
-        TRY(error_prefix(error, check_strictly(&columns->fields, run, error),
+        TRY(error_prefix(error, check_strictly(columns, run, error),
                          "%s breaks the strict [schema_resolution]", run->members->shown));
     }
     for (size_t i = 0; i < run->schema.count; i++) {
@@ -318,8 +329,8 @@ static Status bind_run(const Binder *binder, const Run *run, Error *error) {
         bool same_folder = part.member && member->partition.items == part.member->partition.items;
         part.member = member;
         part.shapes_schema =
-            !dataset->config.only_declared &&
-            (dataset->resolution != RESOLUTION_FIRST_FILE_WINS || member == dataset->members.items);
+            !dataset->config.only_declared && (dataset->resolution != RESOLUTION_FIRST_FILE_WINS ||
+                                               member == first_run(binder->columns)->members);
         if (!same_folder) {
             TRY(member_blame(member, parse_partition(binder, key_columns, &part, error), error));
         }

@@ -94,10 +94,6 @@ static Status read_value(const Conversion *job, Str text, bool quoted, Value *va
     return fits ? STATUS_OK : STATUS_BAD_DATA;
 }
 
-static Value harmless_value(Type type) {
-    return type_storage(type) == STORAGE_STR ? (Value){.str = STR_EMPTY} : (Value){.uint64 = 0};
-}
-
 static NO_INLINE Status read_carefully(const Conversion *job, uint32_t position) {
     Cells *cells = job->cells;
     Type type = job->column->reading.type;

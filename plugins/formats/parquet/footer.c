@@ -8,6 +8,7 @@ enum {
     // One read of the tail should hold the footer, which grows with the file.
     SHORTEST_TAIL = 8 * 1024,
     LONGEST_TAIL = 32 * 1024,
+    ROW_GROUP_ROOM = 96, // with a sixteenth of the footer, enough to describe its row groups
 };
 
 static Status damaged(Error *error) {
@@ -56,6 +57,7 @@ static Status fetch_footer(ParquetFile *file, Arena *arena, Error *error) {
         return damaged(error);
     }
     char *footer;
+    TRY(arena_reserve(arena, size + size / 16 + ROW_GROUP_ROOM));
     TRY_ALLOC(footer = arena_alloc(arena, size));
     file->footer = (Str){footer, size};
     size_t fetched = MIN(size, tail_size - TRAILER_SIZE);

@@ -6,7 +6,9 @@
 enum {
     // A batch ends early with a page, which spares joining two, unless it would be smaller than
     // this.
-    SMALLEST_CUT_BATCH = 256
+    SMALLEST_CUT_BATCH = 256,
+    // Very wide rows come in shorter batches, since every later step holds a batch of them.
+    BATCH_CELLS = 1 << 20,
 };
 
 Status group_reader_chunk(GroupReader *reader, const Leaf *leaf, ChunkReader **chunk,
@@ -43,7 +45,7 @@ static Status next_batch(Reader *self, Batch *batch, UNUSED Error *error) {
         return STATUS_OK;
     }
     RowRange *range = ranges->items;
-    int64_t rows = MIN(range->end - range->first, PAGE_ROWS);
+    int64_t rows = MIN(range->end - range->first, reader->batch_rows);
     for (size_t i = 0; i < reader->opened.count; i++) {
         int64_t in_page = reader->opened.items[i]->page_end - range->first;
         if (in_page >= SMALLEST_CUT_BATCH) {
@@ -100,13 +102,16 @@ Status group_reader_resume(GroupReader *reader, RowRange range) {
     return LIST_PUSH(&reader->arena, &reader->ranges, range);
 }
 
-Status group_reader_open(const RowGroup *group, RowRange range, GroupReader **opened) {
+Status group_reader_open(const RowGroup *group, RowRange range, size_t column_count,
+                         GroupReader **opened) {
     Budget *budget = group->file->context->budget;
+    size_t rows = BATCH_CELLS / MAX(column_count, 1);
     GroupReader *reader;
     TRY_ALLOC(reader = memory_alloc(budget, sizeof *reader));
     *reader = (GroupReader){.base = {next_batch, load_column, close_reader},
                             .group = group,
                             .wants_few_rows = range.end - range.first < MIN(PAGE_ROWS, group->rows),
+                            .batch_rows = (uint32_t)MIN(MAX(rows, SMALLEST_CUT_BATCH), PAGE_ROWS),
                             .arena.budget = budget};
     reader->chunks = ARENA_ZEROED(&reader->arena, ChunkReader *, group->file->layout.leaf_count);
     if (!reader->chunks || group_reader_resume(reader, range)) {

@@ -12,6 +12,7 @@ struct GroupReader {
     Arena arena;
     RowRanges ranges;    // ascending; they are used up from the front
     bool wants_few_rows; // less than a batch, of a larger group
+    uint32_t batch_rows; // at most
     Batch batch;
     ChunkReader **chunks; // by leaf; NULL until opened
     LIST(const ChunkReader *) opened;
@@ -24,7 +25,8 @@ struct GroupReader {
 };
 
 // The range must lie within the group.
-MUST_USE Status group_reader_open(const RowGroup *group, RowRange range, GroupReader **reader);
+MUST_USE Status group_reader_open(const RowGroup *group, RowRange range, size_t column_count,
+                                  GroupReader **reader);
 
 // Gives a reader that has not failed a new range, which starts no earlier than its last one ended.
 MUST_USE Status group_reader_resume(GroupReader *reader, RowRange range);

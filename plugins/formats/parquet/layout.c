@@ -208,7 +208,13 @@ Status layout_build(Layout *layout, const SchemaElement *elements, size_t count,
     }
     builder.next = elements + 1;
     builder.end = elements + count;
+    // A query may keep a hundred thousand layouts, so no list is left to grow.
+    TRY(arena_reserve(arena,
+                      count * (sizeof(Leaf) + sizeof(Node) + sizeof(Field) + 2 * sizeof(Node *))));
     TRY_ALLOC(layout->leaves = ARENA_ARRAY(arena, Leaf, count));
+    TRY_ALLOC(layout->schema.items = ARENA_ARRAY(arena, Field, count));
+    TRY_ALLOC(layout->columns.items = ARENA_ARRAY(arena, const Node *, count));
+    layout->schema.capacity = layout->columns.capacity = count;
     Node root = {0};
     TRY(build_fields(&builder, &root, NODE_STRUCT, (size_t)elements->child_count));
     if (builder.next != builder.end) {

@@ -110,7 +110,7 @@ static Status read_split(Split *self, RowRange range, Reader **opened, Error *er
     if (reader) {
         status = group_reader_resume(reader, range);
     } else {
-        TRY(group_reader_open(split->group, range, &reader));
+        TRY(group_reader_open(split->group, range, split->request->column_count, &reader));
         reader->keeper = split;
         reader->base.close = retire_reader;
     }

@@ -4,6 +4,7 @@
 #include "base/json_text.h"
 #include "common/decimal.h"
 #include "common/json_value.h"
+#include "common/take.h"
 #include "common/uuid.h"
 
 enum { MAX_DEPTH = 256, METADATA_VERSION = 1, MAX_SCALE = 38 };
@@ -46,21 +47,12 @@ typedef struct {
 
 static Status append_value(Decoder *decoder, Str rest);
 
-static Status take(Str *rest, size_t size, Str *bytes) {
-    if (size > rest->length) {
-        return STATUS_BAD_DATA;
-    }
-    *bytes = str_slice(*rest, 0, size);
-    *rest = str_slice(*rest, size, rest->length);
-    return STATUS_OK;
-}
-
 static Status consume(Decoder *decoder, Str *rest, size_t size, Str *bytes) {
     if (size > decoder->unread) {
         return STATUS_BAD_DATA;
     }
     decoder->unread -= size;
-    return take(rest, size, bytes);
+    return take_piece(rest, size, bytes);
 }
 
 static size_t item_of(Str items, size_t width, size_t index) {
@@ -189,7 +181,7 @@ static Status append_members(Decoder *decoder, BasicType basic, unsigned header,
     TRY(consume(decoder, &rest, (count + 1) * offset_width, &offsets));
     for (size_t i = 0; i < count; i++) {
         Str passed, member = rest;
-        TRY(take(&member, item_of(offsets, offset_width, i), &passed));
+        TRY(take_piece(&member, item_of(offsets, offset_width, i), &passed));
         TRY(json_separate(decoder->json));
         TRY(is_object ? append_key(decoder, item_of(ids, id_width, i)) : STATUS_OK);
         TRY(append_value(decoder, member));
@@ -218,15 +210,15 @@ static Status append_value(Decoder *decoder, Str rest) {
 
 static Status read_metadata(Decoder *decoder, Str rest) {
     Str header, count;
-    TRY(take(&rest, 1, &header));
+    TRY(take_piece(&rest, 1, &header));
     if ((header.data[0] & 15) != METADATA_VERSION) {
         return STATUS_BAD_DATA;
     }
     size_t width = decoder->key_width = ((uint8_t)header.data[0] >> 6) + 1U;
-    TRY(take(&rest, width, &count));
+    TRY(take_piece(&rest, width, &count));
     // An empty dictionary may lack its one offset.
     size_t keys = item_of(count, width, 0);
-    TRY(take(&rest, keys ? (keys + 1) * width : 0, &decoder->key_offsets));
+    TRY(take_piece(&rest, keys ? (keys + 1) * width : 0, &decoder->key_offsets));
     decoder->keys = rest;
     return STATUS_OK;
 }

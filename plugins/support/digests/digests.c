@@ -3,7 +3,7 @@
 #include <openssl/err.h>
 #include <openssl/evp.h>
 
-#include "functions/strings/digest.h"
+#include "base/digest_module.h"
 #include "md5.h"
 
 static void sha1_compress(Lanes *lanes) {

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/base64.h"
+#include "base/digest_module.h"
 #include "base/module.h"
 #include "functions/kernel.h"
 #include "functions/strings/parameters.h"
