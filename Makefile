@@ -11,7 +11,7 @@
 VENV ?= .venv
 JOBS ?= $(shell nproc)
 PYTEST = $(VENV)/bin/python -m pytest
-THREADED_TESTS = $(wildcard $(foreach topic,property faults grouping sources sort join spill api command output,tests/test_$(topic)*.py))
+THREADED_TESTS = $(wildcard $(foreach topic,property faults grouping sources sort join spill api command output iceberg_deletes,tests/test_$(topic)*.py))
 C_FILES = $(shell find include src plugins apps tests examples -name '*.[ch]' -o -name '*.cc')
 
 .PHONY: servers all asan tsan demo test test-asan test-tsan lint format bench clean packages

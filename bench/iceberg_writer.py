@@ -266,13 +266,14 @@ class TableWriter:
         for (spec, deletes), group in groups.items():
             self.add_manifest(group, spec, deletes, sequence)
         name = self.write_avro(LIST_SCHEMA, self.manifests, {})
+        total = sum(each["added_files_count"] for each in self.manifests if not each["content"])
         self.metadata["snapshots"].append(
             {
                 "snapshot-id": sequence,
                 "sequence-number": sequence,
                 "timestamp-ms": sequence,
                 "manifest-list": f"{self.location}/{name}",
-                "summary": {"operation": "overwrite"},
+                "summary": {"operation": "overwrite", "total-data-files": str(total)},
                 "schema-id": self.metadata["current-schema-id"],
             }
         )

@@ -11,11 +11,10 @@ from decimal import Decimal
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from harness import query, query_error
 from pyiceberg.catalog.sql import SqlCatalog
 from pyiceberg.transforms import parse_transform
 from pyiceberg.types import LongType, StringType
-
-from harness import query, query_error
 from remote_files import source
 
 STEPS = [-40, -21, -1, 0, 1, 2, 19, 20, 33, 400, 401]
@@ -138,7 +137,10 @@ def test_columns_follow_their_ids(create, version):
     with table.update_spec() as spec:
         spec.add_identity("renamed")
     table.append(pa.table({"a": [2**40], "renamed": ["y"], "c": ["new"]}))
-    assert rows_of(table, '| WHERE renamed == "y" | SORT a') == [[2, "y", None], [2**40, "y", "new"]]
+    assert rows_of(table, '| WHERE renamed == "y" | SORT a') == [
+        [2, "y", None],
+        [2**40, "y", "new"],
+    ]
     assert rows_of(table, "| WHERE a < 2") == [[1, "x", None]]
     past = query(source(table.location(), snapshot_id=first))
     assert past.columns == [("a", "integer"), ("b", "keyword"), ("c", "keyword")]

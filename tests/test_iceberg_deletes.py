@@ -4,10 +4,10 @@ import random
 
 import pyarrow as pa
 import pytest
-
-from bench.iceberg_writer import TableWriter
 from harness import query, query_error
 from remote_files import source
+
+from bench.iceberg_writer import TableWriter
 
 SCHEMA = pa.schema({"id": pa.int64(), "part": pa.int32(), "tag": pa.string(), "pad": pa.string()})
 TAGS = [None, "", "a", "b", "a longer tag"]
@@ -22,7 +22,7 @@ class Model:
 
     def __init__(self, folder, seed, location=None):
         self.chance = random.Random(seed)
-        codec = ["deflate", "null", "zstandard"][seed % 3]
+        codec = ["deflate", "null", "zstandard", "snappy"][seed % 4]
         self.table = TableWriter(folder, SCHEMA, ("part", "identity"), location, 3, codec)
         self.files = []
         self.positions = {}
@@ -41,7 +41,12 @@ class Model:
     def append(self, count, padding=1):
         chance, part = self.chance, self.chance.randrange(2)
         rows = [
-            {"id": i, "part": part, "tag": chance.choice(TAGS), "pad": chance.randbytes(padding).hex()}
+            {
+                "id": i,
+                "part": part,
+                "tag": chance.choice(TAGS),
+                "pad": chance.randbytes(padding).hex(),
+            }
             for i in range(self.next_id, self.next_id + count)
         ]
         self.next_id += count
@@ -125,7 +130,10 @@ def test_mixed_deletes_in_an_object_store(tmp_path, minio):
 def test_stale_sizes_in_an_object_store(tmp_path, minio):
     table = TableWriter(tmp_path, SCHEMA, version=3)
     files = [table.data(keys(id=[1, 2, 3])) for _ in range(2)]
-    deletes = [table.position_deletes([(files[0], [0])]), *table.deletion_vectors([(files[1], [2])])]
+    deletes = [
+        table.position_deletes([(files[0], [0])]),
+        *table.deletion_vectors([(files[1], [2])]),
+    ]
     for entry, error in zip(files + deletes, (40, -40, -9, 9), strict=True):
         entry["file_size_in_bytes"] += error
     table.commit(*files, *deletes)

@@ -7,11 +7,11 @@ from urllib.parse import parse_qs
 
 import pyarrow as pa
 import pytest
+from harness import query, query_error, run_query
+from remote_files import ranged, source
 
 from bench.iceberg_writer import TableWriter
-from harness import query, query_error, run_query
 from loopback.proxy import Reply
-from remote_files import ranged, source
 
 ROWS = pa.table({"n": [1, 2, 3]})
 
@@ -138,7 +138,9 @@ def test_damage_names_the_file_and_never_crashes(tmp_path, codec):
             assert path.name in query_error(text), length
         for _ in range(25):
             damaged = bytearray(whole)
-            damaged[chance.randrange(chance.choice([0, header]), len(whole))] = chance.randrange(256)
+            damaged[chance.randrange(chance.choice([0, header]), len(whole))] = chance.randrange(
+                256
+            )
             path.write_bytes(damaged)
             assert run_query(text).returncode in (0, 1)
         path.write_bytes(whole)
