@@ -6,7 +6,7 @@ import shlex
 import sys
 from pathlib import Path
 
-from bench import engines, report
+from bench import engines, iceberg_table, report
 from bench.layouts import LAYOUTS, REMOTE_LAYOUTS, ROOT
 from bench.measure import measure
 from bench.suites import SUITES
@@ -17,7 +17,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     add = parser.add_argument
     add("-s", "--suite", nargs="+", choices=[suite.name for suite in SUITES])
-    add("-l", "--layout", nargs="+", choices=[*LAYOUTS, *REMOTE_LAYOUTS])
+    add("-l", "--layout", nargs="+", choices=[*LAYOUTS, *REMOTE_LAYOUTS, *iceberg_table.METADATA])
     add("-q", "--query", nargs="+", default=["*"], help="names, which may have wildcards")
     add("-n", "--runs", type=int, help="take the best of this many")
     add("--quick", action="store_true", help="reuse the peers' saved times and answers")

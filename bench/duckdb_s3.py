@@ -1,6 +1,6 @@
-"""DuckDB with its S3 extension, in a warm process of its own.
+"""DuckDB with its S3 and Iceberg extensions, in a warm process of its own.
 
-The extension fits only one release of DuckDB, which need not be the newest, so the pair is
+They fit only one release of DuckDB, which need not be the newest, so they and it are
 installed apart. As a script, this answers each line of its input with an Arrow stream.
 """
 
@@ -14,16 +14,19 @@ from typing import Any
 
 import pyarrow as pa
 
+EXTENSIONS = ("httpfs", "avro", "iceberg")
+
 
 @cache
 def worker(data: Path) -> "subprocess.Popen[bytes]":
-    folder = data / "duckdb-httpfs"
+    folder = data / "duckdb-extensions"
     if not folder.exists():
         pip = [sys.executable, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
-        subprocess.run([*pip, "--target", str(folder), "duckdb-extension-httpfs"], check=True)
-    extension = next(folder.rglob("httpfs.duckdb_extension"))
+        packages = [f"duckdb-extension-{name}" for name in EXTENSIONS]
+        subprocess.run([*pip, "--target", str(folder), *packages], check=True)
+    extensions = [next(folder.rglob(f"{name}.duckdb_extension")) for name in EXTENSIONS]
     return subprocess.Popen(
-        [sys.executable, __file__, extension],
+        [sys.executable, __file__, *extensions],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         env={**os.environ, "PYTHONPATH": str(folder)},
@@ -38,13 +41,14 @@ def run(sql: str, data: Path) -> pa.Table:
     return pa.ipc.open_stream(process.stdout).read_all()
 
 
-def connect(extension: str) -> Any:
+def connect(extensions: list[str]) -> Any:
     import duckdb
 
     connection = duckdb.connect(config={"autoinstall_known_extensions": False})
-    # Loading checks that DuckDB's makers signed it. Its cache would keep whole files in memory.
+    # Loading checks that DuckDB's makers signed them. Its cache would keep whole files in memory.
+    for extension in extensions:
+        connection.execute(f"LOAD '{extension}'")
     connection.execute(f"""
-        LOAD '{extension}';
         SET enable_progress_bar = false;
         SET enable_external_file_cache = false;
         CREATE SECRET (
@@ -55,8 +59,8 @@ def connect(extension: str) -> Any:
     return connection
 
 
-def serve(extension: str) -> None:
-    connection = connect(extension)
+def serve(extensions: list[str]) -> None:
+    connection = connect(extensions)
     for line in sys.stdin:
         rows = connection.sql(json.loads(line)).to_arrow_table()
         with pa.ipc.new_stream(sys.stdout.buffer, rows.schema) as stream:
@@ -65,4 +69,4 @@ def serve(extension: str) -> None:
 
 
 if __name__ == "__main__":
-    serve(sys.argv[1])
+    serve(sys.argv[1:])

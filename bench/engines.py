@@ -76,7 +76,10 @@ def duckdb_sql(case: Case) -> str | None:
     sql = case.query.for_peer("duckdb")
     if not isinstance(sql, str):
         return None
-    sql = case.spell(sql, lambda name, table: name if table.format == "orc" else f"'{table.glob}'")
+    spellings = {"orc": "{name}", "iceberg": "iceberg_scan('{glob}')"}
+    sql = case.spell(
+        sql, lambda name, t: spellings.get(t.format, "'{glob}'").format(name=name, glob=t.glob)
+    )
     if export := case.query.export:
         return f"COPY ({sql}) TO '{export_path(case)}' ({EXPORT_OPTIONS[export]})"
     return sql
@@ -124,6 +127,30 @@ def duckdb_command_attempts(case: Case) -> list[Attempt]:
     return [Attempt(lambda: run_quietly(command), answer)]
 
 
+# ---- pyiceberg
+
+
+def iceberg_properties() -> dict[str, str]:
+    return {
+        "s3.endpoint": os.environ["AWS_ENDPOINT_URL"],
+        "s3.access-key-id": os.environ["AWS_ACCESS_KEY_ID"],
+        "s3.secret-access-key": os.environ["AWS_SECRET_ACCESS_KEY"],
+        "s3.region": os.environ["AWS_REGION"],
+    }
+
+
+def pyiceberg_attempts(case: Case) -> list[Attempt]:
+    """It only scans, so a query is a function of the table that lets pyarrow finish."""
+    os.environ["PYICEBERG_MAX_WORKERS"] = "64"  # read on import
+    from pyiceberg.table import StaticTable
+
+    query = case.query.for_peer("pyiceberg")
+    if not callable(query):
+        return []
+    (table,) = case.inputs.values()
+    return [Attempt(lambda: query(StaticTable.from_metadata(table.glob, iceberg_properties())))]
+
+
 # ---- Polars
 
 
@@ -136,6 +163,8 @@ def polars_attempts(case: Case) -> list[Attempt]:
     def scan(table: Input) -> Any:
         if table.format == "parquet":
             return pl.scan_parquet(table.glob, hive_partitioning=bool(table.partition_keys))
+        if table.format == "iceberg":
+            return pl.scan_iceberg(table.glob, storage_options=iceberg_properties())
         if table.format == "csv":
             return pl.scan_csv(table.glob, try_parse_dates=True)
         return pl.scan_ndjson(table.path)
@@ -223,6 +252,7 @@ PEERS = {
     "duckdb command": duckdb_command_attempts,
     "duckdb httpfs": duckdb_httpfs_attempts,
     "polars": polars_attempts,
+    "pyiceberg": pyiceberg_attempts,
     "datafusion": datafusion_attempts,
     "clickhouse": clickhouse_attempts,
 }

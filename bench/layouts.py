@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.orc
 import pyarrow.parquet as pq
 
-from bench import bucket, tables
+from bench import bucket, iceberg_table, tables
 
 ROOT = Path(__file__).resolve().parent.parent
 DATA = Path(os.environ.get("ESQLAKE_BENCH_DATA", ROOT / "build" / "bench-data")).resolve()
@@ -114,7 +114,8 @@ class Input:
     @property
     def glob(self) -> str:
         place = self.url or str(self.path)
-        return f"{place}/**/*.parquet" if self.path.is_dir() else place
+        is_folder = self.path.is_dir() and self.format != "iceberg"
+        return f"{place}/**/*.parquet" if is_folder else place
 
     @property
     def files(self) -> list[Path]:
@@ -134,7 +135,20 @@ def generate(table: str) -> pa.Table:
     return TABLES[table]()
 
 
+def provide_iceberg(table: str, layout_name: str) -> Input:
+    """Every engine is given the metadata file, as a catalog would."""
+    path = DATA / "iceberg" / table
+    if not (path / iceberg_table.METADATA["iceberg-deletes"]).exists():
+        print(f"writing {path}", file=sys.stderr)
+        shutil.rmtree(path, ignore_errors=True)
+        iceberg_table.write(path, f"s3://data/{path.relative_to(DATA)}")
+    url = f"{bucket.publish(path, DATA)}/{iceberg_table.METADATA[layout_name]}"
+    return Input("iceberg", path, (), url)
+
+
 def provide(table: str, layout_name: str) -> Input:
+    if layout_name in iceberg_table.METADATA:
+        return provide_iceberg(table, layout_name)
     if layout_name in REMOTE_LAYOUTS:
         local = provide(table, REMOTE_LAYOUTS[layout_name])
         return replace(local, url=bucket.publish(local.path, DATA))

@@ -30,6 +30,7 @@ class Query:
     polars: Override = field(default_factory=dict)
     datafusion: Override = field(default_factory=dict)
     clickhouse: Override = field(default_factory=dict)
+    pyiceberg: Override = None
     layouts: tuple[str, ...] = ()  # instead of the suite's
     floor: tuple[str, ...] = ()  # for a query that is all decompression: the columns that it reads
     export: str = ""  # the format of a file to write the rows to

@@ -1,6 +1,16 @@
 """The suites, in the order in which they run."""
 
-from bench.suites import footprint, formats, functions, language, ordering, parquet, remote, strings
+from bench.suites import (
+    footprint,
+    formats,
+    functions,
+    iceberg,
+    language,
+    ordering,
+    parquet,
+    remote,
+    strings,
+)
 
 SUITES = [
     parquet.SUITE,
@@ -15,5 +25,6 @@ SUITES = [
     formats.ORC,
     formats.EXPORT,
     remote.SUITE,
+    iceberg.SUITE,
     footprint.MEMORY,
 ]
