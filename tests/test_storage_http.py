@@ -102,19 +102,17 @@ def test_row_groups_are_fetched_at_once_on_one_thread(web):
 
 
 def test_text_is_fetched_at_once_on_one_thread(web):
-    all_asked = threading.Barrier(2, timeout=60)
+    content, all_asked = encoded("ndjson") * 3, threading.Barrier(3, timeout=60)
+    arrivals = itertools.count()
 
     def answer(request):
         first = request.headers["range"].removeprefix("bytes=").partition("-")[0]
-        if int(first or 0) > 2 << 20 and len(waited) < all_asked.parties:
-            waited.append(first)
+        if int(first or 0) > 3 << 20 and next(arrivals) < all_asked.parties:
             all_asked.wait()
-        return ranged(request, encoded("ndjson"))
+        return ranged(request, content)
 
-    waited = []
-    text = f"{source(web(answer).endpoint + '/a.ndjson', max_retries=0)} | {TOTALS}"
-    assert query(text, "--threads", 1).rows == totals()
-    assert len(waited) == 2
+    text = f"{source(web(answer).endpoint + '/a.ndjson', max_retries=0)} | STATS COUNT(*), SUM(id)"
+    assert query(text, "--threads", 1).rows == [[3 * ROWS, 3 * totals()[0][1]]]
 
 
 def test_neighbouring_columns_share_a_request(web):

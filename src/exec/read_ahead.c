@@ -4,7 +4,8 @@
 
 enum {
     // Enough to keep a thread busy for the length of a few requests.
-    WINDOW_PER_THREAD = 32 << 20,
+    WINDOW_PER_THREAD = 64 << 20,
+    LARGEST_WINDOW = 1 << 30,
     // These mostly wait.
     PREPARING_THREADS = 128,
     MEMORY_PER_PREPARATION = 8 << 20,
@@ -22,11 +23,12 @@ static void mark_filtered(ReadAhead *ahead, const Predicate *filter) {
 
 Status read_ahead_init(ReadAhead *ahead, const Context *context, const ScanRequest *request,
                        size_t field_count, bool loads_late, Arena *arena) {
-    *ahead = (ReadAhead){.request = request,
-                         .field_count = field_count,
-                         .loads_late = loads_late,
-                         .window = MIN(budget_limit(context->budget) / 8,
-                                       (size_t)context->threads * WINDOW_PER_THREAD)};
+    *ahead = (ReadAhead){
+        .request = request,
+        .field_count = field_count,
+        .loads_late = loads_late,
+        .window = MIN(budget_limit(context->budget) / 8,
+                      MIN((size_t)context->threads * WINDOW_PER_THREAD, LARGEST_WINDOW))};
     TRY_ALLOC(ahead->is_filtered = ARENA_ZEROED(arena, bool, field_count));
     TRY_ALLOC(ahead->loads = ARENA_ZEROED(arena, atomic_size_t, field_count));
     TRY_ALLOC(ahead->likely = ARENA_ARRAY(arena, uint32_t, request->column_count));
@@ -34,6 +36,12 @@ Status read_ahead_init(ReadAhead *ahead, const Context *context, const ScanReque
         mark_filtered(ahead, request->filter);
     }
     return STATUS_OK;
+}
+
+// Until a split has been read, a filter may yet make most columns needless.
+bool read_ahead_has_room(const ReadAhead *ahead) {
+    bool is_guessing = ahead->request->filter && !ahead->readings;
+    return ahead->held < (is_guessing ? ahead->window / 2 : ahead->window);
 }
 
 static Status prepare_split(void *splits, size_t index, Error *error) {

@@ -24,9 +24,7 @@ MUST_USE Status read_ahead_init(ReadAhead *ahead, const Context *context,
                                 const ScanRequest *request, size_t field_count, bool loads_late,
                                 Arena *arena);
 
-static inline bool read_ahead_has_room(const ReadAhead *ahead) {
-    return ahead->held < ahead->window;
-}
+bool read_ahead_has_room(const ReadAhead *ahead);
 
 // Calls Split.prepare on all of them at once.
 MUST_USE Status read_ahead_prepare(Context *context, Split **splits, size_t count, Error *error);

@@ -10,7 +10,7 @@
 enum {
     DEFAULT_CONNECTIONS = 128,
     // Transfers share the line, so with no bound the first would end no sooner than the last.
-    BYTES_IN_FLIGHT_PER_THREAD = 16 << 20,
+    BYTES_IN_FLIGHT_PER_THREAD = 48 << 20,
     // How often cancellation, stalls and back-offs are looked at.
     TICK_MILLIS = 25,
 };

@@ -8,7 +8,7 @@
 #include "common/http/remote.h"
 
 enum {
-    LARGEST_PIECE = 4 << 20,
+    LARGEST_PIECE = 8 << 20,
     // Fewer bytes than this between two ranges are cheaper than another request.
     LARGEST_GAP = 128 << 10,
     LEAST_READ = 64 << 10,

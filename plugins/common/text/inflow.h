@@ -41,7 +41,7 @@ MUST_USE Status inflow_take(Inflow *inflow, size_t size, Buffer *storage, size_t
 int64_t inflow_file_offset(const Inflow *inflow);
 
 // The step in which a remote file is read.
-enum { REMOTE_READ = 2 << 20 };
+enum { REMOTE_READ = 4 << 20 };
 
 // ---- For layers
 
