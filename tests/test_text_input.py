@@ -3,9 +3,12 @@
 import bz2
 import gzip
 import io
+import lzma
 import random
+import zipfile
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from harness import query, query_error, run_query
 from text_files import Folder, column, names, source, types
@@ -68,6 +71,18 @@ def test_gzip_checksum(csv):
     data = bytearray(gzip.compress(b"a\n1\n"))
     data[-6] ^= 1
     assert "t.csv.gz" in csv.refuse(bytes(data), name="t.csv.gz")
+
+
+def test_other_formats_are_named(csv, ndjson):
+    archive, parquet = io.BytesIO(), io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as members:
+        members.writestr("a.csv", "a\n1\n")
+    pq.write_table(pa.table({"a": [1]}), parquet)
+    for folder in (csv, ndjson):
+        assert "ZIP" in folder.refuse(archive.getvalue())
+        assert "Parquet" in folder.refuse(parquet.getvalue())
+        assert "xz" in folder.refuse(lzma.compress(b"a\n1\n"))
+        assert "LZ4" in folder.refuse(pa.compress(b"a\n1\n", "lz4", asbytes=True))
 
 
 def test_empty_files(csv, ndjson):

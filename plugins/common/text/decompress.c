@@ -193,8 +193,26 @@ static Status decompress(Inflow *inflow, size_t wanted, Error *error) {
     return STATUS_OK;
 }
 
+// The first line of these might pass for a header.
+static Status refuse_other_formats(Str magic, Error *error) {
+    static const char *const kinds[][2] = {
+        {"PK\x03\x04", "a ZIP archive, such as an Excel workbook"},
+        {"\xD0\xCF\x11\xE0", "an old Office file, such as an Excel workbook"},
+        {"\xFD\x37zXZ", "compressed with xz, and only gzip, zstd and bzip2 are read"},
+        {"\x04\x22\x4D\x18", "compressed with LZ4, and only gzip, zstd and bzip2 are read"},
+        {"PAR1\x15", "Parquet"},
+    };
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        if (str_starts_with(magic, str_from(kinds[i][0]))) {
+            return FAIL(error, STATUS_BAD_DATA, "this is not text: it is %s", kinds[i][1]);
+        }
+    }
+    return STATUS_OK;
+}
+
 Status inflow_decompress(Inflow **inflow, Error *error) {
     TRY(inflow_fill(*inflow, MAGIC_BYTES, error));
+    TRY(refuse_other_formats(inflow_available(*inflow), error));
     for (const Codec *codec = codecs; codec < codecs + COUNT_OF(codecs); codec++) {
         if (codec->recognizes(inflow_available(*inflow))) {
             TRY(inflow_push(inflow, sizeof(Decompressor)));
