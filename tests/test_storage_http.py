@@ -115,6 +115,19 @@ def test_text_is_fetched_at_once_on_one_thread(web):
     assert query(text, "--threads", 1).rows == [[3 * ROWS, 3 * totals()[0][1]]]
 
 
+def test_the_names_in_braces_are_looked_up_at_once(web):
+    all_asked = threading.Barrier(20, timeout=60)
+
+    def answer(request):
+        if "{" in request.path:
+            return Reply(404)
+        all_asked.wait()
+        return ranged(request, SMALL)
+
+    text = source(web(answer).endpoint + "/part-{01..20}.csv", max_retries=0)
+    assert query(f"{text} | STATS SUM(n)", "--threads", 1).rows == [[20]]
+
+
 def test_neighbouring_columns_share_a_request(web):
     server = web(serving(encoded("parquet")))
     result = query(f"{source(server.endpoint + '/a.parquet')} | STATS SUM(id), SUM(noise)")

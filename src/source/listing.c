@@ -289,22 +289,49 @@ static Status walk_pattern(Walk *walk, Str base, Str pattern, Arena *arena, Obje
     return STATUS_OK;
 }
 
-static Status find_literal(Walk *walk, Str base, Str path, Arena *arena, ObjectList *files,
-                           bool *exists, Error *error) {
-    Store *store = walk->listing->store;
-    const char *location;
-    TRY_ALLOC(location = location_join(base, path, arena));
-    ObjectInfo info;
-    Status status = store->stat(store, location, arena, &info, exists, error);
+// Paths that are named outright.
+typedef struct {
+    Store *store;
+    Budget *budget;
+    ObjectList objects; // the location of one that does not exist becomes NULL
+} Lookups;
+
+static Status look_up(void *shared, size_t index, Error *error) {
+    Lookups *lookups = shared;
+    ObjectInfo *info = &lookups->objects.items[index];
+    const char *location = info->location;
+    Arena arena = {.budget = lookups->budget};
+    bool exists = false;
+    Status status = lookups->store->stat(lookups->store, location, &arena, info, &exists, error);
+    info->location = exists ? location : NULL;
     if (status) {
-        TRY_ALLOC(location = location_shown(location, arena));
-        return error_prefix(error, status, "%s", location);
+        const char *shown = location_shown(location, &arena);
+        status = shown ? error_prefix(error, status, "%s", shown) : STATUS_NO_MEMORY;
     }
-    if (!*exists) {
-        return STATUS_OK;
+    arena_free(&arena);
+    return status;
+}
+
+static Status find_literals(Walk *walk, Str base, const Str *paths, size_t count, Arena *arena,
+                            ObjectList *files, bool *exists, Error *error) {
+    Lookups lookups = {.store = walk->listing->store, .budget = arena->budget};
+    for (size_t i = 0; i < count; i++) {
+        ObjectInfo info = {0};
+        TRY_ALLOC(info.location = location_join(base, paths[i], arena));
+        TRY(LIST_PUSH(arena, &lookups.objects, info));
     }
-    return info.is_folder ? walk_pattern(walk, str_from(location), STR_EMPTY, arena, files, error)
-                          : LIST_PUSH(arena, files, info);
+    TRY(parallel_for(walk->listing->context, lookups.store->concurrency, count, look_up, &lookups,
+                     error));
+    for (size_t i = 0; i < lookups.objects.count; i++) {
+        ObjectInfo info = lookups.objects.items[i];
+        if (info.location) {
+            *exists = true;
+            TRY(info.is_folder
+                    ? walk_pattern(walk, str_from(info.location), STR_EMPTY, arena, files, error)
+                    : LIST_PUSH(arena, files, info));
+        }
+    }
+    return STATUS_OK;
 }
 
 static Status parse_exclusions(Walk *walk, Arena *arena, Error *error) {
@@ -332,18 +359,18 @@ static Status parse_exclusions(Walk *walk, Arena *arena, Error *error) {
 
 static Status find_alternatives(Walk *walk, Str base, Str pattern, Arena *arena, ObjectList *files,
                                 Error *error) {
-    StrList patterns = {0};
+    StrList patterns = {0}, paths = {0};
     TRY(glob_expand_braces(pattern, arena, &patterns, error));
     for (size_t i = 0; i < patterns.count; i++) {
         Str each = patterns.items[i];
-        bool exists;
         if (glob_literal_length(each) < each.length) {
             TRY(walk_pattern(walk, base, each, arena, files, error));
         } else if (!str_equal(each, pattern)) {
-            TRY(find_literal(walk, base, each, arena, files, &exists, error));
+            TRY(LIST_PUSH(arena, &paths, each));
         }
     }
-    return STATUS_OK;
+    bool exists = false;
+    return find_literals(walk, base, paths.items, paths.count, arena, files, &exists, error);
 }
 
 static int compare_locations(const void *a, const void *b) {
@@ -360,7 +387,7 @@ Status listing_find(const Listing *listing, Str base, Str pattern, Arena *arena,
     // A name such as `report [final].csv` means itself where it exists.
     bool exists = false;
     if (!memchr(pattern.data, '*', pattern.length)) {
-        TRY(find_literal(&walk, base, pattern, arena, files, &exists, error));
+        TRY(find_literals(&walk, base, &pattern, 1, arena, files, &exists, error));
     }
     if (!exists) {
         TRY(find_alternatives(&walk, base, pattern, arena, files, error));

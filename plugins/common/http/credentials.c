@@ -79,7 +79,7 @@ static void renew(CredentialCache *cache) {
     }
     int64_t left = cache->current.expires - now;
     cache->renew_at = now + MAX(MAX(left - RENEWAL_MARGIN_MILLIS, left / 2), LEAST_USE_MILLIS);
-    cache->is_known = true;
+    cache->is_known = cache->failure != STATUS_CANCELLED;
 }
 
 Status credential_cache_get(CredentialCache *cache, Credential *credential, Error *error) {

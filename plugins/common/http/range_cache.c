@@ -98,14 +98,24 @@ static Piece *insert_piece(RemoteObject *object, ByteRange range, bool is_specul
     return piece;
 }
 
+// Short reads that run on past a speculative piece get a longer one.
+static int64_t sequel_end(const Hold *hold, const Piece *previous, int64_t offset) {
+    if (!hold->speculates || !previous || !previous->is_speculative ||
+        end_of(previous->range) != offset) {
+        return offset;
+    }
+    return offset + MIN(MIN(previous->range.size * 4, LARGEST_PIECE), hold->object->size - offset);
+}
+
 // Holds pieces that cover `needed`. New ones may reach as far as `wanted`.
 static Status cover(Hold *hold, ByteRange needed, ByteRange wanted) {
     RemoteObject *object = hold->object;
     RemoteStore *store = object->store;
-    Piece *next = TAILQ_FIRST(&object->pieces);
+    Piece *next = TAILQ_FIRST(&object->pieces), *previous = NULL;
     int64_t free_from = wanted.offset;
     for (; next && end_of(next->range) <= needed.offset; next = TAILQ_NEXT(next, in_object)) {
         free_from = MAX(free_from, end_of(next->range));
+        previous = next;
     }
     for (int64_t at = needed.offset; at < end_of(needed); free_from = at) {
         Piece **pieces = (Piece **)memory_resize(store->context->budget, (void *)hold->pieces,
@@ -119,12 +129,13 @@ static Status cover(Hold *hold, ByteRange needed, ByteRange wanted) {
             }
             next = TAILQ_NEXT(next, in_object);
         } else {
-            int64_t size = MIN(end_of(wanted), next ? next->range.offset : INT64_MAX) - free_from;
+            int64_t end = MAX(end_of(wanted), sequel_end(hold, previous, free_from));
+            int64_t size = MIN(end, next ? next->range.offset : INT64_MAX) - free_from;
             int64_t parts = (size + LARGEST_PIECE - 1) / LARGEST_PIECE;
             ByteRange range = {free_from, (size + parts - 1) / parts};
             TRY_ALLOC(piece = insert_piece(object, range, hold->speculates, next));
         }
-        hold->pieces[hold->count++] = piece;
+        hold->pieces[hold->count++] = previous = piece;
         at = end_of(piece->range);
     }
     return STATUS_OK;
