@@ -281,3 +281,11 @@ def test_instance_credentials(minio, web):
     assert "anonymous" in query_error(source(ONE), env=env)
     assert not service.requests
     assert reads({**env, "AWS_EC2_METADATA_DISABLED": "false"})
+
+
+def test_a_delta_table_is_refused_in_a_tree_listing(minio):
+    minio.put({"delta/a.csv": b"a\n1\n", "delta/_delta_log/00000000000000000000.json": b"{}"})
+    text = source("s3://data/delta/**/*.csv", minio.options)
+    assert query(text).rows == [[1]]
+    minio.put({"delta/_delta_log/00000000000000000010.json": b"{}"})
+    assert "Delta Lake" in query_error(text)
