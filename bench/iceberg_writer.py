@@ -175,7 +175,8 @@ class TableWriter:
         name = self.new_name("data/{}.parquet")
         pq.write_table(rows.cast(schema), self.folder / name, compression="zstd", **options)
         columns = list(zip(ids, rows.columns, strict=True))
-        ends = [(key, pc.min_max(c)) for key, c in columns if c.null_count < len(c)]
+        bounded = [(k, c) for k, c in columns if c.type in TYPE_NAMES and c.null_count < len(c)]
+        ends = [(key, pc.min_max(c)) for key, c in bounded]
         return {
             **self.describe(name, content, len(rows), partition),
             "value_counts": [{"key": key, "value": len(rows)} for key in ids],

@@ -70,6 +70,25 @@ def test_other_folders_named_metadata_stay_plain(tmp_path):
     assert query(f'FROM "{tmp_path}"').rows == [[1]]
 
 
+def test_other_json_stays_plain_under_a_glob_or_a_format(tmp_path):
+    (tmp_path / "a.metadata.json").write_text('{"n": 1}\n')
+    assert query(f'FROM "{tmp_path}/*.metadata.json"').rows == [[1]]
+    assert query(source(f"{tmp_path}/a.metadata.json", format="ndjson")).rows == [[1]]
+    assert "set [format]" in query_error(f'FROM "{tmp_path}/a.metadata.json"')
+
+
+def test_a_default_in_a_struct_that_may_be_null_is_refused(tmp_path):
+    inner = pa.field("x", pa.int64(), metadata={"PARQUET:field_id": "2"})
+    table = TableWriter(tmp_path, ROWS.schema, version=3)
+    fields = [{"id": 2, "name": "x", "type": "long"}]
+    fields.append({"id": 3, "name": "y", "type": "int", "initial-default": 7})
+    table.metadata["schemas"][0]["fields"][0]["type"] = {"type": "struct", "fields": fields}
+    table.commit(table.data(pa.table({"n": pa.array([{"x": 1}], pa.struct([inner]))})))
+    assert query(f'FROM "{tmp_path}"').rows == [[1, 7]]
+    table.commit(table.data(pa.table({"n": pa.array([None], pa.struct([inner]))})))
+    assert "[n.y] has a default inside a struct" in query_error(f'FROM "{tmp_path}"')
+
+
 def test_version_1_may_inline_its_manifests(table):
     metadata = table.metadata
     metadata |= {"format-version": 1, "schema": metadata.pop("schemas")[0], "partition-spec": []}

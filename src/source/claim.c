@@ -13,6 +13,9 @@ static Status offer(Claim *claim, TableClue clue) {
 }
 
 Status claim_by_name(Claim *claim) {
+    if (!names_format(claim) && strchr(claim->location, '*')) {
+        return STATUS_OK;
+    }
     return offer(claim, names_format(claim) ? (TableClue){.format = str_from(claim->format)}
                                             : (TableClue){.file_name = str_from(claim->location)});
 }

@@ -107,7 +107,8 @@ Status table_interpret(Table *table, Error *error) {
     int64_t version = json_integer_at(table->metadata, "format-version", 0);
     if (version < 1) {
         return FAIL(error, STATUS_BAD_DATA,
-                    "this is no Iceberg metadata: it has no format version");
+                    "this is no Iceberg metadata: it has no format version; for a plain file, set "
+                    "[format]");
     }
     if (version > LATEST_FORMAT_VERSION) {
         return FAIL(error, STATUS_BAD_DATA, "Iceberg format version %" PRId64 " is not supported",
