@@ -153,6 +153,9 @@ static Status prepare_split(Split *self, Error *error) {
     return status;
 }
 
+// It holds a stream's first chunk, and all of most indexes and dictionaries.
+enum { STREAM_HEAD_SIZE = 320 << 10 };
+
 // For a few of the rows, the streams' own steps fetch less.
 static bool wants_most_rows(const StripeSplit *split, const Stripe *stripe, Demand demand) {
     int64_t rows = stripe->rows;
@@ -167,8 +170,10 @@ static Status prefetch_split(Split *self, Demand demand, Prefetch **prefetch, Er
     Stripe stripe;
     Status status = stripe_open(&stripe, split->scan->file, split->stripe, error);
     status = status ? status : prune_once(split, &stripe, error);
-    if (!status && wants_most_rows(split, &stripe, demand)) {
-        status = stripe_prefetch(&stripe, demand, prefetch, error);
+    bool wants_most = !status && wants_most_rows(split, &stripe, demand);
+    if (wants_most || (!status && !split->skipped_groups)) {
+        int64_t most = wants_most ? INT64_MAX : STREAM_HEAD_SIZE;
+        status = stripe_prefetch(&stripe, demand, most, prefetch, error);
     }
     stripe_close(&stripe);
     return status;

@@ -73,7 +73,8 @@ static void mark_nodes(const Layout *layout, const Node *node, bool *needed) {
     }
 }
 
-Status stripe_prefetch(Stripe *stripe, Demand demand, Prefetch **prefetch, Error *error) {
+Status stripe_prefetch(Stripe *stripe, Demand demand, int64_t most_per_stream, Prefetch **prefetch,
+                       Error *error) {
     const OrcFile *file = stripe->file;
     const Layout *layout = &file->layout;
     bool *needed;
@@ -85,6 +86,7 @@ Status stripe_prefetch(Stripe *stripe, Demand demand, Prefetch **prefetch, Error
     for (size_t id = 0; id < layout->node_count; id++) {
         for (size_t kind = 0; needed[id] && kind <= STREAM_ROW_INDEX; kind++) {
             ByteRange stream = stripe->columns[id].streams[kind];
+            stream.size = MIN(stream.size, most_per_stream);
             TRY(stream.size ? LIST_PUSH(&stripe->arena, &ranges, stream) : STATUS_OK);
         }
     }

@@ -34,7 +34,8 @@ MUST_USE Status stripe_index(Stripe *stripe, const Node *node, const StoredIndex
                              Error *error);
 
 // Starts to fetch the streams of the demanded columns, and their indexes.
-MUST_USE Status stripe_prefetch(Stripe *stripe, Demand demand, Prefetch **prefetch, Error *error);
+MUST_USE Status stripe_prefetch(Stripe *stripe, Demand demand, int64_t most_per_stream,
+                                Prefetch **prefetch, Error *error);
 
 // Puts the column and the stripe before the message of a failure.
 Status stripe_blame(const Stripe *stripe, uint32_t column, Status status, Error *error);
