@@ -207,6 +207,13 @@ def test_the_usual_words_for_null(csv, word, rows):
     assert column(csv.read("n,d,s\n" + nulls + values, "| KEEP n", null_value="-")) == [word, "1.5"]
 
 
+@pytest.mark.parametrize("amount", ["$1,234.50", "12,5 €", "7%"])
+def test_amounts_with_a_unit_are_pointed_out(csv, amount):
+    result = csv.read(f"a;b\n{amount};$HOME\n")
+    assert result.rows == [[amount, "$HOME"]]
+    assert len(result.warnings) == 1 and "column [a] is read as text" in result.warnings[0]
+
+
 def test_dates_as_day_numbers(csv):
     text = "id,Order Date\n45322,45322.5\n"
     (warning,) = csv.read(text).warnings

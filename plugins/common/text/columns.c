@@ -61,6 +61,7 @@ Status column_set_merge(ColumnSet *set, const ColumnSet *other, Error *error) {
         evidence->readings &= from->evidence.readings;
         if (!evidence->has_value) {
             evidence->may_count_days = from->evidence.may_count_days;
+            evidence->has_unit = from->evidence.has_unit;
         }
         evidence->has_value |= from->evidence.has_value;
         evidence->has_blank |= from->evidence.has_blank;

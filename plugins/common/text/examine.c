@@ -93,6 +93,20 @@ static bool may_count_days(Str text) {
     return parse_double(text, &days) && days >= DAY_OF_1970 && days < DAY_OF_2050;
 }
 
+static bool is_number_with_unit(Str text, const ValueRules *rules) {
+    static const char *const signs[] = {"$", "\u20AC", "\u00A3", "\u00A5", "%"};
+    for (size_t i = 0; i < COUNT_OF(signs); i++) {
+        Str sign = str_from(signs[i]);
+        bool leads = str_starts_with(text, sign);
+        if (leads || str_ends_with(text, sign)) {
+            size_t start = leads ? sign.length : 0;
+            Str number = str_trim(str_slice(text, start, start + text.length - sign.length));
+            return number.length && readings_of(number, false, READS_NUMBER, rules);
+        }
+    }
+    return false;
+}
+
 static void examine_text(const Cells *cells, uint32_t position, const ValueRules *rules,
                          Evidence *evidence) {
     Str text = rules->is_table ? str_trim(cells->texts[position]) : cells->texts[position];
@@ -102,6 +116,7 @@ static void examine_text(const Cells *cells, uint32_t position, const ValueRules
     }
     if (rules->is_table && !evidence->has_value) {
         evidence->may_count_days = may_count_days(text);
+        evidence->has_unit = is_number_with_unit(text, rules);
     }
     bool quoted = cells->quoted && cells->quoted[position];
     evidence->has_value = true;

@@ -72,6 +72,10 @@ static Status describe_doubt(TextSource *self, TextColumn *column) {
                 "is read as text because it holds [%s]; set \"null_value\", or declare its type",
                 column->evidence.intruder));
     }
+    if (!column->doubt && column->evidence.has_unit && !column->is_declared) {
+        column->doubt = "is read as text, and sorts as text, because of its currency or percent "
+                        "signs; REPLACE and TO_DOUBLE make numbers of it";
+    }
     if (!column->doubt && column->evidence.may_count_days && !column->is_declared &&
         type_in(column->reading.type, TYPES_NUMERIC) && is_named_as_date(column->name)) {
         column->doubt = "is read as numbers; if they are a spreadsheet's dates, "
