@@ -235,7 +235,11 @@ static Status discover_resource(Discovery *discovery, Str resource, Error *error
     if (whole) {
         return discover_item(discovery, resource, error);
     }
-    for (Str item; glob_split_list(&resource, &item);) {
+    for (Str item, more; glob_split_list(&resource, &item);) {
+        while (resource.data && location_ends_outside_path(str_trim(item)) &&
+               !location_scheme(str_trim(resource)).length && glob_split_list(&resource, &more)) {
+            item.length += 1 + more.length;
+        }
         TRY(discover_item(discovery, str_trim(item), error));
     }
     return STATUS_OK;

@@ -363,7 +363,7 @@ static Status find_alternatives(Walk *walk, Str base, Str pattern, Arena *arena,
     TRY(glob_expand_braces(pattern, arena, &patterns, error));
     for (size_t i = 0; i < patterns.count; i++) {
         Str each = patterns.items[i];
-        if (glob_literal_length(each) < each.length) {
+        if (glob_literal_length(each) < location_without_query(each).length) {
             TRY(walk_pattern(walk, base, each, arena, files, error));
         } else if (!str_equal(each, pattern)) {
             TRY(LIST_PUSH(arena, &paths, each));
@@ -386,12 +386,16 @@ Status listing_find(const Listing *listing, Str base, Str pattern, Arena *arena,
     size_t first = files->count;
     // A name such as `report [final].csv` means itself where it exists.
     bool exists = false;
-    if (!memchr(pattern.data, '*', pattern.length)) {
-        TRY(find_literals(&walk, base, &pattern, 1, arena, files, &exists, error));
+    Status literal = STATUS_OK;
+    if (!memchr(pattern.data, '*', location_without_query(pattern).length)) {
+        literal = find_literals(&walk, base, &pattern, 1, arena, files, &exists, error);
     }
+    // Many servers deny a name that they lack, as they will one that still has its braces.
+    TRY(literal == STATUS_IO && !exists ? STATUS_OK : literal);
     if (!exists) {
         TRY(find_alternatives(&walk, base, pattern, arena, files, error));
     }
+    TRY(files->count == first ? literal : STATUS_OK);
     if (files->count > first) {
         qsort(files->items + first, files->count - first, sizeof(ObjectInfo), compare_locations);
     }

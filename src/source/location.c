@@ -15,6 +15,25 @@ Str location_scheme(Str location) {
     return str_slice(location, 0, is_url ? length : 0);
 }
 
+static bool is_web_address(Str location) {
+    Str scheme = location_scheme(location);
+    return str_is(scheme, "http") || str_is(scheme, "https");
+}
+
+Str location_without_query(Str location) {
+    size_t length = is_web_address(location) ? 0 : location.length;
+    while (length < location.length && !strchr("?#", location.data[length])) {
+        length++;
+    }
+    return str_slice(location, 0, length);
+}
+
+bool location_ends_outside_path(Str location) {
+    size_t host = location_scheme(location).length + strlen("://");
+    return is_web_address(location) && (location_without_query(location).length < location.length ||
+                                        !memchr(location.data + host, '/', location.length - host));
+}
+
 Str location_name(Str location) {
     const char *slash = memrchr(location.data, '/', location.length);
     return str_slice(location, slash ? (size_t)(slash - location.data) + 1 : 0, location.length);
@@ -69,7 +88,9 @@ const char *location_shown(const char *location, Arena *arena) {
     }
     const char *host = location + scheme.length + strlen("://");
     const char *at = memrchr(host, '@', strcspn(host, "/?"));
-    host = at ? at + 1 : host;
-    size_t length = str_starts_with(scheme, STR("http")) ? strcspn(host, "?#") : strlen(host);
-    return arena_printf(arena, "%.*s://%.*s", STR_ARGS(scheme), (int)length, host);
+    // In Azure's addresses, what stands there is the container.
+    bool is_login = at && (is_web_address(text) || memchr(host, ':', (size_t)(at - host)));
+    const char *shown =
+        arena_printf(arena, "%.*s://%s", STR_ARGS(scheme), is_login ? at + 1 : host);
+    return shown ? arena_c_string(arena, location_without_query(str_from(shown))) : NULL;
 }

@@ -6,6 +6,12 @@
 // What stands before "://"; empty for a plain path.
 Str location_scheme(Str location);
 
+// Without the query and fragment of a web address. Any other location is whole.
+Str location_without_query(Str location);
+
+// Whether a comma after it would belong to the login or the query of a web address.
+bool location_ends_outside_path(Str location);
+
 // The last segment, and what precedes its slash.
 Str location_name(Str location);
 Str location_folder(Str location);
