@@ -46,6 +46,8 @@ demo: all
 test: all servers $(VENV)/tests.installed
 	ESQLAKE=build/esqlake $(PYTEST) $(TESTS)
 
+# The leak checker guesses where a plugin's thread-local storage lies, and crashes on a wrong guess.
+test-asan: export ASAN_OPTIONS = intercept_tls_get_addr=0
 test-asan: asan servers $(VENV)/tests.installed
 	ESQLAKE=build-asan/esqlake $(PYTEST) $(TESTS)
 
