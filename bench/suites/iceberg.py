@@ -1,6 +1,7 @@
 """An Iceberg table in an object store, where each request takes 30 ms longer."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from bench.model import Query, Suite
@@ -14,7 +15,16 @@ def totals(row_filter: str) -> Callable[[Any], Any]:
     return run
 
 
-# On the whole table, DuckDB and pyiceberg take minutes, so only Polars runs there.
+# DuckDB is left out of this one, and Polars where there are deletes: on one day of the hundred
+# they are already behind the others, and on all of them they would take minutes.
+WHOLE = Query(
+    "whole",
+    "FROM $sales | STATS total = SUM(amount) BY product",
+    "SELECT sum(amount) AS total, product FROM $sales GROUP BY product",
+    duckdb=None,
+    pyiceberg=totals("true"),
+)
+
 SUITE = Suite(
     "iceberg",
     "5M sales in 5,000 files by day, in MinIO behind a proxy that adds 30 ms a request.",
@@ -37,12 +47,8 @@ SUITE = Suite(
             "SELECT sum(amount) AS total, product FROM $sales WHERE id = 3141592 GROUP BY product",
             pyiceberg=totals("id = 3141592"),
         ),
-        Query(
-            "whole",
-            "FROM $sales | STATS total = SUM(amount) BY product",
-            "SELECT sum(amount) AS total, product FROM $sales GROUP BY product",
-            duckdb=None,
-        ),
+        replace(WHOLE, layouts=("iceberg",)),
+        replace(WHOLE, layouts=("iceberg-deletes",), polars=None),
     ],
     peers=("duckdb httpfs", "polars", "pyiceberg"),
     goal=2,
