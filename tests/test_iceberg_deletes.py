@@ -157,6 +157,13 @@ def test_a_deleted_null_stays_deleted(tmp_path):
     assert query(f'FROM "{tmp_path}" | KEEP id').rows == [[2]]
 
 
+def test_an_empty_delete_file_deletes_nothing(tmp_path):
+    table = TableWriter(tmp_path, SCHEMA)
+    table.commit(table.data(keys(id=[1])))
+    table.commit(table.equality_deletes(keys(id=[])))
+    assert query(f'FROM "{tmp_path}" | KEEP id').rows == [[1]]
+
+
 def test_in_one_commit_only_positions_delete(tmp_path):
     table = TableWriter(tmp_path, SCHEMA)
     file = table.data(keys(id=[1, 2, 3]))

@@ -111,8 +111,24 @@ static ALWAYS_INLINE Slot *find_slot(const KeySet *set, const Vector *const *key
 void key_set_apply(const KeySet *set, const Vector *const *keys, uint32_t rows, int64_t sequence,
                    uint8_t *alive) {
     uint32_t hashes[PAGE_ROWS];
+    if (!set->key_count) {
+        return;
+    }
     hash_rows(set, keys, rows, hashes);
+    // Most rows meet an empty slot. Finding those takes no branch, so the cache misses overlap.
+    uint32_t suspects[PAGE_ROWS], count = 0;
     for (uint32_t row = 0; row < rows; row++) {
+        suspects[count] = row;
+        count += set->slots[hashes[row] & (set->slot_count - 1)].key != 0;
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        const Slot *first = &set->slots[hashes[suspects[i]] & (set->slot_count - 1)];
+        if (first->hash == hashes[suspects[i]]) {
+            __builtin_prefetch(key_in(set, first));
+        }
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t row = suspects[i];
         const Slot *slot = find_slot(set, keys, row, hashes[row]);
         if (slot->key && key_in(set, slot)->sequence > sequence) {
             alive[row] = 0;
