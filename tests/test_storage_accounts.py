@@ -71,6 +71,17 @@ def test_azure_refusals_show_no_secret(azure, options, cause):
     assert cause in message and "sesame" not in message
 
 
+def test_azure_addresses_choose_their_cloud_and_account(web):
+    server = web(lambda request: ranged(request, b"n\n1\n"))
+    text = "DefaultEndpointsProtocol=http;AccountName=mine;SharedAccessSignature=sig=x"
+    env = {**os.environ, "http_proxy": server.endpoint}
+    location = "abfss://data@mine.dfs.cloud.localhost/a.csv"
+    assert total(location, {"connection_string": text}, env=env) == 1
+    assert server.requests[0].headers["host"] == "mine.blob.cloud.localhost"
+    other = source(location.replace("mine", "other"), connection_string=text)
+    assert "not for the account [other]" in query_error(other, env=env)
+
+
 def test_azure_listings_are_paged(azure, web):
     upstream = Upstream(azure.port)
 

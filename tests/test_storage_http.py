@@ -74,6 +74,14 @@ def test_a_missing_file_is_named(web):
     assert "wildcards" in query_error(source(url.replace("a.csv", "*.csv")))
 
 
+def test_a_sign_in_page_is_not_data(web):
+    html = {"content-type": "text/html; charset=utf-8"}
+    for padding in (0, 1 << 20):
+        page = Reply(200, b"\n<!DOCTYPE html>\n<p>Sign in</p>\n" + b" " * padding, html)
+        assert "a web page" in query_error(source(web(lambda _, p=page: p).endpoint + "/a.csv"))
+    assert query(source(web(lambda _: Reply(200, SMALL, html)).endpoint + "/a.csv")).rows == [[1]]
+
+
 # ---- Read-ahead
 
 

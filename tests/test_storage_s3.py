@@ -137,6 +137,37 @@ def test_a_broken_listing_is_never_a_short_one(web, second, cause):
     assert cause in query_error(listing(web, {None: page(["p/a.csv"], "1"), "1": second}))
 
 
+@pytest.mark.parametrize("pattern", ["t.csv", "t.csv/**", "t*", "t.csv/*"])
+def test_an_empty_object_with_children_is_a_folder(web, pattern):
+    """MinIO keeps no such objects, but Amazon does."""
+    objects = dict.fromkeys(["t.csv", "t.csv/y=1"], b"")
+    objects |= dict.fromkeys(["t.csv/y=1-/a.csv", "t.csv/y=1/a.csv"], b"n\n1\n")
+
+    def answer(request):
+        if "prefix" not in request.query:
+            return ranged(request, objects[request.path.removeprefix("/data/")])
+        prefix, entries = request.query["prefix"], set()
+        for key in filter(lambda key: key.startswith(prefix), objects):
+            end = key.find("/", len(prefix)) + 1 if "delimiter" in request.query else 0
+            entries.add(
+                f"<CommonPrefixes><Prefix>{key[:end]}</Prefix></CommonPrefixes>"
+                if end
+                else f"<Contents><Key>{key}</Key><Size>{len(objects[key])}</Size></Contents>"
+            )
+        return Reply(200, f"<ListBucketResult>{''.join(entries)}</ListBucketResult>".encode())
+
+    text = source(f"s3://data/{pattern}", endpoint=web(answer).endpoint)
+    assert query(f"{text} | STATS SUM(n)").rows == [[2]]
+
+
+def test_a_folder_is_read_with_rights_only_to_what_is_in_it(minio, web):
+    upstream = Upstream(minio.port)
+    proxy = web(lambda r: Reply(403) if r.path in ("/data/s3", "/data/no") else upstream.fetch(r))
+    options = {**minio.options, "endpoint": proxy.endpoint}
+    assert query(f"{source('s3://data/s3', options)} | {TOTALS}").rows == totals()
+    assert "HTTP 403" in query_error(source("s3://data/no", options))
+
+
 def test_more_objects_than_a_page_holds_are_opened_at_once(minio, web):
     upstream, all_asked = Upstream(minio.port), threading.Barrier(64, timeout=60)
     arrivals = itertools.count()

@@ -131,7 +131,7 @@ static Status cover(Hold *hold, ByteRange needed, ByteRange wanted) {
         } else {
             int64_t end = MAX(end_of(wanted), sequel_end(hold, previous, free_from));
             int64_t size = MIN(end, next ? next->range.offset : INT64_MAX) - free_from;
-            int64_t parts = (size + LARGEST_PIECE - 1) / LARGEST_PIECE;
+            int64_t parts = MAX((size + LARGEST_PIECE - 1) / LARGEST_PIECE, 1);
             ByteRange range = {free_from, (size + parts - 1) / parts};
             TRY_ALLOC(piece = insert_piece(object, range, hold->speculates, next));
         }

@@ -19,6 +19,7 @@ typedef struct {
     Str version;      // empty until a listing or a reply tells; under the store's lock
     PieceList pieces; // by offset, never overlapping; under the store's lock
     TempFile *copy;   // all of it, where the server has no ranges
+    bool is_denied;   // its first request was
 } RemoteObject;
 
 struct RemoteStore {
@@ -27,10 +28,11 @@ struct RemoteStore {
     HttpClient *client;
     Service *service;
     Options options;
+    atomic_bool denies_listing;
 
     pthread_mutex_t lock;
     Arena arena;
-    Arena copies; // freed after the client, which may still be writing to one
+    Arena copies;   // freed after the client, which may still be writing to one
     PieceList idle; // that nobody holds, oldest first
     size_t idle_bytes;
 };

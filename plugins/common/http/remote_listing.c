@@ -1,4 +1,6 @@
 // Follows a listing through its pages.
+#include <stdlib.h>
+
 #include "common/http/remote.h"
 
 static Status fetch_page(RemoteStore *store, const PageQuery *query, Arena *arena,
@@ -13,6 +15,9 @@ static Status fetch_page(RemoteStore *store, const PageQuery *query, Arena *aren
     } while (recoveries++ < MAX_RECOVERIES && remote_recover(store, &response));
     *page = (ListingPage){0};
     if (response.status != 200) {
+        // Azure hides a container from those who may only read its blobs.
+        store->denies_listing =
+            response.status == 401 || response.status == 403 || response.status == 404;
         return remote_fail(store, &response, error);
     }
     TRY(service->parse_page(response.body, arena, page, error));
@@ -35,7 +40,8 @@ static Status lister_init(Lister *lister, const char *folder, Str prefix) {
     ObjectName name = object_name(folder);
     const char *slash = !name.key.length || str_ends_with(name.key, STR("/")) ? "" : "/";
     lister->query.bucket = name.bucket;
-    lister->bucket_location = (Str){folder, (size_t)(name.bucket.data - folder) + name.bucket.length};
+    lister->bucket_location =
+        (Str){folder, (size_t)(name.bucket.data - folder) + name.bucket.length};
     lister->folder_length = name.key.length + strlen(slash);
     TRY_ALLOC(lister->query.prefix = arena_printf(lister->arena, "%.*s%s%.*s", STR_ARGS(name.key),
                                                   slash, STR_ARGS(prefix)));
@@ -61,7 +67,8 @@ static Status add_entry(const Lister *lister, const PageEntry *entry, ObjectList
         return FAIL(error, STATUS_IO, "the server's listing has a malformed entry");
     }
     // Such an object only marks a folder.
-    if (key.length == lister->folder_length || (!entry->is_folder && str_ends_with(key, STR("/")))) {
+    if (key.length == lister->folder_length ||
+        (!entry->is_folder && str_ends_with(key, STR("/")))) {
         return STATUS_OK;
     }
     // Without its slash, a folder that has no name would be taken for its parent.
@@ -89,6 +96,36 @@ static bool reaches_deeper(const Lister *lister, const ListingPage *page) {
     return false;
 }
 
+// A slash comes first, so that what is in a folder directly follows the folder's name.
+static int compare_paths(const void *left, const void *right) {
+    const ObjectInfo *first = left, *second = right;
+    const unsigned char *a = (const unsigned char *)first->location;
+    const unsigned char *b = (const unsigned char *)second->location;
+    for (; *a && *a == *b; a++, b++) {
+    }
+    int order = COMPARE(*a == '/' ? 1 : *a * 2, *b == '/' ? 1 : *b * 2);
+    return order ? order : first->is_folder - second->is_folder;
+}
+
+// An empty object with the name of a folder only marks it.
+static void drop_markers(ObjectList *objects, size_t first) {
+    if (objects->count - first < 2) {
+        return;
+    }
+    ObjectInfo *items = objects->items;
+    qsort(items + first, objects->count - first, sizeof *items, compare_paths);
+    size_t kept = first;
+    for (size_t i = first; i < objects->count; i++) {
+        Str name = str_from(items[i].location);
+        const char *next = i + 1 < objects->count ? items[i + 1].location : "";
+        bool is_marker = !items[i].is_folder && items[i].size == 0 &&
+                         str_starts_with(str_from(next), name) && strchr("/", next[name.length]);
+        items[kept] = items[i];
+        kept += !is_marker;
+    }
+    objects->count = kept;
+}
+
 static Status list_pages(Lister *lister, ObjectList *objects, bool *listed, Error *error) {
     size_t first = objects->count;
     do {
@@ -104,6 +141,7 @@ static Status list_pages(Lister *lister, ObjectList *objects, bool *listed, Erro
             TRY(add_entry(lister, &page.entries.items[i], objects, error));
         }
     } while (lister->query.token);
+    drop_markers(objects, first);
     return STATUS_OK;
 }
 

@@ -105,10 +105,11 @@ static bool locate_body(const HttpResponse *response, int64_t *offset, int64_t *
         return !response->is_cut;
     }
     Str rest = http_header(response, "content-range"), unit, first_text, last_text;
-    return !response->is_cut && str_split(&rest, ' ', &unit) && str_split(&rest, '-', &first_text) &&
-           str_split(&rest, '/', &last_text) && parse_int64(first_text, offset) &&
-           parse_int64(last_text, &last) && rest.data && parse_int64(rest, total) &&
-           *offset <= last && last < *total && last - *offset == size - 1;
+    return !response->is_cut && str_split(&rest, ' ', &unit) &&
+           str_split(&rest, '-', &first_text) && str_split(&rest, '/', &last_text) &&
+           parse_int64(first_text, offset) && parse_int64(last_text, &last) && rest.data &&
+           parse_int64(rest, total) && *offset <= last && last < *total &&
+           last - *offset == size - 1;
 }
 
 static void spell_range(ByteRange range, char *text) {
@@ -144,7 +145,8 @@ Status object_finish(RemoteObject *object, ByteRange range, HttpCall **call, Str
                     total, object->size);
     }
     if (!is_sound || offset != range.offset || (int64_t)response.body.length != range.size) {
-        return FAIL(error, STATUS_IO, "the server sent other bytes than those asked for (%s)", text);
+        return FAIL(error, STATUS_IO, "the server sent other bytes than those asked for (%s)",
+                    text);
     }
     *bytes = response.body;
     return STATUS_OK;
@@ -202,6 +204,24 @@ static Status first_reply(RemoteObject *object, HttpCall **call, HttpResponse *r
     return STATUS_OK;
 }
 
+// Such as a sign-in page, which would otherwise be read as rows of text.
+static Status refuse_web_page(RemoteObject *object, const HttpResponse *response, Error *error) {
+    if (object->store->service->request_page ||
+        !str_starts_with(http_header(response, "content-type"), STR("text/html"))) {
+        return STATUS_OK;
+    }
+    char start[256];
+    Str text = response->body;
+    if (object->copy && object->copy->size) {
+        text = (Str){start, MIN(object->copy->size, sizeof start)};
+        TRY(temp_file_read(object->copy, 0, text.length, start, error));
+    }
+    text = str_trim(text);
+    return str_starts_with(text, STR("<")) || str_ends_with(text, STR("</html>"))
+               ? FAIL(error, STATUS_IO, "the server sent a web page instead of the file")
+               : STATUS_OK;
+}
+
 static Status probe(RemoteObject *object, HttpCall **call, bool *exists, Error *error) {
     HttpResponse response = {0};
     TRY(first_reply(object, call, &response, error));
@@ -212,8 +232,10 @@ static Status probe(RemoteObject *object, HttpCall **call, bool *exists, Error *
         return STATUS_OK;
     }
     if (response.status != 200 && (response.status != 206 || object->copy)) {
+        object->is_denied = response.status == 403;
         return remote_fail(object->store, &response, error);
     }
+    TRY(refuse_web_page(object, &response, error));
     TRY(pin_version(object, &response, error));
     object->modified = http_parse_time(http_header(&response, "last-modified"));
     if (object->copy) {

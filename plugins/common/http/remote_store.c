@@ -38,10 +38,10 @@ static void file_close(InputFile *self) {
 static Status find_object(RemoteStore *store, ObjectInfo *info, bool *exists, Error *error) {
     RemoteObject *object;
     TRY(object_create(store, info, STR_EMPTY, &object));
+    info->record = object;
     TRY(object_probe(object, exists, error));
     info->size = object->size;
     info->modified = object->modified;
-    info->record = object;
     return STATUS_OK;
 }
 
@@ -51,16 +51,35 @@ static Status store_stat(Store *self, const char *location, Arena *arena, Object
     *info = (ObjectInfo){0};
     *exists = false;
     TRY_ALLOC(info->location = arena_c_string(arena, str_from(location)));
-    Str key = object_name(location).key;
-    bool has_folders = store->service->request_page;
-    if (!has_folders || (key.length && !str_ends_with(key, STR("/")))) {
-        TRY(find_object(store, info, exists, error));
+    if (!store->service->request_page) {
+        return find_object(store, info, exists, error);
     }
-    if (*exists || !has_folders) {
+    ObjectInfo folder = {.location = info->location, .is_folder = true};
+    Str key = object_name(location).key;
+    bool may_be_object = key.length && !str_ends_with(key, STR("/"));
+    Status status = may_be_object ? find_object(store, info, exists, error) : STATUS_OK;
+    if (!status && !*exists) {
+        *info = folder;
+        return remote_has_folder(store, location, exists, error);
+    }
+    // Some tools mark a folder with an empty object, and rights may cover only what is in it.
+    const RemoteObject *object = info->record;
+    bool may_be_folder = status ? object && object->is_denied : info->size == 0;
+    bool is_folder = false;
+    if (may_be_folder) {
+        Error listing_error;
+        Status listed = remote_has_folder(store, location, &is_folder, &listing_error);
+        // Without the right to list, the object's own answer stands.
+        if (listed && !status && !store->denies_listing) {
+            return FAIL(error, listed, "%s", listing_error.message);
+        }
+    }
+    if (is_folder) {
+        *info = folder;
+        *exists = true;
         return STATUS_OK;
     }
-    *info = (ObjectInfo){.location = info->location, .is_folder = true};
-    return remote_has_folder(store, location, exists, error);
+    return status;
 }
 
 static Status store_list(Store *self, const char *folder, Str prefix, Arena *arena,

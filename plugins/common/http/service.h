@@ -29,7 +29,8 @@ typedef struct {
     Str version;
 } PageEntry;
 
-#define PAGE_ENTRY_UNKNOWN ((PageEntry){.key = STR_EMPTY, .size = COUNT_UNKNOWN, .version = STR_EMPTY})
+#define PAGE_ENTRY_UNKNOWN \
+    ((PageEntry){.key = STR_EMPTY, .size = COUNT_UNKNOWN, .version = STR_EMPTY})
 
 typedef struct {
     LIST(PageEntry) entries;

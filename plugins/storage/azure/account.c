@@ -55,6 +55,10 @@ static Status read_settings(const Options *options, const char *name, Arena *are
         settings->key = setting_find(NULL, NULL, "AZURE_STORAGE_KEY");
         settings->sas = setting_find(NULL, NULL, "AZURE_STORAGE_SAS_TOKEN");
     }
+    if (!is_ambient && name && settings->name && strcmp(name, settings->name) != 0) {
+        return FAIL(error, STATUS_BAD_QUERY, "the connection string is not for the account [%s]",
+                    name);
+    }
     settings->name = either(settings->name, setting_find(NULL, NULL, "AZURE_STORAGE_ACCOUNT"));
     if (is_ambient && name && settings->name && strcmp(name, settings->name) != 0) {
         *settings = (Settings){0};
@@ -85,8 +89,13 @@ Status account_find(const char *location, const Options *options, Arena *arena, 
     const char *name = setting_find(options, "account", NULL);
     // Hadoop's form is container@account.blob.core.windows.net.
     Str host = object_name(location).bucket, part;
+    const char *suffix = NULL;
     if (str_split(&host, '@', &part) && str_split(&host, '.', &part)) {
         TRY_ALLOC(name = arena_c_string(arena, part));
+        if (str_split(&host, '.', &part) && host.data) {
+            TRY(name_check(host, "a cloud", error));
+            TRY_ALLOC(suffix = arena_c_string(arena, host));
+        }
     }
     Settings settings = {0};
     int is_anonymous = false;
@@ -99,9 +108,9 @@ Status account_find(const char *location, const Options *options, Arena *arena, 
     }
     if (!account->endpoint) {
         TRY(name_check(str_from(account->name), "an account", error));
-        TRY_ALLOC(account->endpoint =
-                      arena_printf(arena, "%s://%s.blob.%s", either(settings.protocol, "https"),
-                                   account->name, either(settings.suffix, "core.windows.net")));
+        TRY_ALLOC(account->endpoint = arena_printf(
+                      arena, "%s://%s.blob.%s", either(settings.protocol, "https"), account->name,
+                      either(suffix, either(settings.suffix, "core.windows.net"))));
     }
     return endpoint_parse(&account->endpoint, arena, error);
 }

@@ -62,7 +62,8 @@ static Status make_request(const Account *account, ObjectName name, const Option
     for (const Option *each = parameters; each->key; each++) {
         if (each->value && *each->value) {
             TRY(url_add_parameter(&query, each->key, each->value, arena));
-            TRY_ALLOC(resource = arena_printf(arena, "%s\n%s:%s", resource, each->key, each->value));
+            TRY_ALLOC(resource =
+                          arena_printf(arena, "%s\n%s:%s", resource, each->key, each->value));
         }
     }
     TRY_ALLOC(request->url = arena_printf(arena, "%s%s%s", address, *query ? "?" : "", query));
@@ -80,8 +81,12 @@ static Status request_object(Service *self, const char *location, const char *ra
 static Status request_page(Service *self, const PageQuery *page, Arena *arena, HttpRequest *request,
                            Error *error) {
     const Option parameters[] = {
-        {"comp", "list"},         {"delimiter", page->delimiter}, {"marker", page->token},
-        {"maxresults", page->limit}, {"prefix", page->prefix},    {"restype", "container"},
+        {"comp", "list"},
+        {"delimiter", page->delimiter},
+        {"marker", page->token},
+        {"maxresults", page->limit},
+        {"prefix", page->prefix},
+        {"restype", "container"},
         {0},
     };
     return make_request(&((Azure *)self)->account, (ObjectName){page->bucket, STR_EMPTY},
@@ -124,7 +129,8 @@ static Status visit_page(void *state, Str path, Str text, UNUSED Error *error) {
     } else if (str_is(path, "/Blobs/Blob/Properties/ResourceType")) {
         entry->is_folder = str_is(text, "directory");
     } else if (str_is(path, "/Blobs/Blob")) {
-        TRY(entry->is_folder ? STATUS_OK : LIST_PUSH(parser->arena, &parser->page->entries, *entry));
+        TRY(entry->is_folder ? STATUS_OK
+                             : LIST_PUSH(parser->arena, &parser->page->entries, *entry));
         *entry = PAGE_ENTRY_UNKNOWN;
     } else if (str_is(path, "/Blobs/BlobPrefix/Name")) {
         TRY(arena_copy_str(parser->arena, text, &text));

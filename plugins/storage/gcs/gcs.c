@@ -15,10 +15,9 @@ static Status make_request(Gcs *gcs, Str bucket, const char *object, const char 
                            Arena *arena, HttpRequest *request, Error *error) {
     TRY(name_check(bucket, "a bucket", error));
     TRY(url_add_parameter(&query, "userProject", gcs->project, arena));
-    TRY_ALLOC(request->url =
-                  arena_printf(arena, "%s%s/storage/v1/b/%.*s/o%s%s?%s", gcs->endpoint,
-                               *object ? "/download" : "", STR_ARGS(bucket), *object ? "/" : "",
-                               object, query));
+    TRY_ALLOC(request->url = arena_printf(arena, "%s%s/storage/v1/b/%.*s/o%s%s?%s", gcs->endpoint,
+                                          *object ? "/download" : "", STR_ARGS(bucket),
+                                          *object ? "/" : "", object, query));
     Credential credential;
     TRY(credential_cache_get(&gcs->credentials, &credential, error));
     if (!credential.token) {

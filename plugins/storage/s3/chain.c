@@ -99,7 +99,8 @@ static Status from_profile(const Chain *chain, const char *name, const Options *
         return from_profile_keys(chain, profile, arena, credential, error);
     }
     if (depth == LONGEST_ROLE_CHAIN) {
-        return FAIL(error, STATUS_BAD_QUERY, "the source_profile settings of [%s] form a loop", name);
+        return FAIL(error, STATUS_BAD_QUERY, "the source_profile settings of [%s] form a loop",
+                    name);
     }
     const char *source = setting_find(profile, "source_profile", NULL);
     const char *origin = setting_find(profile, "credential_source", NULL);
@@ -108,8 +109,9 @@ static Status from_profile(const Chain *chain, const char *name, const Options *
         TRY(require_profile(source, false, arena, &settings, error));
         TRY(from_profile(chain, source, &settings, depth + 1, arena, credential, error));
     } else if (origin) {
-        TRY(str_is(str_from(origin), "Environment") ? from_environment(credential, error)
-                                                    : from_machine(chain, arena, credential, error));
+        TRY(str_is(str_from(origin), "Environment")
+                ? from_environment(credential, error)
+                : from_machine(chain, arena, credential, error));
     }
     return issue_from_role(&chain->issuing, role, arena, credential, error);
 }
@@ -121,7 +123,8 @@ static Status from_anywhere(const Chain *chain, Arena *arena, Credential *creden
     // A profile that the query names comes before the environment.
     if (!setting_find(chain->options, "profile", NULL)) {
         TRY(from_environment(credential, error));
-        TRY(credential->key_id ? STATUS_OK : from_web_identity(chain, NULL, arena, credential, error));
+        TRY(credential->key_id ? STATUS_OK
+                               : from_web_identity(chain, NULL, arena, credential, error));
     }
     if (!credential->key_id) {
         TRY(from_profile(chain, chain->profile_name, &chain->profile, 0, arena, credential, error));

@@ -81,7 +81,8 @@ static Status run_process(const Context *context, const char *command, char *out
     posix_spawn_file_actions_init(&actions);
     char *const arguments[] = {"sh", "-c", (char *)command, NULL};
     int problem = posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-    problem = problem ? problem : posix_spawn(&child, "/bin/sh", &actions, NULL, arguments, environ);
+    problem =
+        problem ? problem : posix_spawn(&child, "/bin/sh", &actions, NULL, arguments, environ);
     posix_spawn_file_actions_destroy(&actions);
     close(ends[1]);
     Status status = problem ? FAIL(error, STATUS_IO, "%s", strerror(problem))
@@ -102,7 +103,8 @@ Status issue_from_process(const Issuing *issuing, const char *command, Arena *ar
     char output[LARGEST_PROCESS_OUTPUT];
     size_t size = 0;
     json_t *reply = NULL;
-    Status status = run_process(http_client_context(issuing->client), command, output, &size, error);
+    Status status =
+        run_process(http_client_context(issuing->client), command, output, &size, error);
     status = status ? status : json_parse_object((Str){output, size}, arena, &reply, error);
     if (!status && json_integer_value(json_object_get(reply, "Version")) != 1) {
         status = FAIL(error, STATUS_IO, "its Version is not 1");
@@ -138,8 +140,9 @@ static Status token_service_url(const char *region, Arena *arena, const char **u
     const char *endpoint = from_environment("AWS_ENDPOINT_URL_STS");
     endpoint = endpoint ? endpoint : from_environment("AWS_ENDPOINT_URL");
     TRY(endpoint ? endpoint_parse(&endpoint, arena, error) : STATUS_OK);
-    TRY_ALLOC(*url = endpoint ? arena_printf(arena, "%s/", endpoint)
-                              : arena_printf(arena, "https://sts.%s.%s/", region, aws_domain(region)));
+    TRY_ALLOC(*url = endpoint
+                         ? arena_printf(arena, "%s/", endpoint)
+                         : arena_printf(arena, "https://sts.%s.%s/", region, aws_domain(region)));
     return STATUS_OK;
 }
 
@@ -161,7 +164,8 @@ static Status assume_role(const Issuing *issuing, Role role, Arena *arena, Crede
     }
     HttpRequest request = {.body = str_from(form)};
     TRY(token_service_url(issuing->region, arena, &request.url, error));
-    TRY(role.token_file ? STATUS_OK : aws_sign(&request, credential, issuing->region, "sts", arena));
+    TRY(role.token_file ? STATUS_OK
+                        : aws_sign(&request, credential, issuing->region, "sts", arena));
     HttpResponse response;
     TRY(http_fetch(issuing->client, &request, arena, &response, error));
     if (!http_succeeded(&response)) {
@@ -187,7 +191,8 @@ static bool is_container_host(Str authority) {
                                         "169.254.170.23", "[fd00:ec2::23]", NULL};
     const char *colon = memrchr(authority.data, ':', authority.length);
     bool has_port = colon && !str_ends_with(authority, STR("]"));
-    Str host = str_slice(authority, 0, has_port ? (size_t)(colon - authority.data) : authority.length);
+    Str host =
+        str_slice(authority, 0, has_port ? (size_t)(colon - authority.data) : authority.length);
     char text[INET6_ADDRSTRLEN] = {0};
     if (host.length >= sizeof text || memchr(authority.data, '@', authority.length)) {
         return false;

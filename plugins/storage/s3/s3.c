@@ -50,8 +50,8 @@ static Status make_request(S3 *s3, Str bucket, const char *rest, Arena *arena, H
     pthread_mutex_unlock(&s3->lock);
     const char *endpoint = s3->endpoint;
     if (!endpoint) {
-        TRY_ALLOC(endpoint =
-                      arena_printf(arena, "https://s3.%s.%s", region.name, aws_domain(region.name)));
+        TRY_ALLOC(endpoint = arena_printf(arena, "https://s3.%s.%s", region.name,
+                                          aws_domain(region.name)));
     }
     if (s3->addressing == ADDRESSING_VIRTUAL_HOSTED ||
         (s3->addressing == ADDRESSING_AUTO && !s3->endpoint && fits_in_host(bucket))) {
@@ -227,9 +227,9 @@ static Status connect_store(Context *context, const char *location, const Option
 
 static const StorageProvider provider = {
     .schemes = (const char *const[]){"s3", "s3a", "s3n", NULL},
-    .options = (const char *const[]){"access_key", "secret_key", "session_token", "profile",
-                                     "role_arn", "auth", "endpoint", "region", "addressing_style",
-                                     HTTP_OPTIONS, NULL},
+    .options =
+        (const char *const[]){"access_key", "secret_key", "session_token", "profile", "role_arn",
+                              "auth", "endpoint", "region", "addressing_style", HTTP_OPTIONS, NULL},
     .connect = connect_store,
 };
 
