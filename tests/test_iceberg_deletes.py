@@ -164,6 +164,25 @@ def test_an_empty_delete_file_deletes_nothing(tmp_path):
     assert query(f'FROM "{tmp_path}" | KEEP id').rows == [[1]]
 
 
+def test_deletes_that_their_manifest_does_not_count(tmp_path):
+    table = TableWriter(tmp_path, SCHEMA, ("part", "identity"), version=3)
+    file = table.data(keys(id=[1, 2, 3]), 7)
+    table.commit(file)
+    deletes = [table.position_deletes([(file, [0])]), table.equality_deletes(keys(id=[2]), 7)]
+    table.commit(*(entry | {"record_count": 0} for entry in deletes))
+    for condition in ("true", "part == 7", "part IS NOT NULL"):
+        assert query(f'FROM "{tmp_path}" | WHERE {condition} | KEEP id').rows == [[3]]
+    table.commit(table.deletion_vectors([(file, [0])])[0] | {"record_count": 0})
+    assert "deletion vector" in query_error(f'FROM "{tmp_path}"')
+
+
+def test_an_empty_vector_deletes_nothing(tmp_path):
+    table = TableWriter(tmp_path, SCHEMA, version=3)
+    file = table.data(keys(id=[1]))
+    table.commit(file, *table.deletion_vectors([(file, [])]))
+    assert query(f'FROM "{tmp_path}" | KEEP id').rows == [[1]]
+
+
 def test_in_one_commit_only_positions_delete(tmp_path):
     table = TableWriter(tmp_path, SCHEMA)
     file = table.data(keys(id=[1, 2, 3]))

@@ -10,7 +10,7 @@ import pytest
 from harness import query, query_error, run_query
 from remote_files import ranged, source
 
-from bench.iceberg_writer import TableWriter
+from bench.iceberg_writer import TableWriter, field, record
 from loopback.proxy import Reply
 
 ROWS = pa.table({"n": [1, 2, 3]})
@@ -53,15 +53,55 @@ def test_rival_versions_are_refused_unless_the_hint_decides(table):
     assert count(table) == 3
 
 
-def test_a_web_server_needs_the_hint(table, web):
-    table.commit(table.data(ROWS))
-    (table.folder / "metadata/version-hint.text").write_text("1")
-
+def files_of(table):
     def serve(request):
         file = table.folder / request.path.removeprefix("/t/")
         return ranged(request, file.read_bytes()) if file.is_file() else Reply(404)
 
-    assert len(query(source(f"{web(serve).endpoint}/t", format="iceberg")).rows) == 6
+    return serve
+
+
+def test_a_web_server_needs_the_hint(table, web):
+    table.commit(table.data(ROWS))
+    (table.folder / "metadata/version-hint.text").write_text("1")
+    assert len(query(source(f"{web(files_of(table)).endpoint}/t", format="iceberg")).rows) == 6
+
+
+def test_a_token_stays_with_the_server_that_the_query_names(table, web):
+    own, other = web(files_of(table)), web(files_of(table))
+    table.commit(table.data(ROWS) | {"file_path": f"{other.endpoint}/t/data/00001.parquet"})
+    url = f"{own.endpoint}/t/metadata/v2.metadata.json"
+    assert len(query(source(url, bearer_token="sesame")).rows) == 6
+    assert {request.headers.get("authorization") for request in own.requests} == {"Bearer sesame"}
+    assert {request.headers.get("authorization") for request in other.requests} == {None}
+
+
+def test_signed_metadata_and_escaped_names_on_the_web(table, web):
+    file, path = table.data(ROWS), table.folder / "data/at=10%3A30#?.parquet"
+    (table.folder / file["file_path"]).rename(path)
+    table.commit(file | {"file_path": str(path)})
+    url = f"{web(files_of(table)).endpoint}/t/metadata/v2.metadata.json?signature=a/b"
+    assert query(source(url)).rows == [[1], [2], [3]] * 2
+
+
+def test_field_ids_may_start_at_zero(tmp_path):
+    rows = pa.table({"n": [1], "s": ["a"]})
+    table = TableWriter(tmp_path, rows.schema)
+    table.ids = {"n": 0, "s": 1, "stray": 0}
+    for column in table.metadata["schemas"][0]["fields"]:
+        column["id"] -= 1
+    table.commit(table.data(rows))
+    assert query(f'FROM "{tmp_path}"').rows == [[1, "a"]]
+    table.commit(table.data(rows.append_column("stray", [[2]])))
+    assert "column [n] fits two" in query_error(f'FROM "{tmp_path}"')
+
+
+def test_an_array_of_empty_items_is_refused(table):
+    schema = record("entry", field(1, "none", {"type": "array", "items": record("nothing")}))
+    name = table.write_avro(schema, [], {})
+    table.metadata["snapshots"][0]["manifest-list"] = str(table.folder / name)
+    table.save()
+    assert "an array of empty items" in query_error(f'FROM "{table.folder}"')
 
 
 def test_other_folders_named_metadata_stay_plain(tmp_path):

@@ -16,8 +16,9 @@ Status claim_by_name(Claim *claim) {
     if (!names_format(claim) && strchr(claim->location, '*')) {
         return STATUS_OK;
     }
+    Str name = location_without_query(str_from(claim->location));
     return offer(claim, names_format(claim) ? (TableClue){.format = str_from(claim->format)}
-                                            : (TableClue){.file_name = str_from(claim->location)});
+                                            : (TableClue){.file_name = name});
 }
 
 static Str without_last_slashes(Str location) {

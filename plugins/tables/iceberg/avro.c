@@ -93,14 +93,10 @@ void avro_skip(Avro *avro, const AvroType *type) {
     case AVRO_ARRAY:
     case AVRO_MAP:
         for (int64_t left = 0; avro_next_item(avro, &left);) {
-            const uint8_t *start = avro->at;
             if (type->kind == AVRO_MAP) {
                 take_counted(avro);
             }
             avro_skip(avro, type->children);
-            if (avro->at == start) {
-                avro_fail(avro); // items of no size could go on almost for ever
-            }
         }
         break;
     default:
@@ -131,6 +127,15 @@ static const struct {
 
 static Status parse_type(SchemaParser *parser, const json_t *json, int depth, AvroType *type);
 
+static bool takes_no_bytes(const AvroType *type) {
+    bool is_empty = type->kind == AVRO_NULL || type->kind == AVRO_RECORD ||
+                    (type->kind == AVRO_FIXED && !type->size);
+    for (size_t i = 0; is_empty && i < type->child_count; i++) {
+        is_empty = takes_no_bytes(&type->children[i]);
+    }
+    return is_empty;
+}
+
 static Status parse_children(SchemaParser *parser, const json_t *json, int depth, AvroType *type) {
     bool is_single = type->kind == AVRO_ARRAY || type->kind == AVRO_MAP;
     const json_t *list = type->kind == AVRO_RECORD ? json_object_get(json, "fields") : json;
@@ -144,6 +149,10 @@ static Status parse_children(SchemaParser *parser, const json_t *json, int depth
                                                           : item;
         TRY(parse_type(parser, child, depth + 1, &type->children[i]));
         type->children[i].id = (int32_t)json_integer_at(item, "field-id", -1);
+    }
+    // Such items could go on almost for ever.
+    if (type->kind == AVRO_ARRAY && takes_no_bytes(type->children)) {
+        return FAIL(parser->error, STATUS_BAD_DATA, "the Avro schema has an array of empty items");
     }
     return STATUS_OK;
 }

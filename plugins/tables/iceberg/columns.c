@@ -176,8 +176,9 @@ int32_t columns_find(const Columns *columns, int64_t id) {
 }
 
 int32_t columns_find_stored(const Columns *columns, const Field *in_file) {
+    // Formats give 0 for no id, but some tables count their fields from 0.
     if (in_file->id || !columns->aliases.count) {
-        return in_file->id ? columns_find(columns, in_file->id) : -1;
+        return columns_find(columns, in_file->id);
     }
     // A list and its element share a name, and only one of them is a column.
     const Alias *first = columns->aliases.items, *end = first + columns->aliases.count;

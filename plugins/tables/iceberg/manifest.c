@@ -58,7 +58,7 @@ static Status check_record(bool is_whole, bool is_encrypted, Error *error) {
 static PartitionRange decode_summary(Avro *avro, const AvroType *type) {
     PartitionRange range = {.may_be_null = true, .may_be_nan = true};
     const AvroType *record = avro_expect(avro, type, AVRO_RECORD);
-    if (!record || !record->child_count) {
+    if (!record) {
         avro_fail(avro);
     }
     FOR_EACH_FIELD(field, record) {

@@ -53,11 +53,13 @@ static Status keep_file(const Pruner *pruner, const Entry *entry, Harvest *harve
     return LIST_PUSH(arena, &harvest->files, file);
 }
 
-// A delete file goes with its partition. Its metrics say nothing of the rows that it leaves.
+// A delete file goes with its partition. Its metrics say nothing of the rows that it leaves, and
+// some writers do not count its own.
 static Status sift_file(Context *context, Pruner *pruner, const Entry *entry,
                         const Metrics *metrics, Harvest *harvest, Error *error) {
     bool by_partition, by_metrics = false;
-    TRY(prune_by_partition(pruner, &entry->partition, entry->rows, &by_partition, error));
+    int64_t rows = entry->content == CONTENT_DATA ? entry->rows : MAX(entry->rows, 1);
+    TRY(prune_by_partition(pruner, &entry->partition, rows, &by_partition, error));
     if (entry->content == CONTENT_DATA) {
         TRY(by_partition ? STATUS_OK
                          : prune_by_metrics(pruner, entry, metrics, &by_metrics, error));
@@ -69,10 +71,7 @@ static Status sift_file(Context *context, Pruner *pruner, const Entry *entry,
                           1);
         }
     }
-    return by_partition || by_metrics ||
-                   (!entry->rows && entry->content != CONTENT_EQUALITY_DELETES)
-               ? STATUS_OK
-               : keep_file(pruner, entry, harvest);
+    return by_partition || by_metrics || !rows ? STATUS_OK : keep_file(pruner, entry, harvest);
 }
 
 static Status read_entries(const Planner *planner, Harvest *harvest, Arena *arena, Arena *scratch,
@@ -133,8 +132,7 @@ static Status add_manifest(Planner *planner, Manifest manifest, Arena *arena) {
                      (Harvest){.manifest = manifest, .arena.budget = arena->budget});
 }
 
-// A list that was cut between two blocks is good Avro still; the snapshot's own count gives it
-// away.
+// A list that was cut after its header is good Avro still; the snapshot's own count gives it away.
 static Status check_file_count(const Table *table, int64_t listed, Error *error) {
     int64_t stated;
     if (listed == 0 &&

@@ -133,10 +133,12 @@ static Status bind_columns(Binder *binder) {
     const Schema *stored = &binder->stored->schema;
     TRY_ALLOC(binder->origins = ARENA_ZEROED(binder->arena, ColumnOrigin, columns->schema.count));
     bool has_ids = false;
+    int32_t doubled = -1;
     for (uint32_t i = 0; i < stored->count; i++) {
         int32_t column = columns_find_stored(columns, &stored->items[i]);
         has_ids |= stored->items[i].id != 0;
         if (column >= 0) {
+            doubled = binder->origins[column].is_stored ? column : doubled;
             binder->origins[column] = (ColumnOrigin){.is_stored = true, .column = i};
         }
     }
@@ -144,6 +146,7 @@ static Status bind_columns(Binder *binder) {
         return FAIL(binder->error, STATUS_BAD_DATA,
                     "it has no field ids, and the table no [schema.name-mapping.default]");
     }
+    TRY(doubled < 0 ? STATUS_OK : refuse(binder, (uint32_t)doubled, "fits two of the file's"));
     for (size_t i = 0; i < projection->request.column_count; i++) {
         uint32_t column = projection->request.columns[i];
         TRY(bind_column(binder, column));

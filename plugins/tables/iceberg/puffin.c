@@ -60,12 +60,16 @@ Status puffin_read_vector(InputFile *file, ByteRange blob, int64_t count, Arena 
         return damaged(blob, error);
     }
     Str bitmap = str_slice(body, HEADER_SIZE - WORD, body.length);
-    if (load_u64(body.data + WORD) != 1 || bitmap.length < WORD || load_u32(bitmap.data) != 0) {
+    uint32_t *decoded;
+    TRY_ALLOC(*positions = decoded = ARENA_ARRAY(arena, uint32_t, (size_t)count));
+    uint64_t bitmap_count = load_u64(body.data + WORD);
+    if (bitmap_count == 0) {
+        return count == 0 ? STATUS_OK : damaged(blob, error);
+    }
+    if (bitmap_count != 1 || bitmap.length < WORD || load_u32(bitmap.data) != 0) {
         return FAIL(error, STATUS_BAD_DATA,
                     "deletes in a file of over 4 billion rows are not supported");
     }
-    uint32_t *decoded;
-    TRY_ALLOC(*positions = decoded = ARENA_ARRAY(arena, uint32_t, (size_t)count));
     Positions left = {decoded, decoded + count};
     bool intact = decode_bitmap(str_slice(bitmap, WORD, bitmap.length), &left);
     return intact && left.next == left.end ? STATUS_OK : damaged(blob, error);

@@ -1,6 +1,7 @@
 #include "storage.h"
 
 #include <assert.h>
+#include <stdio.h>
 
 enum { LARGEST_WHOLE_FILE = 1 << 30 };
 
@@ -23,6 +24,25 @@ static Str bare_path(Str path, Str *host) {
     return str_slice(path, str_starts_with(path, STR("./")) ? 2 : 0, path.length);
 }
 
+// A file's name may hold what has a meaning in a web address, as escaped partition values do.
+static const char *move_path(const TableStorage *storage, Str below_root, Arena *arena) {
+    Str root = storage->actual_root;
+    const char *escaped = is_on_web(root) && !is_on_web(storage->recorded_root) ? "%?#" : "";
+    char *moved = arena_bytes(arena, root.length + below_root.length * 3 + 1);
+    if (moved) {
+        char *end = mempcpy(moved, root.data, root.length);
+        for (size_t i = 0; i < below_root.length; i++) {
+            if (strchr(escaped, below_root.data[i])) {
+                end += sprintf(end, "%%%02X", (unsigned char)below_root.data[i]);
+            } else {
+                *end++ = below_root.data[i];
+            }
+        }
+        *end = '\0';
+    }
+    return moved;
+}
+
 static const char *locate(const TableStorage *storage, Str path, Arena *arena) {
     Str host, root_host;
     Str bare = bare_path(path, &host);
@@ -31,8 +51,7 @@ static const char *locate(const TableStorage *storage, Str path, Arena *arena) {
         bool same_host = !host.length || !root_host.length || str_equal(host, root_host);
         if (same_host && bare.length > root.length && str_starts_with(bare, root) &&
             bare.data[root.length] == '/') {
-            return arena_printf(arena, "%.*s%.*s", STR_ARGS(storage->actual_root),
-                                STR_ARGS(str_slice(bare, root.length, bare.length)));
+            return move_path(storage, str_slice(bare, root.length, bare.length), arena);
         }
     }
     // Hadoop writes file:/folder.

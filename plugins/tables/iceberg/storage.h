@@ -18,6 +18,10 @@ typedef struct {
     LIST(Grant) grants; // the longest prefix wins; without one, the config's options apply
 } TableStorage;
 
+static inline bool is_on_web(Str location) {
+    return str_starts_with(location, STR("http://")) || str_starts_with(location, STR("https://"));
+}
+
 // `path` is as the metadata has it.
 MUST_USE Status storage_resolve(const TableStorage *storage, Str path, Arena *arena,
                                 const char **location, Store **store, Error *error);

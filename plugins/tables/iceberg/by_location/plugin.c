@@ -157,15 +157,39 @@ static void find_root(Table *table, Str file) {
     }
 }
 
+// Metadata can name files on any web server, but the token is for the one that the user named.
+static Status confine_token(Table *table, const char *location) {
+    const Options *options = &table->storage.config->options;
+    if (!options_get(options, "bearer_token")) {
+        return STATUS_OK;
+    }
+    Grant elsewhere = {.prefix = STR_EMPTY};
+    for (size_t i = 0; i < options->count; i++) {
+        if (strcmp(options->items[i].key, "bearer_token") != 0) {
+            TRY(LIST_PUSH(&table->arena, &elsewhere.options, options->items[i]));
+        }
+    }
+    TRY(LIST_PUSH(&table->arena, &table->storage.grants, elsewhere));
+    if (!is_on_web(str_from(location))) {
+        return STATUS_OK;
+    }
+    const char *host = strstr(location, "://") + strlen("://"), *origin;
+    int length = (int)(host + strcspn(host, "/") - location);
+    TRY_ALLOC(origin = arena_printf(&table->arena, "%.*s/", length, location));
+    return LIST_PUSH(&table->arena, &table->storage.grants, (Grant){str_from(origin), *options});
+}
+
 static Status find_table(Table *table, const char *location, Error *error) {
+    TRY(confine_token(table, location));
     Str path = str_from(location);
+    path.length = is_on_web(path) ? strcspn(location, "?") : path.length;
     bool is_relative = *location != '/' && !strstr(location, "://");
     if (is_relative && str_starts_with(path, STR("metadata/"))) {
         TRY_ALLOC(location = arena_printf(&table->arena, "./%s", location));
         path = str_from(location);
     }
     if (is_metadata(path)) {
-        TRY(parse_metadata(table, path, COUNT_UNKNOWN, error));
+        TRY(parse_metadata(table, str_from(location), COUNT_UNKNOWN, error));
     } else {
         Folder folder = {.table = table, .error = error};
         const char *name;
