@@ -3,10 +3,7 @@
 
 #include "base/str.h"
 
-enum {
-    IP_BYTES = 16,
-    IP_TEXT_MAX = 48
-};
+enum { IP_BYTES = 16, IP_TEXT_MAX = 48 };
 
 // What 010 means in an IPv4 address.
 typedef enum {

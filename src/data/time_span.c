@@ -69,9 +69,7 @@ bool time_span_is_endless(Type type, Value span) {
 }
 
 size_t time_span_format(Type type, Value span, char *text) {
-    enum {
-        ROOM = 64
-    };
+    enum { ROOM = 64 };
     bool is_period = type == TYPE_DATE_PERIOD;
     if (is_period && span.period.months && span.period.days) {
         return (size_t)snprintf(text, ROOM, "(%d months + %d days)", span.period.months,

@@ -20,7 +20,8 @@ static Status format_value(Type type, Value value, Buffer *text) {
     if (type_in(type, TYPES_STRING)) {
         return format_quoted(value.str, text);
     }
-    Str quote = type_in(type, TYPES_NUMERIC | TYPES_SPAN | TYPE_BIT(TYPE_BOOLEAN)) ? STR("") : STR("\"");
+    Str quote =
+        type_in(type, TYPES_NUMERIC | TYPES_SPAN | TYPE_BIT(TYPE_BOOLEAN)) ? STR("") : STR("\"");
     TRY(buffer_append_str(text, quote));
     TRY(value_format(type, value, text));
     return buffer_append_str(text, quote);

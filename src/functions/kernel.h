@@ -8,24 +8,25 @@
 #include "functions/function.h"
 
 // `bool step(In value, Out *result)`. `problem` is the warning, an expression of `a`.
-#define UNARY_KERNEL(name, In, Out, step, problem)                                          \
-    VECTORIZED(bool, name##_rows, (const In *in, size_t rows, Out *restrict out), (in, rows, out)) { \
-        unsigned failed = 0;                                                                \
-        for (size_t row = 0; row < rows; row++) {                                           \
-            failed |= !step(in[row], &out[row]);                                            \
-        }                                                                                   \
-        return !failed;                                                                     \
-    }                                                                                       \
-    static Status name(Call *call) {                                                        \
-        if (UNLIKELY(!name##_rows(CALL_ARG(call, 0, In), call->rows, call->values))) {      \
-            FOR_EACH_ROW(call, row) {                                                       \
-                In a = CALL_ARG(call, 0, In)[row];                                          \
-                if (!step(a, (Out *)call->values + row)) {                                  \
-                    call_fail(call, row, problem);                                          \
-                }                                                                           \
-            }                                                                               \
-        }                                                                                   \
-        return STATUS_OK;                                                                   \
+#define UNARY_KERNEL(name, In, Out, step, problem)                                     \
+    VECTORIZED(bool, name##_rows, (const In *in, size_t rows, Out *restrict out),      \
+               (in, rows, out)) {                                                      \
+        unsigned failed = 0;                                                           \
+        for (size_t row = 0; row < rows; row++) {                                      \
+            failed |= !step(in[row], &out[row]);                                       \
+        }                                                                              \
+        return !failed;                                                                \
+    }                                                                                  \
+    static Status name(Call *call) {                                                   \
+        if (UNLIKELY(!name##_rows(CALL_ARG(call, 0, In), call->rows, call->values))) { \
+            FOR_EACH_ROW (call, row) {                                                 \
+                In a = CALL_ARG(call, 0, In)[row];                                     \
+                if (!step(a, (Out *)call->values + row)) {                             \
+                    call_fail(call, row, problem);                                     \
+                }                                                                      \
+            }                                                                          \
+        }                                                                              \
+        return STATUS_OK;                                                              \
     }
 
 // `bool step(A a, B b, Out *result)`. `problem` is an expression of `a` and `b`.
@@ -42,7 +43,7 @@
         const A *left = CALL_ARG(call, 0, A);                                               \
         const B *right = CALL_ARG(call, 1, B);                                              \
         if (UNLIKELY(!name##_rows(left, right, call->rows, call->values))) {                \
-            FOR_EACH_ROW(call, row) {                                                       \
+            FOR_EACH_ROW (call, row) {                                                      \
                 A a = left[row];                                                            \
                 B b = right[row];                                                           \
                 if (!step(a, b, (Out *)call->values + row)) {                               \

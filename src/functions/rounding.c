@@ -139,35 +139,35 @@ typedef struct {
     size_t count;
 } Points;
 
-enum {
-    MAX_SCANNED_POINTS = 16
-};
+enum { MAX_SCANNED_POINTS = 16 };
 
 // A few points are tried one after another on all rows; more are searched.
-#define ROUND_TO_KERNEL(suffix, T) \
-    VECTORIZED(void, scan_points_##suffix, (Points points, const T *in, size_t rows, T *restrict out), (points, in, rows, out)) { \
-        for (size_t i = 0; i < points.count; i++) { \
-            T point = ((const T *)points.ascending)[i]; \
-            for (size_t row = 0; row < rows; row++) { \
-                out[row] = i == 0 || point <= in[row] ? point : out[row]; \
-            } \
-        } \
-    } \
-    static Status round_to_##suffix(Call *call) { \
-        const Points points = *(const Points *)call->bound; \
-        const T *in = CALL_ARG(call, 0, T); \
-        if (points.count <= MAX_SCANNED_POINTS) { \
-            scan_points_##suffix(points, in, call->rows, call->values); \
-            return STATUS_OK; \
-        } \
-        for (uint32_t row = 0, rows = call->rows; row < rows; row++) { \
-            const T *point = points.ascending; \
+#define ROUND_TO_KERNEL(suffix, T)                                             \
+    VECTORIZED(void, scan_points_##suffix,                                     \
+               (Points points, const T *in, size_t rows, T *restrict out),     \
+               (points, in, rows, out)) {                                      \
+        for (size_t i = 0; i < points.count; i++) {                            \
+            T point = ((const T *)points.ascending)[i];                        \
+            for (size_t row = 0; row < rows; row++) {                          \
+                out[row] = i == 0 || point <= in[row] ? point : out[row];      \
+            }                                                                  \
+        }                                                                      \
+    }                                                                          \
+    static Status round_to_##suffix(Call *call) {                              \
+        const Points points = *(const Points *)call->bound;                    \
+        const T *in = CALL_ARG(call, 0, T);                                    \
+        if (points.count <= MAX_SCANNED_POINTS) {                              \
+            scan_points_##suffix(points, in, call->rows, call->values);        \
+            return STATUS_OK;                                                  \
+        }                                                                      \
+        for (uint32_t row = 0, rows = call->rows; row < rows; row++) {         \
+            const T *point = points.ascending;                                 \
             for (size_t count = points.count; count > 1; count -= count / 2) { \
-                point += (size_t)(point[count / 2] <= in[row]) * (count / 2); \
-            } \
-            ((T *)call->values)[row] = *point; \
-        } \
-        return STATUS_OK; \
+                point += (size_t)(point[count / 2] <= in[row]) * (count / 2);  \
+            }                                                                  \
+            ((T *)call->values)[row] = *point;                                 \
+        }                                                                      \
+        return STATUS_OK;                                                      \
     }
 
 ROUND_TO_KERNEL(int32, int32_t)

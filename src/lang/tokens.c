@@ -1,9 +1,7 @@
 // The parser's view of its tokens.
 #include "lang/parsing.h"
 
-enum {
-    MAX_QUOTED_BYTES = 40
-};
+enum { MAX_QUOTED_BYTES = 40 };
 
 void parser_advance(Parser *parser) {
     parser->consumed = parser->token.place.offset + parser->token.place.length;

@@ -5,9 +5,7 @@
 
 #include "common/text/byte_mask.h"
 
-enum {
-    COUNTING_READ = 4 << 20
-};
+enum { COUNTING_READ = 4 << 20 };
 
 size_t find_line(const Splitter *self, Str text, size_t least) {
     if (least > text.length) {

@@ -12,10 +12,7 @@
 
 #define SCANNER_AVX2 TARGET_AVX2 __attribute__((flatten))
 
-enum {
-    CHUNK_BYTES = 64,
-    HALF_CHUNK_BYTES = 32
-};
+enum { CHUNK_BYTES = 64, HALF_CHUNK_BYTES = 32 };
 
 #define EVERY_BYTE(byte) (0x0101010101010101U * (uint8_t)(byte))
 
@@ -98,7 +95,8 @@ static ALWAYS_INLINE uint32_t half_mask(const char *bytes, char first, uint8_t c
 }
 
 // The same for 64 bytes.
-static ALWAYS_INLINE uint64_t chunk_range_mask(const char *bytes, char first, uint8_t count, bool avx2) {
+static ALWAYS_INLINE uint64_t chunk_range_mask(const char *bytes, char first, uint8_t count,
+                                               bool avx2) {
     return half_mask(bytes, first, count, avx2) |
            (uint64_t)half_mask(bytes + HALF_CHUNK_BYTES, first, count, avx2) << HALF_CHUNK_BYTES;
 }

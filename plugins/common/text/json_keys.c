@@ -5,10 +5,7 @@
 #include "base/json_text.h"
 #include "common/text/byte_mask.h"
 
-enum {
-    FIRST_BUCKETS = 64,
-    LARGEST_TREE_BYTES = 16 << 20
-};
+enum { FIRST_BUCKETS = 64, LARGEST_TREE_BYTES = 16 << 20 };
 
 static Status new_key(JsonKeys *keys, Str lead, JsonKey **key) {
     TRY_ALLOC(*key = arena_alloc(&keys->arena, sizeof(JsonKey) + lead.length));

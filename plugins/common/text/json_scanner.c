@@ -226,7 +226,8 @@ static ALWAYS_INLINE bool lead_is_at(Pass pass, const JsonKey *key, size_t at) {
             memcmp(pass.text + at, key->lead, key->lead_length) == 0);
 }
 
-static NO_INLINE size_t find_key(JsonScanner *scanner, JsonKey *parent, Str lead, Str name, JsonKey **key) {
+static NO_INLINE size_t find_key(JsonScanner *scanner, JsonKey *parent, Str lead, Str name,
+                                 JsonKey **key) {
     size_t end = (size_t)(lead.data - scanner->text.data) + lead.length;
     *key = json_keys_find(&scanner->keys, parent, lead);
     if (*key) {
@@ -340,7 +341,8 @@ SCANNER_AVX2 static NO_INLINE size_t scan_nested_avx2(JsonScanner *scanner, Json
 bool json_scan_object(JsonScanner *scanner, size_t *position, uint32_t row, Error *error) {
     scanner->error = error;
     scanner->row = row;
-    size_t end = descend((Pass){.scanner = scanner, .avx2 = cpu_has_avx2()}, scanner->keys.root, *position);
+    size_t end =
+        descend((Pass){.scanner = scanner, .avx2 = cpu_has_avx2()}, scanner->keys.root, *position);
     *position = end ? end : scanner->fault;
     return end;
 }

@@ -6,10 +6,7 @@
 #include "common/text/json_column.h"
 #include "common/text/json_keys.h"
 
-enum {
-    JSON_MAX_DEPTH = 256,
-    JSON_MAX_PATH = 8192
-};
+enum { JSON_MAX_DEPTH = 256, JSON_MAX_PATH = 8192 };
 
 // Says where the values of a dotted name go: to a column that stays at its address, or to NULL.
 // It is asked when a key is first met, and may be asked again.

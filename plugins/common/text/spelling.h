@@ -3,9 +3,7 @@
 
 #include "base/number.h"
 
-enum {
-    RESPELT_MAX = 64
-};
+enum { RESPELT_MAX = 64 };
 
 typedef enum {
     NOTATION_PLAIN,         // 1234.5

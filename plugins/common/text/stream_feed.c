@@ -1,9 +1,7 @@
 // Cuts blocks off a text that can only be read in order.
 #include "common/text/feed.h"
 
-enum {
-    FIRST_LOOK_AHEAD = 4 << 10
-};
+enum { FIRST_LOOK_AHEAD = 4 << 10 };
 
 typedef struct {
     Feed feed;

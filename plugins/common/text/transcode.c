@@ -5,11 +5,7 @@
 
 #include "common/text/inflow.h"
 
-enum {
-    LONGEST_MARK = 4,
-    LONGEST_CHARACTER = 16,
-    READ_SIZE = 64 << 10
-};
+enum { LONGEST_MARK = 4, LONGEST_CHARACTER = 16, READ_SIZE = 64 << 10 };
 
 typedef struct {
     Inflow inflow;

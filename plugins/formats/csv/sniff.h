@@ -4,9 +4,7 @@
 
 #include "formats/csv/field.h"
 
-enum {
-    SNIFFED_RECORDS = 40
-};
+enum { SNIFFED_RECORDS = 40 };
 
 // A record that is not a blank line.
 typedef struct {

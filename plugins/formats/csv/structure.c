@@ -40,8 +40,8 @@ static Lexer lexer_at_record(const Dialect *dialect) {
                    .newline = dialect->newline,
                    .quote = dialect->quote,
                    .doubts_quoted_newlines = dialect->quotes_are_optional ? UINT64_MAX : 0,
- .spaces_may_precede_quotes = dialect->skips_leading_spaces,
-.may_open = 1};
+                   .spaces_may_precede_quotes = dialect->skips_leading_spaces,
+                   .may_open = 1};
     if (dialect->escape) {
         lexer.specials[lexer.special_count++] = dialect->escape;
     }

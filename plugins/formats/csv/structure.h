@@ -14,9 +14,7 @@ typedef struct {
 
 MUST_USE Status separators_push(Separators *separators, size_t position);
 
-enum {
-    RUN_SLACK = 64
-};
+enum { RUN_SLACK = 64 };
 
 // Regular records that follow one another.
 typedef struct {

@@ -3,9 +3,7 @@
 
 #include "common/text/byte_mask.h"
 
-enum {
-    LONGEST_RECORD = 256 << 20
-};
+enum { LONGEST_RECORD = 256 << 20 };
 
 // The bytes that a backslash escapes. `*carry` says whether the first of the next chunk is one.
 static inline uint64_t escaped_bytes(uint64_t backslashes, uint64_t *carry) {

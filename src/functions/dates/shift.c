@@ -94,7 +94,7 @@ static Status shift(Call *call, const Vector *dates, size_t span_index, int sign
     ZoneCursor from = {.zone = call->session->zone};
     ZoneCursor to = from;
     int64_t ticks_per_second = type_ticks_per_second(call->type);
-    FOR_EACH_ROW(call, row) {
+    FOR_EACH_ROW (call, row) {
         Value span = values_get(spans->type, spans->values, row);
         bool valid = !time_span_is_endless(spans->type, span);
         if (spans->type == TYPE_DATE_PERIOD) {

@@ -21,7 +21,7 @@ typedef struct {
     int64_t *starts;
     uint32_t count; // 0 when there is no dictionary
     const Vector *entries;
-    Range previous; // of the last page
+    Range previous;  // of the last page
     uint32_t credit; // stretches that large dictionaries may still cost; rows earn it
 } Timeline;
 
@@ -127,7 +127,8 @@ VECTORIZED(void, count_boundaries,
     }
     for (size_t row = 0; row < rows; row++) {
         int64_t date = dates[row];
-        codes[row] = first + (uint32_t)((int64_t)(date > before[0]) + (date > before[1]) + (date > before[2]));
+        codes[row] = first + (uint32_t)((int64_t)(date > before[0]) + (date > before[1]) +
+                                        (date > before[2]));
     }
 }
 
@@ -149,7 +150,8 @@ static void guess_codes(const Timeline *timeline, const int64_t *dates, size_t r
     }
 }
 
-VECTORIZED(void, mark_nulls, (const uint8_t *nulls, size_t rows, uint32_t code, uint32_t *restrict codes),
+VECTORIZED(void, mark_nulls,
+           (const uint8_t *nulls, size_t rows, uint32_t code, uint32_t *restrict codes),
            (nulls, rows, code, codes)) {
     for (size_t row = 0; row < rows; row++) {
         codes[row] = nulls[row] ? code : codes[row];

@@ -13,27 +13,27 @@ static const char BY_ZERO[] = "/ by zero";
 // ---- Steps
 
 // Sums wrap, and then look at the signs: unlike the overflow flag, that vectorizes.
-#define SIGNED_STEPS(suffix, T, Unsigned, least)                      \
-    static inline bool sum_##suffix(T a, T b, T *result) {            \
-        T sum = *result = (T)((Unsigned)a + (Unsigned)b);             \
-        return ((a ^ sum) & (b ^ sum)) >= 0;                          \
-    }                                                                 \
-    static inline bool difference_##suffix(T a, T b, T *result) {     \
-        T difference = *result = (T)((Unsigned)a - (Unsigned)b);      \
-        return ((a ^ b) & (a ^ difference)) >= 0;                     \
-    }                                                                 \
-    static inline bool negative_##suffix(T a, T *result) {            \
-        return difference_##suffix(0, a, result);                     \
-    }                                                                 \
-    static inline bool quotient_##suffix(T a, T b, T *result) {       \
-        bool valid = (b != 0) & ((a != (least)) | (b != -1));         \
-        *result = truncated_##suffix(a, valid ? b : 1);               \
-        return valid;                                                 \
-    }                                                                 \
-    static inline bool remainder_##suffix(T a, T b, T *result) {      \
-        T divisor = (b == 0) | (b == -1) ? 1 : b;                     \
-        *result = a - truncated_##suffix(a, divisor) * divisor;       \
-        return b != 0;                                                \
+#define SIGNED_STEPS(suffix, T, Unsigned, least)                  \
+    static inline bool sum_##suffix(T a, T b, T *result) {        \
+        T sum = *result = (T)((Unsigned)a + (Unsigned)b);         \
+        return ((a ^ sum) & (b ^ sum)) >= 0;                      \
+    }                                                             \
+    static inline bool difference_##suffix(T a, T b, T *result) { \
+        T difference = *result = (T)((Unsigned)a - (Unsigned)b);  \
+        return ((a ^ b) & (a ^ difference)) >= 0;                 \
+    }                                                             \
+    static inline bool negative_##suffix(T a, T *result) {        \
+        return difference_##suffix(0, a, result);                 \
+    }                                                             \
+    static inline bool quotient_##suffix(T a, T b, T *result) {   \
+        bool valid = (b != 0) & ((a != (least)) | (b != -1));     \
+        *result = truncated_##suffix(a, valid ? b : 1);           \
+        return valid;                                             \
+    }                                                             \
+    static inline bool remainder_##suffix(T a, T b, T *result) {  \
+        T divisor = (b == 0) | (b == -1) ? 1 : b;                 \
+        *result = a - truncated_##suffix(a, divisor) * divisor;   \
+        return b != 0;                                            \
     }
 
 // Exact, and there is a vector instruction for it.
@@ -141,10 +141,10 @@ static inline bool difference_period(Period a, Period b, Period *result) {
 
 // ---- Kernels
 
-#define ARITHMETIC_KERNELS(suffix, T)                                                   \
-    BINARY_KERNEL(add_##suffix, T, T, T, sum_##suffix, OVERFLOW)                        \
-    BINARY_KERNEL(subtract_##suffix, T, T, T, difference_##suffix, OVERFLOW)            \
-    BINARY_KERNEL(multiply_##suffix, T, T, T, product_##suffix, OVERFLOW)               \
+#define ARITHMETIC_KERNELS(suffix, T)                                                       \
+    BINARY_KERNEL(add_##suffix, T, T, T, sum_##suffix, OVERFLOW)                            \
+    BINARY_KERNEL(subtract_##suffix, T, T, T, difference_##suffix, OVERFLOW)                \
+    BINARY_KERNEL(multiply_##suffix, T, T, T, product_##suffix, OVERFLOW)                   \
     BINARY_KERNEL(divide_##suffix, T, T, T, quotient_##suffix, b == 0 ? BY_ZERO : OVERFLOW) \
     BINARY_KERNEL(modulo_##suffix, T, T, T, remainder_##suffix, BY_ZERO)
 
@@ -167,20 +167,21 @@ typedef struct {
     bool wants_remainder;
 } ConstantDivision;
 
-#define CONSTANT_DIVISION(suffix, T, Unsigned, divide)                                        \
-    VECTORIZED(void, divide_all_##suffix,                                                     \
-               (const T *in, size_t rows, ConstantDivision by, T *restrict out),              \
-               (in, rows, by, out)) {                                                         \
-        for (size_t row = 0; row < rows; row++) {                                             \
-            Unsigned sign = in[row] < 0 ? ~(Unsigned)0 : 0;                                   \
-            T quotient = (T)((divide(by.divider, ((Unsigned)in[row] ^ sign) - sign) ^ sign) - sign); \
-            out[row] = by.wants_remainder ? in[row] - quotient * (T)by.divisor : quotient;    \
-        }                                                                                     \
-    }                                                                                         \
-    static Status divide_##suffix##_by_constant(Call *call) {                                 \
-        const ConstantDivision *by = call->bound;                                             \
-        divide_all_##suffix(CALL_ARG(call, 0, T), call->rows, *by, call->values);             \
-        return STATUS_OK;                                                                     \
+#define CONSTANT_DIVISION(suffix, T, Unsigned, divide)                                      \
+    VECTORIZED(void, divide_all_##suffix,                                                   \
+               (const T *in, size_t rows, ConstantDivision by, T *restrict out),            \
+               (in, rows, by, out)) {                                                       \
+        for (size_t row = 0; row < rows; row++) {                                           \
+            Unsigned sign = in[row] < 0 ? ~(Unsigned)0 : 0;                                 \
+            T quotient =                                                                    \
+                (T)((divide(by.divider, ((Unsigned)in[row] ^ sign) - sign) ^ sign) - sign); \
+            out[row] = by.wants_remainder ? in[row] - quotient * (T)by.divisor : quotient;  \
+        }                                                                                   \
+    }                                                                                       \
+    static Status divide_##suffix##_by_constant(Call *call) {                               \
+        const ConstantDivision *by = call->bound;                                           \
+        divide_all_##suffix(CALL_ARG(call, 0, T), call->rows, *by, call->values);           \
+        return STATUS_OK;                                                                   \
     }
 
 CONSTANT_DIVISION(int32, int32_t, uint32_t, divider_divide_small)
@@ -210,10 +211,11 @@ enum {
     UP_TO_UNSIGNED_LONG = UP_TO_LONG | TYPE_BIT(TYPE_UNSIGNED_LONG),
 };
 
-#define PAIR(types, function) {{{types, .unify = true}, {types, .unify = true}}, .kernel = (function)}
+#define PAIR(types, function) \
+    { {{types, .unify = true}, {types, .unify = true}}, .kernel = (function) }
 
-#define NUMBER_PAIRS(verb)                                                          \
-    PAIR(TYPE_BIT(TYPE_INTEGER), verb##_int32), PAIR(UP_TO_LONG, verb##_int64),     \
+#define NUMBER_PAIRS(verb)                                                      \
+    PAIR(TYPE_BIT(TYPE_INTEGER), verb##_int32), PAIR(UP_TO_LONG, verb##_int64), \
         PAIR(UP_TO_UNSIGNED_LONG, verb##_uint64), PAIR(TYPES_NUMERIC, verb##_double)
 
 static const Function functions[] = {

@@ -6,12 +6,12 @@
 #include "functions/kernel.h"
 
 // Instantiates X(..., role, name, operator) for each comparison.
-#define FOR_EACH_COMPARISON(X, ...)                  \
-    X(__VA_ARGS__, ROLE_EQUAL, equal, ==)            \
-    X(__VA_ARGS__, ROLE_NOT_EQUAL, not_equal, !=)    \
-    X(__VA_ARGS__, ROLE_LESS, less, <)               \
-    X(__VA_ARGS__, ROLE_LESS_EQUAL, less_equal, <=)  \
-    X(__VA_ARGS__, ROLE_GREATER, greater, >)         \
+#define FOR_EACH_COMPARISON(X, ...)                 \
+    X(__VA_ARGS__, ROLE_EQUAL, equal, ==)           \
+    X(__VA_ARGS__, ROLE_NOT_EQUAL, not_equal, !=)   \
+    X(__VA_ARGS__, ROLE_LESS, less, <)              \
+    X(__VA_ARGS__, ROLE_LESS_EQUAL, less_equal, <=) \
+    X(__VA_ARGS__, ROLE_GREATER, greater, >)        \
     X(__VA_ARGS__, ROLE_GREATER_EQUAL, greater_equal, >=)
 
 typedef struct {
@@ -29,22 +29,21 @@ typedef struct {
         }                                               \
         break;
 
-#define COMPARISON_SWITCH(role, left, right)          \
-    switch (role) {                                   \
+#define COMPARISON_SWITCH(role, left, right)           \
+    switch (role) {                                    \
         FOR_EACH_COMPARISON(COMPARE_ROWS, left, right) \
-    default:                                          \
-        break;                                        \
+    default:                                           \
+        break;                                         \
     }
 
 #define COMPARISON_KERNEL(storage, suffix, T)                                                     \
     VECTORIZED(void, compare_arrays_##suffix,                                                     \
                (Role role, const T *a, const T *b, size_t rows, uint8_t *restrict out),           \
-               (role, a, b, rows, out)) {                                                         \
-        COMPARISON_SWITCH(role, a[row], b[row])                                                   \
-    }                                                                                             \
-    VECTORIZED(void, compare_constant_##suffix,                                                   \
-               (Role role, const T *a, T b, size_t rows, uint8_t *restrict out),                  \
-               (role, a, b, rows, out)) {                                                         \
+               (role, a, b, rows, out)){                                                          \
+        COMPARISON_SWITCH(role, a[row], b[row])} VECTORIZED(void, compare_constant_##suffix,      \
+                                                            (Role role, const T *a, T b,          \
+                                                             size_t rows, uint8_t *restrict out), \
+                                                            (role, a, b, rows, out)) {            \
         COMPARISON_SWITCH(role, a[row], b)                                                        \
     }                                                                                             \
     static Status compare_##suffix(Call *call) {                                                  \
@@ -55,7 +54,8 @@ typedef struct {
             memcpy(&b, &test->constant, sizeof b);                                                \
             compare_constant_##suffix(test->role, a, b, call->rows, call->values);                \
         } else {                                                                                  \
-            compare_arrays_##suffix(test->role, a, CALL_ARG(call, 1, T), call->rows, call->values); \
+            compare_arrays_##suffix(test->role, a, CALL_ARG(call, 1, T), call->rows,              \
+                                    call->values);                                                \
         }                                                                                         \
         return STATUS_OK;                                                                         \
     }
@@ -64,7 +64,8 @@ FOR_EACH_SCALAR_STORAGE(COMPARISON_KERNEL)
 
 // Bit 0, 1 or 2 says whether the comparison holds when the left side is less, equal or greater.
 static unsigned accepted_orders(Role role) {
-#define ACCEPTED(unused, role, name, operator) [role] = (0 operator 1) | (1 operator 1) << 1 | (2 operator 1) << 2,
+#define ACCEPTED(unused, role, name, operator) \
+    [role] = (0 operator1) | (1 operator1) << 1 | (2 operator1) << 2,
     static const uint8_t accepted[] = {FOR_EACH_COMPARISON(ACCEPTED, 0)};
     return accepted[role];
 }
@@ -123,8 +124,9 @@ static void equal_to_constant(const Str *texts, size_t rows, Str wanted, bool ne
         Str text = texts[row];
         bool equal = (text.length == wanted.length) & ((load_u64(text.data) & mask) == head);
         if (wanted.length > 8 && equal) {
-            equal = load_u64(text.data + text.length - 8) == load_u64(wanted.data + text.length - 8) &&
-                    (wanted.length <= 16 || str_equal(text, wanted));
+            equal =
+                load_u64(text.data + text.length - 8) == load_u64(wanted.data + text.length - 8) &&
+                (wanted.length <= 16 || str_equal(text, wanted));
         }
         out[row] = equal != negate;
     }
@@ -204,10 +206,10 @@ static const Signature comparable[] = {
     {{{TYPES_ANY, .unify = true}, {TYPES_ANY, .unify = true}}, .returns = TYPE_BOOLEAN},
 };
 
-#define COMPARISON(symbol, its_role, text)                                                     \
-    {                                                                                          \
-        .name = (symbol), .usage = "a " symbol " b", .doc = (text), .signatures = comparable,  \
-        .signature_count = COUNT_OF(comparable), .role = (its_role), .bind = bind_comparison,  \
+#define COMPARISON(symbol, its_role, text)                                                    \
+    {                                                                                         \
+        .name = (symbol), .usage = "a " symbol " b", .doc = (text), .signatures = comparable, \
+        .signature_count = COUNT_OF(comparable), .role = (its_role), .bind = bind_comparison, \
     }
 
 static const Function functions[] = {
@@ -221,7 +223,9 @@ static const Function functions[] = {
         .name = "=~",
         .usage = "a =~ b",
         .doc = "Whether two strings are equal, ignoring case.",
-        SIGNATURES({{{TYPES_STRING}, {TYPES_STRING}}, .returns = TYPE_BOOLEAN, .kernel = equal_ignoring_case}),
+        SIGNATURES({{{TYPES_STRING}, {TYPES_STRING}},
+                    .returns = TYPE_BOOLEAN,
+                    .kernel = equal_ignoring_case}),
     },
 };
 

@@ -4,10 +4,7 @@
 #include "base/hash.h"
 #include "functions/kernel.h"
 
-enum {
-    MAX_COMPARED = 16,
-    SLOTS_PER_ITEM = 8
-};
+enum { MAX_COMPARED = 16, SLOTS_PER_ITEM = 8 };
 
 typedef struct {
     Value *items;
@@ -24,23 +21,24 @@ static void apply_null_rule(Call *call, const ItemSet *set) {
     }
 }
 
-#define COMPARING_KERNEL(storage, suffix, T)                                                       \
-    VECTORIZED(void, mark_equal_##suffix, (const T *in, T item, size_t rows, uint8_t *restrict found), \
-               (in, item, rows, found)) {                                                          \
-        for (size_t row = 0; row < rows; row++) {                                                  \
-            found[row] |= in[row] == item;                                                         \
-        }                                                                                          \
-    }                                                                                              \
-    static Status compare_each_##suffix(Call *call) {                                              \
-        const ItemSet *set = call->bound;                                                          \
-        memset(call->values, 0, call->rows);                                                       \
-        for (size_t i = 0; i < set->count; i++) {                                                  \
-            T item;                                                                                \
-            memcpy(&item, &set->items[i], sizeof item);                                            \
-            mark_equal_##suffix(CALL_ARG(call, 0, T), item, call->rows, call->values);             \
-        }                                                                                          \
-        apply_null_rule(call, set);                                                                \
-        return STATUS_OK;                                                                          \
+#define COMPARING_KERNEL(storage, suffix, T)                                           \
+    VECTORIZED(void, mark_equal_##suffix,                                              \
+               (const T *in, T item, size_t rows, uint8_t *restrict found),            \
+               (in, item, rows, found)) {                                              \
+        for (size_t row = 0; row < rows; row++) {                                      \
+            found[row] |= in[row] == item;                                             \
+        }                                                                              \
+    }                                                                                  \
+    static Status compare_each_##suffix(Call *call) {                                  \
+        const ItemSet *set = call->bound;                                              \
+        memset(call->values, 0, call->rows);                                           \
+        for (size_t i = 0; i < set->count; i++) {                                      \
+            T item;                                                                    \
+            memcpy(&item, &set->items[i], sizeof item);                                \
+            mark_equal_##suffix(CALL_ARG(call, 0, T), item, call->rows, call->values); \
+        }                                                                              \
+        apply_null_rule(call, set);                                                    \
+        return STATUS_OK;                                                              \
     }
 
 FOR_EACH_SCALAR_STORAGE(COMPARING_KERNEL)
@@ -75,16 +73,16 @@ static ALWAYS_INLINE uint32_t *find_slot(const ItemSet *set, Storage storage, Va
     return &set->slots[slot];
 }
 
-#define LOOK_UP_KERNEL(name, storage, member, T)                                \
-    static Status name(Call *call) {                                            \
-        const ItemSet set = *(const ItemSet *)call->bound;                      \
-        const T *in = CALL_ARG(call, 0, T);                                     \
-        uint8_t *found = call->values;                                          \
-        for (uint32_t row = 0, rows = call->rows; row < rows; row++) {          \
+#define LOOK_UP_KERNEL(name, storage, member, T)                                     \
+    static Status name(Call *call) {                                                 \
+        const ItemSet set = *(const ItemSet *)call->bound;                           \
+        const T *in = CALL_ARG(call, 0, T);                                          \
+        uint8_t *found = call->values;                                               \
+        for (uint32_t row = 0, rows = call->rows; row < rows; row++) {               \
             found[row] = *find_slot(&set, storage, (Value){.member = in[row]}) != 0; \
-        }                                                                       \
-        apply_null_rule(call, &set);                                            \
-        return STATUS_OK;                                                       \
+        }                                                                            \
+        apply_null_rule(call, &set);                                                 \
+        return STATUS_OK;                                                            \
     }
 
 LOOK_UP_KERNEL(look_up_int32, STORAGE_INT32, int32, int32_t)
@@ -106,8 +104,8 @@ Status bind_membership(Binding *binding, UNUSED Error *error) {
 #define BY_STORAGE(storage, suffix, T) [storage] = compare_each_##suffix,
     static const Kernel comparing[] = {FOR_EACH_SCALAR_STORAGE(BY_STORAGE)};
     static const Kernel looking_up[] = {
-        [STORAGE_INT32] = look_up_int32,   [STORAGE_INT64] = look_up_word,
-        [STORAGE_UINT64] = look_up_word,   [STORAGE_DOUBLE] = look_up_double,
+        [STORAGE_INT32] = look_up_int32, [STORAGE_INT64] = look_up_word,
+        [STORAGE_UINT64] = look_up_word, [STORAGE_DOUBLE] = look_up_double,
         [STORAGE_STR] = look_up_string,
     };
     ItemSet set = {0};

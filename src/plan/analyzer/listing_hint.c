@@ -3,9 +3,7 @@
 // Anything else is unknown, which rules nothing out.
 #include "plan/analyzer/analysis.h"
 
-enum {
-    MAX_HINTED_NAMES = 256
-};
+enum { MAX_HINTED_NAMES = 256 };
 
 typedef struct {
     Analyzer *analyzer;
