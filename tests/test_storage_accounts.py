@@ -71,9 +71,10 @@ def test_azure_refusals_show_no_secret(azure, options, cause):
     assert cause in message and "sesame" not in message
 
 
-def test_azure_addresses_choose_their_cloud_and_account(web):
+def test_azure_addresses_must_fit_the_connection_string(web):
     server = web(lambda request: ranged(request, b"n\n1\n"))
     text = "DefaultEndpointsProtocol=http;AccountName=mine;SharedAccessSignature=sig=x"
+    text += ";EndpointSuffix=cloud.localhost"
     env = {**os.environ, "http_proxy": server.endpoint}
     location = "abfss://data@mine.dfs.cloud.localhost/a.csv"
     assert total(location, {"connection_string": text}, env=env) == 1
@@ -184,3 +185,8 @@ def test_google_listings_go_on_past_an_empty_page(web):
         return Reply(200, json.dumps(pages[request.query.get("pageToken")]).encode())
 
     assert total("gs://data/*.csv", {"endpoint": web(answer).endpoint}) == 2
+
+
+def test_an_azure_address_cannot_take_secrets_out_of_azure():
+    text = source("abfss://data@acme.blob.localhost/a.csv", sas_token="sig=sesame")
+    assert "[localhost] is none of Azure's clouds" in query_error(text)

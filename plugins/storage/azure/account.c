@@ -83,6 +83,19 @@ static Status take_secret(const Settings *settings, Arena *arena, Account *accou
     return STATUS_OK;
 }
 
+// An address may come from a table's metadata, which must not choose where secrets go.
+static Status check_cloud(const char *suffix, const Settings *settings, Error *error) {
+    const char *const clouds[] = {"core.windows.net", "core.chinacloudapi.cn",
+                                  "core.usgovcloudapi.net", settings->suffix, NULL};
+    for (const char *const *cloud = clouds; *cloud; cloud++) {
+        if (str_is(str_from(suffix), *cloud)) {
+            return STATUS_OK;
+        }
+    }
+    return FAIL(error, STATUS_BAD_QUERY, "[%s] is none of Azure's clouds; give its [endpoint]",
+                suffix);
+}
+
 Status account_find(const char *location, const Options *options, Arena *arena, Account *account,
                     Error *error) {
     static const char *const auth_names[] = {"auto", "anonymous", NULL};
@@ -93,7 +106,6 @@ Status account_find(const char *location, const Options *options, Arena *arena, 
     if (str_split(&host, '@', &part) && str_split(&host, '.', &part)) {
         TRY_ALLOC(name = arena_c_string(arena, part));
         if (str_split(&host, '.', &part) && host.data) {
-            TRY(name_check(host, "a cloud", error));
             TRY_ALLOC(suffix = arena_c_string(arena, host));
         }
     }
@@ -108,6 +120,7 @@ Status account_find(const char *location, const Options *options, Arena *arena, 
     }
     if (!account->endpoint) {
         TRY(name_check(str_from(account->name), "an account", error));
+        TRY(suffix ? check_cloud(suffix, &settings, error) : STATUS_OK);
         TRY_ALLOC(account->endpoint = arena_printf(
                       arena, "%s://%s.blob.%s", either(settings.protocol, "https"), account->name,
                       either(suffix, either(settings.suffix, "core.windows.net"))));
