@@ -64,8 +64,7 @@ FOR_EACH_SCALAR_STORAGE(COMPARISON_KERNEL)
 
 // Bit 0, 1 or 2 says whether the comparison holds when the left side is less, equal or greater.
 static unsigned accepted_orders(Role role) {
-#define ACCEPTED(unused, role, name, operator) \
-    [role] = (0 operator1) | (1 operator1) << 1 | (2 operator1) << 2,
+#define ACCEPTED(unused, role, name, sign) [role] = (0 sign 1) | (1 sign 1) << 1 | (2 sign 1) << 2,
     static const uint8_t accepted[] = {FOR_EACH_COMPARISON(ACCEPTED, 0)};
     return accepted[role];
 }
