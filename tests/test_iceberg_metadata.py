@@ -5,6 +5,7 @@ import json
 import random
 from urllib.parse import parse_qs
 
+import fastavro
 import pyarrow as pa
 import pytest
 from harness import query, query_error, run_query
@@ -203,6 +204,22 @@ def test_damage_names_the_file_and_never_crashes(tmp_path, codec):
             path.write_bytes(damaged)
             assert run_query(text).returncode in (0, 1)
         path.write_bytes(whole)
+
+
+def test_a_manifest_list_cut_between_blocks_is_refused(table):
+    for _ in range(39):
+        table.commit(table.data(ROWS))
+    assert count(table) == 120
+    name = table.metadata["snapshots"][-1]["manifest-list"].rpartition("/")[2]
+    path = table.folder / "metadata" / name
+    with path.open("rb") as file:
+        reader = fastavro.reader(file)
+        schema, manifests = json.loads(reader.metadata["avro.schema"]), list(reader)
+    with path.open("wb") as file:
+        fastavro.writer(file, schema, manifests[:36])
+    error = query_error(f'FROM "{table.folder}" | STATS COUNT(*)')
+    assert name in error
+    assert "leads to 36 data files, but the snapshot counts 40" in error
 
 
 def catalog_of(loaded):

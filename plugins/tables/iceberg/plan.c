@@ -132,17 +132,29 @@ static Status add_manifest(Planner *planner, Manifest manifest, Arena *arena) {
                      (Harvest){.manifest = manifest, .arena.budget = arena->budget});
 }
 
-// A list that was cut after its header is good Avro still; the snapshot's own count gives it away.
-static Status check_file_count(const Table *table, int64_t listed, Error *error) {
+// A list that was cut between two blocks is good Avro still; the snapshot's count gives it away.
+// Some writers get that count wrong, so a list too short to have filled a block is believed.
+static Status check_file_count(const Table *table, size_t records, int64_t listed, Error *error) {
+    enum { FEWEST_IN_A_FULL_BLOCK = 32 };
     int64_t stated;
-    if (listed == 0 &&
+    if (listed != COUNT_UNKNOWN && (records == 0 || records >= FEWEST_IN_A_FULL_BLOCK) &&
         parse_int64(json_str_at(json_object_get(table->snapshot, "summary"), "total-data-files"),
                     &stated) &&
-        stated > 0) {
+        listed < stated) {
         return FAIL(error, STATUS_BAD_DATA,
-                    "it is empty, but the snapshot counts %" PRId64 " files", stated);
+                    "it leads to %" PRId64 " data files, but the snapshot counts %" PRId64, listed,
+                    stated);
     }
     return STATUS_OK;
+}
+
+static int64_t add_data_files(int64_t listed, const Manifest *manifest) {
+    if (manifest->has_deletes) {
+        return listed;
+    }
+    bool known =
+        listed >= 0 && manifest->live_files >= 0 && manifest->live_files <= INT64_MAX - listed;
+    return known ? listed + manifest->live_files : COUNT_UNKNOWN;
 }
 
 static Status read_manifest_list(Planner *planner, Str path, Arena *arena, Error *error) {
@@ -153,14 +165,16 @@ static Status read_manifest_list(Planner *planner, Str path, Arena *arena, Error
     TRY(storage_read(&table->storage, path, COUNT_UNKNOWN, arena, &bytes, error));
     TRY(avro_open(&list, bytes, arena, error));
     TRY(start_pruner(planner, arena, &pruner));
-    for (int64_t listed = 0;; listed++) {
+    int64_t listed = 0;
+    for (size_t records = 0;; records++) {
         bool found, ruled_out;
         TRY(avro_next(&list, &found, error));
         if (!found) {
-            return check_file_count(table, listed, error);
+            return check_file_count(table, records, listed, error);
         }
         Manifest manifest;
         TRY(manifest_decode(&list, arena, &manifest, error));
+        listed = add_data_files(listed, &manifest);
         TRY(find_spec(table, manifest.spec_id, &pruner.spec, error));
         TRY(prune_by_partition(&pruner, &manifest.partition, COUNT_UNKNOWN, &ruled_out, error));
         if (!ruled_out && manifest.live_files != 0) {
