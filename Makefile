@@ -48,9 +48,12 @@ test: all servers $(VENV)/tests.installed
 
 # The leak checker guesses where a plugin's thread-local storage lies, and crashes on a wrong guess.
 test-asan: export ASAN_OPTIONS = intercept_tls_get_addr=0
+test-asan: export ESQLAKE_SEEDS ?= 0-9
 test-asan: asan servers $(VENV)/tests.installed
 	ESQLAKE=build-asan/esqlake $(PYTEST) $(TESTS)
 
+# Queries run some twenty times slower here, so the property tests try fewer seeds.
+test-tsan: export ESQLAKE_SEEDS ?= 0-3
 test-tsan: tsan servers $(VENV)/tests.installed
 	ESQLAKE=build-tsan/esqlake $(PYTEST) $(or $(TESTS),$(THREADED_TESTS))
 

@@ -24,8 +24,8 @@ typedef struct {
     Narrowing *narrowing; // the latest, or NULL
     ColumnLoader load;
     void *source;
-    const Statistics
-        *statistics; // of the source's columns, over these rows and maybe more; or NULL
+    // Of the source's columns, over these rows and maybe more; or NULL.
+    const Statistics *statistics;
 } Page;
 
 // A page whose slots are all empty.

@@ -10,6 +10,22 @@ ColumnStatistics statistics_describe(const Statistics *statistics, uint32_t colu
     return known;
 }
 
+static void describe_cached(const Statistics *self, uint32_t column, ColumnStatistics *known) {
+    StatisticsCache *cache = (StatisticsCache *)self;
+    size_t place = column % COUNT_OF(cache->entries);
+    if (!cache->entries[place].filled || cache->entries[place].column != column) {
+        cache->entries[place].filled = true;
+        cache->entries[place].column = column;
+        cache->entries[place].known = statistics_describe(cache->behind, column);
+    }
+    *known = cache->entries[place].known;
+}
+
+void statistics_cache_start(StatisticsCache *cache, const Statistics *behind) {
+    *cache = (StatisticsCache){.statistics = {.rows = behind->rows, .describe = describe_cached},
+                               .behind = behind};
+}
+
 ColumnStatistics statistics_of_constant(Type type, const Value *value, int64_t rows) {
     if (!value) {
         return (ColumnStatistics){.null_count = rows};

@@ -88,5 +88,19 @@ Match predicate_judge_bounds(const Predicate *comparison, const ColumnStatistics
 
 ColumnStatistics statistics_describe(const Statistics *statistics, uint32_t column);
 
+// For one thread that asks about the same columns again and again, since describing one may mean
+// parsing a footer.
+typedef struct {
+    Statistics statistics;
+    const Statistics *behind;
+    struct {
+        bool filled;
+        uint32_t column;
+        ColumnStatistics known;
+    } entries[32];
+} StatisticsCache;
+
+void statistics_cache_start(StatisticsCache *cache, const Statistics *behind);
+
 // The statistics of `rows` rows that all hold `value`, or null.
 ColumnStatistics statistics_of_constant(Type type, const Value *value, int64_t rows);

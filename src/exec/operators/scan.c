@@ -210,6 +210,8 @@ static Status read_batches(Stage *stage, const Split *split, Reader *reader, uin
     Error *error = stage->driver->error;
     PageSource source = {stage, &stage->op->step->node->scan, reader,
                          local->reading.split ? &local->reading : NULL};
+    StatisticsCache cache;
+    statistics_cache_start(&cache, &split->statistics);
     for (;;) {
         Batch batch = {0};
         Page page;
@@ -219,7 +221,7 @@ static Status read_batches(Stage *stage, const Split *split, Reader *reader, uin
         }
         *rows_read += batch.rows;
         TRY(page_source_start(&source, batch, &page));
-        page.statistics = step->trusts_full_matches ? &split->statistics : NULL;
+        page.statistics = step->trusts_full_matches ? &cache.statistics : NULL;
         if (step->row_id) {
             TRY(add_row_ids(stage, batch.first_row, &page));
         }
