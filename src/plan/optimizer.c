@@ -2,7 +2,7 @@
 #include "plan/optimizer.h"
 
 #include "plan/check.h"
-#include "plan/rule_switch.h"
+#include "plan/pushdown.h"
 #include "plan/rules/rule.h"
 
 // These open the way for each other, so they take turns until none has anything left to do.

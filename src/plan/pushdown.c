@@ -3,7 +3,6 @@
 #include "functions/aggregate.h"
 #include "plan/column_map.h"
 #include "plan/condition.h"
-#include "plan/rule_switch.h"
 
 // The first five are the skip methods, in the order of their bits.
 const char *const physical_rule_names[] = {

@@ -3,6 +3,9 @@
 
 #include "plan/physical.h"
 
+// The names that the pragma `disable` takes, besides those of the logical rules. Ends with NULL.
+extern const char *const physical_rule_names[];
+
 // `steps` is a whole pipeline that starts with the scan. `filter` is the node just above the scan,
 // which has no step of its own, or NULL.
 MUST_USE Status push_into_scan(const StepList *steps, const FilterNode *filter,

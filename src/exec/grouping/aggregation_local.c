@@ -52,11 +52,11 @@ Status scatter_local_table(Aggregation *self, Local *local, Error *error) {
     return destination_close(&to, move_table(&local->table, &to));
 }
 
-// Of the latest rows, the share that belong to groups in [first, end).
-static double share_in(GroupIds ids, uint32_t first, uint32_t end) {
+// Of the latest rows, the share that belong to the older half of the groups.
+static double older_share(GroupIds ids) {
     uint32_t count = 0;
     for (uint32_t row = 0; row < ids.rows; row++) {
-        count += group_of(ids, row) - first < end - first;
+        count += group_of(ids, row) < ids.limit / 2;
     }
     return (double)count / ids.rows;
 }
@@ -95,7 +95,7 @@ static Status offer_window(Destination *to, const Vector *latest, double hit_sha
 static Status judge_table(Destination *to, FeedRows latest, GroupIds ids) {
     Aggregation *self = to->aggregation;
     Local *local = to->target;
-    double hit_share = share_in(ids, 0, ids.limit / 2);
+    double hit_share = older_share(ids);
     double new_share = (ids.limit - local->judged_groups) / (double)local->rows;
     local->judged_groups = ids.limit;
     local->rows = 0;

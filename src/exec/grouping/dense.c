@@ -1,5 +1,7 @@
 #include "exec/grouping/dense.h"
 
+#include "exec/grouping/key_bits.h"
+
 // Past this, misses in the processor's address cache cost more than scattering does.
 enum { LARGEST_DENSE_TABLE = 48 << 20 };
 
@@ -23,10 +25,8 @@ Status dense_propose(const GroupTable *table, const GroupLayout *layout, const V
     }
     uint32_t groups = group_table_count(table);
     const Vector *keys;
-    Selection same_rows;
     TRY(grouper_keys(group_table_grouper(table), 0, groups, scratch, &keys));
-    TRY_ALLOC(latest = vector_flatten(latest, scratch));
-    TRY_ALLOC(latest = vector_expand(latest, true, scratch, &same_rows));
+    TRY_ALLOC(latest = key_flatten(latest, scratch));
     IntegerRange range = integer_range(keys, groups);
     uint64_t spread = range_spread(range);
 

@@ -1,6 +1,7 @@
 #include "exec/grouping/group_table.h"
 
 #include "exec/grouping/crowds.h"
+#include "exec/grouping/key_bits.h"
 
 struct GroupTable {
     Context *context;
@@ -238,8 +239,7 @@ Status group_table_add_dense(GroupTable *table, FeedRows *rows, Arena *scratch, 
     const Vector *key;
     uint32_t *groups;
     Selection sides[2];
-    TRY_ALLOC(key = vector_flatten(rows->columns[0], scratch));
-    TRY_ALLOC(key = vector_expand(key, true, scratch, sides));
+    TRY_ALLOC(key = key_flatten(rows->columns[0], scratch));
     TRY_ALLOC(groups = ARENA_ARRAY(scratch, uint32_t, rows->count));
     GroupIds ids = {.groups = groups, .rows = rows->count, .limit = table->window.size};
     rows->count = 0;

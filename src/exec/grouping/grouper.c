@@ -254,17 +254,6 @@ static Status pack_scalar(const PackedKey *key, const Vector *vector, Packed pac
     return STATUS_OK;
 }
 
-// The entries of a dictionary may have several values where none of the rows has.
-static Status without_offsets(const Vector *key, Arena *scratch, const Vector **single) {
-    *single = key;
-    if (vector_owner(key)->offsets) {
-        Selection same_rows;
-        TRY_ALLOC(key = vector_flatten(key, scratch));
-        TRY_ALLOC(*single = vector_expand(key, true, scratch, &same_rows));
-    }
-    return STATUS_OK;
-}
-
 static Status look_up(Grouper *grouper, bool adding, const Vector *const *keys, uint32_t rows,
                       Arena *scratch, uint32_t *groups) {
     if (grouper->key_count == 1) {
@@ -285,7 +274,8 @@ static Status single_valued(const Grouper *grouper, const Vector *const *keys, A
     const Vector **vectors;
     TRY_ALLOC(*singles = vectors = ARENA_ARRAY(scratch, const Vector *, grouper->key_count));
     for (size_t i = 0; i < grouper->key_count; i++) {
-        TRY(without_offsets(keys[i], scratch, &vectors[i]));
+        TRY_ALLOC(vectors[i] =
+                      vector_owner(keys[i])->offsets ? key_flatten(keys[i], scratch) : keys[i]);
     }
     return STATUS_OK;
 }

@@ -5,6 +5,12 @@
 #include "base/cpu.h"
 #include "base/hash.h"
 
+const Vector *key_flatten(const Vector *key, Arena *arena) {
+    Selection same_rows;
+    key = vector_flatten(key, arena);
+    return key ? vector_expand(key, true, arena, &same_rows) : NULL;
+}
+
 Status key_words(const Vector *flat, Arena *arena, const uint64_t **words) {
     Storage storage = type_storage(flat->type);
     if (storage == STORAGE_INT64 || storage == STORAGE_UINT64) {
@@ -54,9 +60,7 @@ static Status digest(const Vector *vector, Arena *arena, const uint64_t **words)
         gather(out, of_entries, sizeof *out, vector->codes, rows);
         return STATUS_OK;
     }
-    Selection same_rows;
-    TRY_ALLOC(vector = vector_flatten(vector, arena));
-    TRY_ALLOC(vector = vector_expand(vector, true, arena, &same_rows));
+    TRY_ALLOC(vector = key_flatten(vector, arena));
     if (type_storage(vector->type) == STORAGE_STR) {
         TRY_ALLOC(*words = out = ARENA_ARRAY(arena, uint64_t, rows));
         hash_strings(vector->values, rows, out);
