@@ -2,8 +2,8 @@
 //
 //     esqlake_open                              once; any number of queries may run at a time
 //       esqlake_query_create
-//         esqlake_query_bind_*                  parameters
-//         esqlake_query_write | _stream         one run
+//         esqlake_query_configure, _bind_*      settings and parameters
+//         esqlake_query_write | _stream         one run; or _describe, which only plans
 //         esqlake_query_warning, _profile       once the run has ended
 //       esqlake_query_free
 //     esqlake_close
@@ -36,6 +36,8 @@ typedef enum {
     ESQLAKE_IO,
     ESQLAKE_NO_MEMORY,
     ESQLAKE_CANCELLED,
+    ESQLAKE_DENIED,    // a restricted engine may not read what the query names
+    ESQLAKE_TOO_LARGE, // the result has more rows than `max_rows`
 } EsqlakeStatus;
 
 // Filled in by a call that fails. A pointer to one may be NULL.
@@ -45,6 +47,7 @@ typedef struct {
     char message[2048];
     uint32_t line; // both count from 1, and are 0 without a place; columns are code points
     uint32_t column;
+    bool is_syntax; // the text could not be parsed
 } EsqlakeError;
 
 const char *esqlake_version(void);
@@ -65,12 +68,32 @@ typedef struct {
     const char *memory_limit; // for each query, such as "512MB"; default: 80% of what there is
     EsqlakeSettings pragmas;
     bool profile; // time each operator
+
+    const char *es;             // the URL of the cluster for bare names that the catalog lacks
+    EsqlakeSettings es_options; // for each of its indices, such as api_key or ca_file
+
+    const char *total_memory_limit; // for all running queries together; default: none
+
+    // For queries from people who may not read all that the process can. They reach only the
+    // catalog's datasets, the cluster, and what lies under `allow`: paths and URLs, then NULL.
+    bool restricted;
+    const char *const *allow;
 } EsqlakeConfig;
 
 // `config` may be NULL.
 EsqlakeStatus esqlake_open(const EsqlakeConfig *config, EsqlakeEngine **engine,
                            EsqlakeError *error);
 void esqlake_close(EsqlakeEngine *engine);
+
+typedef enum {
+    ESQLAKE_NAMES_OF_COMMANDS,
+    ESQLAKE_NAMES_OF_FUNCTIONS,
+    ESQLAKE_NAMES_OF_SOURCES, // the catalog's datasets, then the cluster's indices
+} EsqlakeNames;
+
+// A name on each line. The caller passes `*text` to free().
+EsqlakeStatus esqlake_list_names(EsqlakeEngine *engine, EsqlakeNames kind, char **text,
+                                 EsqlakeError *error);
 
 // ---- Queries. One thread at a time uses a query, except to cancel it.
 
@@ -79,12 +102,33 @@ EsqlakeStatus esqlake_query_create(EsqlakeEngine *engine, const char *text, Esql
                                    EsqlakeError *error);
 void esqlake_query_free(EsqlakeQuery *query);
 
+// Settings of one query:
+//
+//     language     esql; sql, for a SELECT from one table; or auto, which goes by the first word
+//     time_zone    as SET time_zone, which overrules it
+//     locale       the default of the functions that read and write dates
+//     filter       Query DSL, as JSON, that the rows of the first source must match
+//     profile      true or false
+//     max_rows     a larger result fails with ESQLAKE_TOO_LARGE
+//     pragma.NAME  overrules the engine's pragma
+EsqlakeStatus esqlake_query_configure(EsqlakeQuery *query, EsqlakeSettings settings,
+                                      EsqlakeError *error);
+
 // Each adds the next parameter: the value of a `?`, a `?1` and, unless `name` is NULL, a `?name`.
 // The JSON is null, a boolean, a number, a string, or an array of values of one kind.
 EsqlakeStatus esqlake_query_bind_text(EsqlakeQuery *query, const char *name, const char *text,
                                       EsqlakeError *error);
 EsqlakeStatus esqlake_query_bind_json(EsqlakeQuery *query, const char *name, const char *json,
                                       EsqlakeError *error);
+
+// The same for a parameter that stands for a column's name, or for a pattern of names.
+EsqlakeStatus esqlake_query_bind_name(EsqlakeQuery *query, const char *name, const char *text,
+                                      bool is_pattern, EsqlakeError *error);
+
+// Plans the query in place of running it, and gives the schema that a stream of it would have.
+// Parameters that are not bound count as null, and `*parameter_count` says how many the text has.
+EsqlakeStatus esqlake_query_describe(EsqlakeQuery *query, struct ArrowSchema *schema,
+                                     size_t *parameter_count, EsqlakeError *error);
 
 typedef struct {
     const char *format; // table, json, ndjson, csv, tsv, arrow, arrow_file, parquet
@@ -112,13 +156,26 @@ EsqlakeStatus esqlake_query_stream(EsqlakeQuery *query, struct ArrowArrayStream 
 // and in a signal handler.
 void esqlake_query_cancel(EsqlakeQuery *query);
 
+typedef struct {
+    uint64_t rows_read;
+    uint64_t bytes_read;
+    uint64_t rows_out;
+    double done; // from 0 to 1; negative while the size of the input is unknown
+} EsqlakeProgress;
+
+// Safe in any thread, at any time.
+EsqlakeProgress esqlake_query_progress(const EsqlakeQuery *query);
+
 // These report on a run that has ended: its write has returned, or its stream has ended, failed or
 // been released. The strings live as long as the query.
 
 // NULL past the last warning.
 const char *esqlake_query_warning(const EsqlakeQuery *query, size_t index);
 
-// One line of JSON. NULL unless the engine profiles and the run succeeded.
+// Whether rows are missing, as only the pragma allow_partial_results permits. A warning says which.
+bool esqlake_query_is_partial(const EsqlakeQuery *query);
+
+// One line of JSON. NULL unless profiling is on and the run succeeded.
 const char *esqlake_query_profile(const EsqlakeQuery *query);
 
 #pragma GCC visibility pop

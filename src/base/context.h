@@ -44,6 +44,14 @@ typedef struct {
     _Atomic uint64_t counters[COUNTER_COUNT];
     _Atomic uint64_t last_identity;
 
+    // Progress. A source that knows its size adds it to the total, in rows or bytes, and then
+    // counts up to it.
+    _Atomic uint64_t work_total;
+    _Atomic uint64_t work_done;
+    _Atomic uint64_t rows_out;
+
+    atomic_bool is_partial; // some splits were lost, and the user allows that
+
     pthread_mutex_t warnings_lock;
     Warning warnings[MAX_WARNINGS];
     size_t warning_count;
