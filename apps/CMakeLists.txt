@@ -1,4 +1,24 @@
+# What the programs share. It calls the public API, which each program supplies.
+sources_in(common_sources common)
+add_library(esqlake_apps STATIC ${common_sources})
+target_include_directories(esqlake_apps PUBLIC ${PROJECT_SOURCE_DIR}/include .)
+target_link_libraries(esqlake_apps PUBLIC Threads::Threads)
+
 # The command. It holds the core, which saves loading a library.
 sources_in(cli_sources cli)
 add_executable(esqlake ${cli_sources})
-target_link_libraries(esqlake PRIVATE esqlake_core)
+target_link_libraries(esqlake PRIVATE esqlake_core esqlake_apps)
+
+# Builds the current folder as a program that the command hands over to. Further arguments are
+# libraries.
+function(add_program name)
+  sources_in(sources .)
+  add_executable(${name} ${sources})
+  target_link_libraries(${name} PRIVATE esqlake_apps esqlake_shared ${ARGN})
+endfunction()
+
+file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(list ${lists})
+  get_filename_component(folder ${list} DIRECTORY)
+  add_subdirectory(${folder})
+endforeach()

@@ -1,19 +1,17 @@
 // The esqlake command: one query, through the public API.
 #include <errno.h>
+#include <libgen.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "arguments.h"
-#include "destination.h"
-
-static int report(EsqlakeStatus status, const EsqlakeError *error) {
-    return status ? complain(status == ESQLAKE_BAD_USAGE ? EXIT_WRONG_USAGE : EXIT_FAILURE, "%s",
-                             error->message)
-                  : EXIT_SUCCESS;
-}
+#include "cli/arguments.h"
+#include "cli/signals.h"
+#include "common/complaints.h"
+#include "common/destination.h"
 
 static int read_query_file(const char *path, char **text) {
     FILE *file = strcmp(path, "-") ? fopen(path, "re") : stdin;
@@ -49,14 +47,16 @@ static int bind_parameter(EsqlakeQuery *query, const char *setting) {
         status = esqlake_query_bind_text(query, name, value, &error);
     }
     free(name);
-    return report(status, &error);
+    return complain_if_failed(status, &error);
 }
 
 static int write_result(EsqlakeQuery *query, const Arguments *arguments) {
     const char *place = arguments->output_file ? arguments->output_file : "standard output";
-    Destination destination;
+    static Destination destination;
+    signals_guard(query, destination.draft);
     int code = destination_open(&destination, arguments->output_file);
     if (code) {
+        signals_end_query();
         return complain(EXIT_FAILURE, "cannot write [%s]: %s", place, strerror(code));
     }
     EsqlakeOutput output = {.format = arguments->format,
@@ -68,12 +68,13 @@ static int write_result(EsqlakeQuery *query, const Arguments *arguments) {
     }
     EsqlakeError error;
     EsqlakeStatus status = esqlake_query_write(query, &output, &error);
+    signals_end_query();
     for (size_t i = 0; esqlake_query_warning(query, i); i++) {
         (void)fprintf(stderr, "warning: %s\n", esqlake_query_warning(query, i));
     }
     if (status) {
         destination_discard(&destination);
-        return report(status, &error);
+        return complain_if_failed(status, &error);
     }
     code = destination_commit(&destination);
     if (code) {
@@ -89,9 +90,11 @@ static int run(const Arguments *arguments, const char *text) {
     EsqlakeEngine *engine = NULL;
     EsqlakeQuery *query = NULL;
     EsqlakeError error;
-    int exit_status = report(esqlake_open(&arguments->config, &engine, &error), &error);
+    int exit_status =
+        complain_if_failed(esqlake_open(&arguments->line.config, &engine, &error), &error);
     if (!exit_status) {
-        exit_status = report(esqlake_query_create(engine, text, &query, &error), &error);
+        exit_status =
+            complain_if_failed(esqlake_query_create(engine, text, &query, &error), &error);
     }
     for (size_t i = 0; !exit_status && i < arguments->parameters.count; i++) {
         exit_status = bind_parameter(query, arguments->parameters.items[i]);
@@ -106,26 +109,26 @@ static int run(const Arguments *arguments, const char *text) {
 
 static int show_help(const char *topic) {
     if (!topic) {
-        return fputs(usage_text, stdout) < 0;
+        return printf("%s%s", usage_text, engine_options_help) < 0;
     }
     char *text;
     EsqlakeError error;
     EsqlakeStatus status =
         esqlake_function_help(strcmp(topic, "functions") == 0 ? NULL : topic, &text, &error);
-    int exit_status = status ? report(status, &error) : fputs(text, stdout) < 0;
+    int exit_status = status ? complain_if_failed(status, &error) : fputs(text, stdout) < 0;
     free(text);
     return exit_status;
 }
 
 static int act_on(const Arguments *arguments) {
-    if (arguments->wants_help) {
-        return show_help(arguments->help_topic);
+    if (arguments->line.wants_help) {
+        return show_help(arguments->line.operands[0]);
     }
-    if (arguments->wants_version) {
+    if (arguments->line.wants_version) {
         return printf("esqlake %s\n", esqlake_version()) < 0;
     }
     if (!arguments->query_file) {
-        return run(arguments, arguments->query);
+        return run(arguments, arguments->line.operands[0]);
     }
     char *text = NULL;
     int exit_status = read_query_file(arguments->query_file, &text);
@@ -136,7 +139,28 @@ static int act_on(const Arguments *arguments) {
     return exit_status;
 }
 
+// The other programs load libraries that would slow the start of this one. Returns only if it
+// fails.
+static int hand_over_to(const char *program, char **words) {
+    char self[PATH_MAX];
+    if (!realpath("/proc/self/exe", self)) {
+        return complain(EXIT_FAILURE, "cannot find %s: %s", program, strerror(errno));
+    }
+    char *path;
+    if (asprintf(&path, "%s/%s", dirname(self), program) < 0) {
+        return complain(EXIT_FAILURE, "out of memory");
+    }
+    words[0] = path;
+    execv(path, words);
+    complain(EXIT_FAILURE, "cannot run [%s]: %s", path, strerror(errno));
+    free(path);
+    return EXIT_FAILURE;
+}
+
 int main(int count, char **words) {
+    if (count > 1 && strcmp(words[1], "serve") == 0) {
+        return hand_over_to("esqlake-serve", words + 1);
+    }
     // A closed pipe and a file past its size limit then show as errors of write().
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);
@@ -145,6 +169,6 @@ int main(int count, char **words) {
     if (!exit_status) {
         exit_status = act_on(&arguments);
     }
-    arguments_free(&arguments);
+    command_line_free(&arguments.line);
     return exit_status;
 }

@@ -1,10 +1,8 @@
-#include "destination.h"
+#include "common/destination.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,31 +10,17 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static char draft_path[PATH_MAX];
-
-static void remove_draft_and_die(int number) {
-    unlink(draft_path);
-    (void)signal(number, SIG_DFL);
-    (void)raise(number);
-}
-
-static int create_draft(const char *target) {
+static int create_draft(Destination *destination) {
     // The dot keeps the draft out of globs, even those of the query that writes it.
+    const char *target = destination->target;
     const char *slash = strrchr(target, '/');
-    int length = snprintf(draft_path, sizeof draft_path, "%.*s.esqlake-XXXXXX",
+    int length = snprintf(destination->draft, sizeof destination->draft, "%.*s.esqlake-XXXXXX",
                           slash ? (int)(slash - target + 1) : 0, target);
-    if (length >= (int)sizeof draft_path) {
+    if (length >= (int)sizeof destination->draft) {
         errno = ENAMETOOLONG;
         return -1;
     }
-    static const int deadly[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGABRT,
-                                 SIGALRM, SIGXCPU, SIGUSR1, SIGUSR2};
-    for (size_t i = 0; i < sizeof deadly / sizeof *deadly; i++) {
-        if (signal(deadly[i], remove_draft_and_die) == SIG_IGN) { // as under nohup
-            (void)signal(deadly[i], SIG_IGN);
-        }
-    }
-    return mkostemp(draft_path, O_CLOEXEC);
+    return mkostemp(destination->draft, O_CLOEXEC);
 }
 
 static mode_t new_file_mode(void) {
@@ -62,16 +46,16 @@ int destination_open(Destination *destination, const char *path) {
         return errno;
     }
     // A link stays, and the file behind it is replaced.
-    char *target = exists ? realpath(path, NULL) : strdup(path);
-    int descriptor = target ? create_draft(target) : -1;
+    destination->target = exists ? realpath(path, NULL) : strdup(path);
+    int descriptor = destination->target ? create_draft(destination) : -1;
     if (descriptor < 0) {
         int code = errno;
-        free(target);
+        free(destination->target);
         return code;
     }
     // Where this fails, the file system has no modes.
     (void)fchmod(descriptor, exists ? old.st_mode & 0777 : new_file_mode());
-    *destination = (Destination){descriptor, target};
+    destination->descriptor = descriptor;
     return 0;
 }
 
@@ -92,9 +76,9 @@ int destination_write(void *destination, const void *bytes, size_t size) {
 
 int destination_commit(Destination *destination) {
     int code = close(destination->descriptor) ? errno : 0;
-    if (destination->target && (code || rename(draft_path, destination->target))) {
+    if (destination->target && (code || rename(destination->draft, destination->target))) {
         code = errno;
-        unlink(draft_path);
+        unlink(destination->draft);
     }
     free(destination->target);
     return code;
@@ -103,7 +87,7 @@ int destination_commit(Destination *destination) {
 void destination_discard(Destination *destination) {
     close(destination->descriptor);
     if (destination->target) {
-        unlink(draft_path);
+        unlink(destination->draft);
     }
     free(destination->target);
 }

@@ -1,13 +1,14 @@
-// Where the result goes. A file is written beside its place and renamed once it is whole; until
-// then, a signal that ends the process removes it. There is one destination at a time.
+// Where the result goes. A file is written beside its place and renamed once it is whole.
 // The functions return 0 or an errno value.
 #pragma once
 
+#include <limits.h>
 #include <stddef.h>
 
 typedef struct {
     int descriptor;
     char *target; // NULL for standard output, a pipe or a device, which are written in place
+    char draft[PATH_MAX]; // empty for those
 } Destination;
 
 // A NULL path is standard output.
