@@ -1,0 +1,1 @@
+add_program(esqlake-serve esqlake_sdk microhttpd jansson)

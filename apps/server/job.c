@@ -1,0 +1,250 @@
+#include "server/job.h"
+
+#include <inttypes.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/parallel.h"
+
+#pragma weak esqlake_query_configure
+#pragma weak esqlake_query_progress
+
+struct Admission {
+    pthread_mutex_t lock;
+    TAILQ_HEAD(, Job) jobs; // all that have not finished, oldest first
+    atomic_bool closed;
+};
+
+// The others name the server's own resources.
+static const char *const client_pragmas[] = {"allow_partial_results", "disable",
+                                             "external_distribution", "seed"};
+
+static void set_state(Job *job, int state) {
+    Metrics *metrics = &job->server->metrics;
+    metrics->queued += (state == JOB_QUEUED) - (job->state == JOB_QUEUED);
+    metrics->running += (state == JOB_RUNNING) - (job->state == JOB_RUNNING);
+    job->state = state;
+}
+
+static void interrupt(Job *job, Fault reason) {
+    if (!job->interruption) {
+        job->interruption = reason;
+        esqlake_query_cancel(job->query);
+        pthread_cond_signal(&job->turn);
+    }
+}
+
+static Fault explain_interruption(const Job *job, EsqlakeError *error) {
+    switch (job->interruption) {
+    case FAULT_TIMED_OUT:
+        return REFUSE(error, FAULT_TIMED_OUT,
+                      "the query took longer than the server's --query-timeout of %g s",
+                      (double)job->server->limits.query_nanos / 1e9);
+    case FAULT_SHUTTING_DOWN:
+        return REFUSE(error, FAULT_SHUTTING_DOWN, "the server is shutting down");
+    default:
+        return REFUSE(error, FAULT_CANCELLED, "the query was cancelled");
+    }
+}
+
+static Fault configure(Job *job, const char *setting, EsqlakeError *error) {
+    const char *const settings[] = {setting, NULL};
+    return fault_of(esqlake_query_configure(job->query, settings, error), error);
+}
+
+static Fault create_query(Job *job, const char *text, EsqlakeError *error) {
+    Server *server = job->server;
+    TRY_FAULT(fault_of(esqlake_query_create(server->engine, text, &job->query, error), error));
+    if (!server->limits.rows) {
+        return FAULT_NONE;
+    }
+    char setting[32];
+    (void)snprintf(setting, sizeof setting, "max_rows=%" PRIu64, server->limits.rows);
+    return configure(job, setting, error);
+}
+
+static Fault enlist(Job *job, EsqlakeError *error) {
+    Admission *admission = job->server->admission;
+    pthread_mutex_lock(&admission->lock);
+    bool closed = admission->closed;
+    if (!closed) {
+        TAILQ_INSERT_TAIL(&admission->jobs, job, link);
+        job->state = JOB_CREATED;
+    }
+    pthread_mutex_unlock(&admission->lock);
+    return closed ? REFUSE(error, FAULT_SHUTTING_DOWN, "the server is shutting down") : FAULT_NONE;
+}
+
+Fault job_create(Server *server, Protocol protocol, const char *text, int socket, Job **created,
+                 EsqlakeError *error) {
+    *created = NULL;
+    Job *job = malloc(sizeof *job);
+    if (!job) {
+        return REFUSE_NO_MEMORY(error);
+    }
+    *job = (Job){.server = server,
+                 .protocol = protocol,
+                 .socket = socket,
+                 .arrival = monotonic_nanos(),
+                 .state = JOB_FINISHED,
+                 .turn = PTHREAD_COND_INITIALIZER};
+    Fault fault = create_query(job, text, error);
+    fault = fault ? fault : enlist(job, error);
+    if (fault) {
+        job_free(job);
+    } else {
+        *created = job;
+    }
+    return fault;
+}
+
+Fault job_set_pragma(Job *job, const char *name, const char *value, EsqlakeError *error) {
+    size_t known = 0;
+    while (known < COUNT_OF(client_pragmas) && strcmp(name, client_pragmas[known]) != 0) {
+        known++;
+    }
+    if (known == COUNT_OF(client_pragmas)) {
+        return REFUSE(error, FAULT_BAD_REQUEST,
+                      "a client cannot set the pragma [%s], only allow_partial_results, disable, "
+                      "external_distribution and seed",
+                      name);
+    }
+    char *setting;
+    if (asprintf(&setting, "pragma.%s=%s", name, value) < 0) {
+        return REFUSE_NO_MEMORY(error);
+    }
+    Fault fault = configure(job, setting, error);
+    free(setting);
+    return fault;
+}
+
+Fault job_admit(Job *job, EsqlakeError *error) {
+    Server *server = job->server;
+    pthread_mutex_lock(&server->admission->lock);
+    if (server->metrics.running < server->limits.running) {
+        set_state(job, JOB_RUNNING);
+    } else if (server->metrics.queued < server->limits.queued) {
+        set_state(job, JOB_QUEUED);
+    }
+    while (job->state == JOB_QUEUED && !job->interruption) {
+        pthread_cond_wait(&job->turn, &server->admission->lock);
+    }
+    bool refused = job->state == JOB_CREATED;
+    pthread_mutex_unlock(&server->admission->lock);
+    if (refused) {
+        return REFUSE(error, FAULT_BUSY, "the server is busy: %u queries run and %u wait",
+                      server->limits.running, server->limits.queued);
+    }
+    return job->interruption ? explain_interruption(job, error) : FAULT_NONE;
+}
+
+static void hand_on_turn(Admission *admission) {
+    Job *next;
+    TAILQ_FOREACH(next, &admission->jobs, link) {
+        if (next->state == JOB_QUEUED) {
+            set_state(next, JOB_RUNNING);
+            pthread_cond_signal(&next->turn);
+            return;
+        }
+    }
+}
+
+// Returns whether it had yet to finish.
+static bool discharge(Job *job) {
+    Admission *admission = job->server->admission;
+    pthread_mutex_lock(&admission->lock);
+    int state = job->state;
+    if (state != JOB_FINISHED) {
+        TAILQ_REMOVE(&admission->jobs, job, link);
+        set_state(job, JOB_FINISHED);
+    }
+    if (state == JOB_RUNNING) {
+        hand_on_turn(admission);
+    }
+    pthread_mutex_unlock(&admission->lock);
+    return state != JOB_FINISHED;
+}
+
+Fault job_finish(Job *job, Fault outcome, EsqlakeError *error) {
+    if (!discharge(job)) {
+        return outcome;
+    }
+    if (outcome && job->interruption) {
+        outcome = explain_interruption(job, error);
+    }
+    metrics_count_query(
+        &job->server->metrics, job->protocol, outcome, monotonic_nanos() - job->arrival,
+        esqlake_query_progress ? esqlake_query_progress(job->query) : (EsqlakeProgress){0});
+    return outcome;
+}
+
+void job_cancel(Job *job) {
+    pthread_mutex_lock(&job->server->admission->lock);
+    interrupt(job, FAULT_CANCELLED);
+    pthread_mutex_unlock(&job->server->admission->lock);
+}
+
+void job_free(Job *job) {
+    if (job) {
+        EsqlakeError ignored;
+        job_finish(job, FAULT_CANCELLED, &ignored);
+        esqlake_query_free(job->query);
+        pthread_cond_destroy(&job->turn);
+        free(job);
+    }
+}
+
+Admission *admission_create(void) {
+    Admission *admission = calloc(1, sizeof *admission);
+    if (admission) {
+        pthread_mutex_init(&admission->lock, NULL);
+        TAILQ_INIT(&admission->jobs);
+    }
+    return admission;
+}
+
+void admission_destroy(Admission *admission) {
+    if (admission) {
+        pthread_mutex_destroy(&admission->lock);
+        free(admission);
+    }
+}
+
+static bool peer_has_left(int socket) {
+    return socket >= 0 && poll(&(struct pollfd){.fd = socket, .events = POLLRDHUP}, 1, 0) > 0;
+}
+
+bool admission_patrol(Server *server) {
+    Admission *admission = server->admission;
+    pthread_mutex_lock(&admission->lock);
+    uint64_t now = monotonic_nanos();
+    Job *job;
+    TAILQ_FOREACH(job, &admission->jobs, link) {
+        if (now - job->arrival > server->limits.query_nanos) {
+            interrupt(job, FAULT_TIMED_OUT);
+        } else if (peer_has_left(job->socket)) {
+            interrupt(job, FAULT_CANCELLED);
+        }
+    }
+    bool any = !TAILQ_EMPTY(&admission->jobs);
+    pthread_mutex_unlock(&admission->lock);
+    return any;
+}
+
+void admission_close(Admission *admission) {
+    admission->closed = true;
+}
+
+bool admission_is_closed(const Admission *admission) {
+    return admission->closed;
+}
+
+void admission_interrupt_all(Admission *admission) {
+    pthread_mutex_lock(&admission->lock);
+    Job *job;
+    TAILQ_FOREACH(job, &admission->jobs, link) {
+        interrupt(job, FAULT_SHUTTING_DOWN);
+    }
+    pthread_mutex_unlock(&admission->lock);
+}
