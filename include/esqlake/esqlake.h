@@ -72,7 +72,8 @@ typedef struct {
     const char *es;             // the URL of the cluster for bare names that the catalog lacks
     EsqlakeSettings es_options; // for each of its indices, such as api_key or ca_file
 
-    const char *total_memory_limit; // for all running queries together; default: none
+    const char *
+        total_memory_limit; // for all running queries together; default: none, or 80% if restricted
 
     // For queries from people who may not read all that the process can. They reach only the
     // catalog's datasets, the cluster, and what lies under `allow`: paths and URLs, then NULL.
@@ -125,8 +126,10 @@ EsqlakeStatus esqlake_query_bind_json(EsqlakeQuery *query, const char *name, con
 EsqlakeStatus esqlake_query_bind_name(EsqlakeQuery *query, const char *name, const char *text,
                                       bool is_pattern, EsqlakeError *error);
 
-// Plans the query in place of running it, and gives the schema that a stream of it would have.
-// Parameters that are not bound count as null, and `*parameter_count` says how many the text has.
+// Plans the query in place of running it, and gives the schema that a stream of it would have, but
+// for text files, whose types are a guess from a sample. The metadata of each field has its ES|QL
+// type. Parameters that are not bound count as null. `*parameter_count`, unless NULL, says how many
+// positional ones the text has, also after a failure.
 EsqlakeStatus esqlake_query_describe(EsqlakeQuery *query, struct ArrowSchema *schema,
                                      size_t *parameter_count, EsqlakeError *error);
 

@@ -272,6 +272,7 @@ typedef struct {
     const char *name; // of a table that claims folders or files; else NULL
     const char *const *schemes;
     const char *const *options;
+    const char *const *harmless_options; // those that a server's clients may set; or NULL
     Status (*open)(const SourceConfig *config, const char *location, Source **source, Error *error);
 } SourceFactory;
 

@@ -6,6 +6,7 @@
 #include "api/machine_memory.h"
 #include "base/module.h"
 #include "base/parallel.h"
+#include "source/access.h"
 
 static const char *const known_pragmas[] = {
     "disable",
@@ -32,10 +33,42 @@ Status settings_parse(EsqlakeSettings settings, Arena *arena, Options *options, 
     return STATUS_OK;
 }
 
+Status pragmas_check(const Options *pragmas, Error *error) {
+    const char *const *lists[] = {known_pragmas};
+    return options_check_known(pragmas, lists, COUNT_OF(lists), error);
+}
+
 static Status set_pragmas(EsqlakeEngine *engine, EsqlakeSettings pragmas, Error *error) {
     TRY(settings_parse(pragmas, &engine->arena, &engine->pragmas, error));
-    const char *const *lists[] = {known_pragmas};
-    return options_check_known(&engine->pragmas, lists, COUNT_OF(lists), error);
+    return pragmas_check(&engine->pragmas, error);
+}
+
+// Leaves `*size` alone for a NULL text.
+static Status parse_limit(const char *name, const char *text, size_t *size, Error *error) {
+    Options limit = {.items = &(Option){name, text}, .count = text != NULL};
+    return options_size(&limit, name, size, error);
+}
+
+static Status set_memory_limits(EsqlakeEngine *engine, const EsqlakeConfig *config, Error *error) {
+    engine->memory_limit = machine_memory() / 5 * 4;
+    size_t total = config->restricted ? engine->memory_limit : SIZE_MAX;
+    TRY(parse_limit("memory limit", config->memory_limit, &engine->memory_limit, error));
+    TRY(parse_limit("total memory limit", config->total_memory_limit, &total, error));
+    engine->memory_limit = MIN(engine->memory_limit, total);
+    TRY_ALLOC(engine->queries_budget = budget_create_shared(total, engine->memory_limit));
+    return STATUS_OK;
+}
+
+static Status set_access(EsqlakeEngine *engine, const EsqlakeConfig *config, Error *error) {
+    engine->access = config->restricted ? access_to_nothing() : NULL;
+    for (size_t i = 0; engine->access && config->allow && config->allow[i]; i++) {
+        if (!*config->allow[i]) {
+            return FAIL(error, STATUS_BAD_QUERY, "an allowed prefix is empty");
+        }
+        TRY(access_extend(engine->access, str_from(config->allow[i]), &engine->arena,
+                          &engine->access));
+    }
+    return STATUS_OK;
 }
 
 // Each thread has buffers for reading and writing that no spilling can free.
@@ -51,12 +84,8 @@ static Status apply_config(EsqlakeEngine *engine, const EsqlakeConfig *config, E
     if (config->threads > MAX_THREADS) {
         return FAIL(error, STATUS_BAD_QUERY, "at most %d threads can be used", MAX_THREADS);
     }
-    if (config->memory_limit) {
-        Options limit = {.items = &(Option){"memory limit", config->memory_limit}, .count = 1};
-        TRY(options_size(&limit, "memory limit", &engine->memory_limit, error));
-    } else {
-        engine->memory_limit = machine_memory() / 5 * 4;
-    }
+    TRY(set_memory_limits(engine, config, error));
+    TRY(set_access(engine, config, error));
     engine->threads = config->threads ? config->threads : default_threads(engine->memory_limit);
     return error_prefix(error, set_pragmas(engine, config->pragmas, error), "pragmas");
 }
@@ -114,5 +143,6 @@ void esqlake_close(EsqlakeEngine *engine) {
         arena_free(&engine->arena);
         budget_destroy(engine->budget);
     }
+    budget_destroy(engine->queries_budget);
     free(engine);
 }

@@ -7,6 +7,8 @@
 struct EsqlakeEngine {
     atomic_size_t references; // the user's, and one for each query
     Budget *budget;
+    Budget *queries_budget; // of all that run
+    const Access *access;   // or NULL
     Arena arena;
     Registry *registry;
     Catalog *catalog; // or NULL
@@ -15,6 +17,8 @@ struct EsqlakeEngine {
     size_t memory_limit;
     bool profile;
 };
+
+MUST_USE Status pragmas_check(const Options *pragmas, Error *error);
 
 // Copies "key=value" strings.
 MUST_USE Status settings_parse(EsqlakeSettings settings, Arena *arena, Options *options,

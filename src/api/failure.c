@@ -113,6 +113,10 @@ static void add_cause(EsqlakeError *error, const Error *cause, const Context *co
 }
 
 static void add_out_of_memory(EsqlakeError *error, const Context *context) {
+    if (context && budget_was_crowded(context->budget) && !budget_was_exceeded(context->budget)) {
+        add(error, "out of memory: the running queries together need more than their limit");
+        return;
+    }
     if (!context || !budget_was_exceeded(context->budget)) {
         add(error, "out of memory: the system has no more to give");
         return;
@@ -144,9 +148,12 @@ EsqlakeStatus failure_report(Status status, const Error *cause, const Context *c
         return ESQLAKE_CANCELLED;
     default:
         add_cause(error, cause, context);
-        return status == STATUS_BAD_QUERY ? ESQLAKE_BAD_QUERY
-               : status == STATUS_IO      ? ESQLAKE_IO
-                                          : ESQLAKE_BAD_DATA;
+        error->is_syntax = cause->is_syntax;
+        return status == STATUS_BAD_QUERY   ? ESQLAKE_BAD_QUERY
+               : status == STATUS_DENIED    ? ESQLAKE_DENIED
+               : status == STATUS_TOO_LARGE ? ESQLAKE_TOO_LARGE
+               : status == STATUS_IO        ? ESQLAKE_IO
+                                            : ESQLAKE_BAD_DATA;
     }
 }
 

@@ -6,13 +6,12 @@
 #include "base/number.h"
 #include "data/builder.h"
 
-static Status add_parameter(EsqlakeQuery *query, const char *name, const Vector *value,
+static Status add_parameter(EsqlakeQuery *query, const char *name, QueryParameter parameter,
                             Error *error) {
-    TRY_ALLOC(value);
+    TRY_ALLOC(parameter.value);
     if (query->has_run) {
         return FAIL(error, STATUS_BAD_QUERY, "parameters are bound before the query runs");
     }
-    QueryParameter parameter = {.value = value};
     TRY(arena_copy_str(&query->arena, str_from(name ? name : ""), &parameter.name));
     for (size_t i = 0; parameter.name.length && i < query->parameters.count; i++) {
         if (str_equal(query->parameters.items[i].name, parameter.name)) {
@@ -115,16 +114,27 @@ EsqlakeStatus esqlake_query_bind_json(EsqlakeQuery *query, const char *name, con
     const Vector *value = NULL;
     Status status = parse_json(json, &query->arena, &value, &cause);
     if (!status) {
-        status = add_parameter(query, name, value, &cause);
+        status = add_parameter(query, name, (QueryParameter){.value = value}, &cause);
     }
     return failure_report_usage(status, &cause, &query->context, error);
 }
 
-EsqlakeStatus esqlake_query_bind_text(EsqlakeQuery *query, const char *name, const char *text,
-                                      EsqlakeError *error) {
+static EsqlakeStatus bind_string(EsqlakeQuery *query, const char *name, const char *text,
+                                 ParameterRole role, EsqlakeError *error) {
     Error cause = {0};
     const Vector *value =
         vector_constant(TYPE_KEYWORD, &(Value){.str = str_from(text)}, 1, &query->arena);
-    Status status = add_parameter(query, name, value, &cause);
+    Status status =
+        add_parameter(query, name, (QueryParameter){.value = value, .role = role}, &cause);
     return failure_report_usage(status, &cause, &query->context, error);
+}
+
+EsqlakeStatus esqlake_query_bind_name(EsqlakeQuery *query, const char *name, const char *text,
+                                      bool is_pattern, EsqlakeError *error) {
+    return bind_string(query, name, text, is_pattern ? PARAMETER_PATTERN : PARAMETER_NAME, error);
+}
+
+EsqlakeStatus esqlake_query_bind_text(EsqlakeQuery *query, const char *name, const char *text,
+                                      EsqlakeError *error) {
+    return bind_string(query, name, text, PARAMETER_VALUE, error);
 }

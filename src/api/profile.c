@@ -7,7 +7,7 @@
 Status profile_start(Profile *profile, const EsqlakeQuery *query, const PhysicalPlan *plan,
                      unsigned attempts, Arena *arena) {
     *profile = (Profile){.plan = plan, .planned = monotonic_nanos(), .attempts = attempts};
-    if (query->engine->profile) {
+    if (query->wants_profile) {
         TRY_ALLOC(profile->steps = ARENA_ZEROED(arena, StepProfile, plan->steps.count));
     }
     return STATUS_OK;

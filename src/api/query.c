@@ -5,8 +5,6 @@
 #include "api/failure.h"
 #include "base/parallel.h"
 
-// Places in the text are 32-bit, and no query that people write comes near.
-
 static Status set_up(EsqlakeQuery *query, Str text, Error *error) {
     if (text.length > MAX_QUERY_BYTES) {
         return FAIL(error, STATUS_BAD_QUERY, "the query is longer than %d MB",
@@ -14,9 +12,12 @@ static Status set_up(EsqlakeQuery *query, Str text, Error *error) {
     }
     Context *context = &query->context;
     context->threads = query->engine->threads;
-    context->pragmas = query->engine->pragmas;
-    TRY_ALLOC(context->budget = budget_create(query->engine->memory_limit));
+    context->access = query->engine->access;
+    query->wants_profile = query->engine->profile;
+    TRY_ALLOC(context->budget =
+                  budget_create_within(query->engine->queries_budget, query->engine->memory_limit));
     query->arena.budget = context->budget;
+    TRY(LIST_APPEND(&query->arena, &context->pragmas, &query->engine->pragmas));
     TRY_ALLOC(context->query.data = arena_c_string(&query->arena, text));
     context->query.length = text.length;
     return STATUS_OK;
@@ -70,6 +71,22 @@ Status query_start(EsqlakeQuery *query, Error *error) {
 void esqlake_query_cancel(EsqlakeQuery *query) {
     query->cancelled = true;
     query->context.cancelled = true;
+}
+
+EsqlakeProgress esqlake_query_progress(const EsqlakeQuery *query) {
+    const Context *context = &query->context;
+    EsqlakeProgress progress = {.rows_read = context->counters[COUNTER_ROWS_READ],
+                                .bytes_read = context->counters[COUNTER_BYTES_READ],
+                                .rows_out = context->rows_out};
+    bool counts_work = context->work_total > 0;
+    double total = (double)(counts_work ? context->work_total : context->input_bytes);
+    double done = (double)(counts_work ? context->work_done : progress.bytes_read);
+    progress.done = total > 0 ? MIN(done / total, 1) : -1;
+    return progress;
+}
+
+bool esqlake_query_is_partial(const EsqlakeQuery *query) {
+    return query->context.is_partial;
 }
 
 const char *esqlake_query_warning(const EsqlakeQuery *query, size_t index) {

@@ -147,6 +147,7 @@ static void start_over(EsqlakeQuery *query) {
     for (Counter counter = 0; counter < COUNTER_COUNT; counter++) {
         context->counters[counter] = 0;
     }
+    context->work_total = context->work_done = context->input_bytes = context->rows_out = 0;
     context->cancelled = false;
     if (query->cancelled) {
         context->cancelled = true;
@@ -182,19 +183,24 @@ static int64_t now_in_milliseconds(void) {
     return now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
+Status run_prepare(EsqlakeQuery *query, PlanRequest *request) {
+    *request = (PlanRequest){.context = &query->context,
+                             .text = {.text = query->context.query,
+                                      .language = query->language,
+                                      .parameters = query->parameters.items,
+                                      .parameter_count = query->parameters.count},
+                             .settings = query->settings,
+                             .now = now_in_milliseconds()};
+    return resolver_create(&query->context, query->engine->registry, query->engine->catalog,
+                           &request->resolver);
+}
+
 Status run_query(EsqlakeQuery *query, const FormatWriter *format, WriterConfig *config,
                  Error *error) {
     config->context = &query->context;
     config->started = query->started;
-    Run run = {.query = query,
-               .format = format,
-               .config = config,
-               .request = {.context = &query->context,
-                           .parameters = query->parameters.items,
-                           .parameter_count = query->parameters.count,
-                           .now = now_in_milliseconds()}};
-    TRY(resolver_create(&query->context, query->engine->registry, query->engine->catalog,
-                        &run.request.resolver));
+    Run run = {.query = query, .format = format, .config = config};
+    TRY(run_prepare(query, &run.request));
     Status status = run_until_schema_holds(&run, error);
     resolver_destroy(run.request.resolver);
     make_warnings_printable(&query->context);

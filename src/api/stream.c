@@ -126,6 +126,7 @@ static int errno_of(EsqlakeStatus status) {
     static const int codes[] = {
         [ESQLAKE_BAD_USAGE] = EINVAL, [ESQLAKE_BAD_QUERY] = EINVAL, [ESQLAKE_BAD_DATA] = EINVAL,
         [ESQLAKE_IO] = EIO,           [ESQLAKE_NO_MEMORY] = ENOMEM, [ESQLAKE_CANCELLED] = ECANCELED,
+        [ESQLAKE_DENIED] = EACCES,    [ESQLAKE_TOO_LARGE] = EFBIG,
     };
     return codes[status];
 }
@@ -152,7 +153,7 @@ static Chunk *dequeue(Stream *stream) {
 
 static int get_schema(struct ArrowArrayStream *self, struct ArrowSchema *out) {
     Stream *stream = self->private_data;
-    Status status = arrow_export_schema(&stream->schema, out);
+    Status status = arrow_export_schema(&stream->schema, false, out);
     return status ? fail_stream(stream, status) : 0;
 }
 

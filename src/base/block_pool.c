@@ -82,10 +82,14 @@ static void flip_units(PoolRegion *region, size_t first, size_t end) {
     }
 }
 
-static void release_free_pages(BlockPool *pool) {
+// Keeps the lowest free pages, which are used first, up to `spared` bytes.
+static void release_free_pages(BlockPool *pool, size_t spared) {
     for (PoolRegion *region = pool->regions; region; region = region->next) {
         for (size_t i = 0; i < region->units / UNITS_PER_PAGE; i++) {
-            if (region->pages[i].resident && !region->pages[i].taken) {
+            bool is_idle = region->pages[i].resident && !region->pages[i].taken;
+            if (is_idle && spared >= HUGE_PAGE) {
+                spared -= HUGE_PAGE;
+            } else if (is_idle) {
                 madvise(region->start + i * HUGE_PAGE, HUGE_PAGE, MADV_DONTNEED);
                 region->pages[i].resident = false;
                 pool->resident -= HUGE_PAGE;
@@ -103,7 +107,13 @@ static void take_units(BlockPool *pool, PoolRegion *region, size_t first, size_t
         region->pages[i].resident = true;
     }
     if (pool->resident > was_resident && pool->resident - pool->used > pool->slack) {
-        release_free_pages(pool);
+        release_free_pages(pool, 0);
+    }
+}
+
+void pool_trim(BlockPool *pool) {
+    if (pool->resident - pool->used > pool->slack) {
+        release_free_pages(pool, pool->slack);
     }
 }
 

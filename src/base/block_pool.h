@@ -22,4 +22,7 @@ void pool_give(BlockPool *pool, void *block, size_t size);
 // Grows a block where it lies, if the space after it is free.
 bool pool_extend(BlockPool *pool, void *block, size_t size, size_t new_size);
 
+// Gives free pages back to the system, past the slack.
+void pool_trim(BlockPool *pool);
+
 void pool_free(BlockPool *pool);

@@ -91,3 +91,10 @@ LineColumn span_locate(Str query, Span place) {
     }
     return at;
 }
+
+Status access_check(const Access *access, const char *location, Error *error) {
+    if (!access || access->permits(access, location)) {
+        return STATUS_OK;
+    }
+    return FAIL(error, STATUS_DENIED, "access is denied: it leads outside what this server allows");
+}

@@ -35,9 +35,20 @@ typedef struct {
     char message[512];
 } Warning;
 
+// What a restricted query may read; see source/access.h.
+typedef struct Access Access;
+struct Access {
+    bool (*permits)(const Access *self, const char *location);
+};
+
+// Stores are checked already. This is for an address that a peer gives, such as a redirect. A NULL
+// access permits everything.
+MUST_USE Status access_check(const Access *access, const char *location, Error *error);
+
 typedef struct {
     Budget *budget;
     unsigned threads;
+    const Access *access; // or NULL
     Options pragmas;
     Str query; // the text that spans point into
     atomic_bool cancelled;
@@ -48,7 +59,9 @@ typedef struct {
     // counts up to it.
     _Atomic uint64_t work_total;
     _Atomic uint64_t work_done;
+    _Atomic uint64_t input_bytes; // of files that count no work, to compare with the bytes read
     _Atomic uint64_t rows_out;
+    uint64_t max_rows; // of the result; 0 for any number
 
     atomic_bool is_partial; // some splits were lost, and the user allows that
 

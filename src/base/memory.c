@@ -21,6 +21,8 @@ struct Budget {
     atomic_size_t used;
     atomic_size_t peak;
     atomic_bool exceeded;
+    atomic_bool crowded;
+    Budget *shared; // or NULL; then its pool is the one in use
     pthread_mutex_t pool_lock;
     BlockPool pool;
 };
@@ -35,17 +37,44 @@ typedef struct {
 enum { POOLED_OFFSET = 64 };
 _Static_assert(POOLED_OFFSET + MEMORY_PADDING == MEMORY_OVERHEAD, "see memory.h");
 
-Budget *budget_create(size_t limit) {
+Budget *budget_create_shared(size_t limit, size_t each) {
     Budget *budget = calloc(1, sizeof *budget);
     if (budget) {
         budget->limit = limit;
-        budget->pool.slack = MIN(limit / 8, (size_t)64 << 20);
+        budget->pool.slack = MIN(each / 8, (size_t)64 << 20);
         pthread_mutex_init(&budget->pool_lock, NULL);
     }
     return budget;
 }
 
+Budget *budget_create(size_t limit) {
+    return budget_create_shared(limit, limit);
+}
+
+Budget *budget_create_within(Budget *shared, size_t limit) {
+    Budget *budget = budget_create(limit);
+    if (budget) {
+        budget->shared = shared;
+    }
+    return budget;
+}
+
+static BlockPool *lock_pool(Budget *budget) {
+    Budget *owner = budget->shared ? budget->shared : budget;
+    pthread_mutex_lock(&owner->pool_lock);
+    return &owner->pool;
+}
+
+static void unlock_pool(Budget *budget) {
+    pthread_mutex_unlock(&(budget->shared ? budget->shared : budget)->pool_lock);
+}
+
 void budget_destroy(Budget *budget) {
+    if (budget && budget->shared) {
+        budget_refund(budget->shared, budget_used(budget));
+        pool_trim(lock_pool(budget));
+        unlock_pool(budget);
+    }
     if (budget) {
         pool_free(&budget->pool);
         pthread_mutex_destroy(&budget->pool_lock);
@@ -69,8 +98,15 @@ bool budget_was_exceeded(const Budget *budget) {
     return budget->exceeded;
 }
 
+bool budget_was_crowded(const Budget *budget) {
+    return budget->crowded;
+}
+
+// When memory is short for all, those that hold much of it give way.
 bool budget_is_tight(const Budget *budget) {
-    return budget_used(budget) > budget->limit / 8 * 5;
+    const Budget *shared = budget->shared;
+    return budget_used(budget) > budget->limit / 8 * 5 ||
+           (shared && budget_is_tight(shared) && budget_used(budget) > shared->limit / 32);
 }
 
 bool budget_charge(Budget *budget, size_t bytes) {
@@ -81,6 +117,11 @@ bool budget_charge(Budget *budget, size_t bytes) {
             return false;
         }
     } while (!atomic_compare_exchange_weak(&budget->used, &used, used + bytes));
+    if (budget->shared && !budget_charge(budget->shared, bytes)) {
+        budget->used -= bytes;
+        budget->crowded = true;
+        return false;
+    }
 
     size_t peak = budget->peak;
     while (used + bytes > peak &&
@@ -90,7 +131,9 @@ bool budget_charge(Budget *budget, size_t bytes) {
 }
 
 void budget_refund(Budget *budget, size_t bytes) {
-    budget->used -= bytes;
+    for (; budget; budget = budget->shared) {
+        budget->used -= bytes;
+    }
 }
 
 static bool is_pooled(size_t footprint) {
@@ -118,14 +161,13 @@ void *memory_alloc(Budget *budget, size_t size) {
     }
     char *start = NULL;
     if (size < LARGEST_BLOCK && is_pooled(footprint)) {
-        pthread_mutex_lock(&budget->pool_lock);
-        start = pool_take(&budget->pool, footprint);
-        pthread_mutex_unlock(&budget->pool_lock);
+        start = pool_take(lock_pool(budget), footprint);
+        unlock_pool(budget);
     } else if (size < LARGEST_BLOCK) {
         start = malloc(footprint);
     }
     if (!start) {
-        budget->used -= footprint;
+        budget_refund(budget, footprint);
         return NULL;
     }
     char *block = start + offset_in(footprint);
@@ -145,14 +187,13 @@ static bool grow_in_place(void *block, size_t footprint) {
     if (!is_pooled(header->footprint) || !budget_charge(budget, extra)) {
         return false;
     }
-    pthread_mutex_lock(&budget->pool_lock);
     bool grown =
-        pool_extend(&budget->pool, (char *)block - POOLED_OFFSET, header->footprint, footprint);
-    pthread_mutex_unlock(&budget->pool_lock);
+        pool_extend(lock_pool(budget), (char *)block - POOLED_OFFSET, header->footprint, footprint);
+    unlock_pool(budget);
     if (grown) {
         header->footprint = footprint;
     } else {
-        budget->used -= extra;
+        budget_refund(budget, extra);
     }
     return grown;
 }
@@ -161,9 +202,8 @@ static void shrink_in_place(void *block, size_t footprint) {
     Header *header = header_of(block);
     Budget *budget = header->budget;
     size_t excess = header->footprint - footprint;
-    pthread_mutex_lock(&budget->pool_lock);
-    pool_give(&budget->pool, (char *)block - POOLED_OFFSET + footprint, excess);
-    pthread_mutex_unlock(&budget->pool_lock);
+    pool_give(lock_pool(budget), (char *)block - POOLED_OFFSET + footprint, excess);
+    unlock_pool(budget);
     header->footprint = footprint;
     budget_refund(budget, excess);
 }
@@ -197,11 +237,10 @@ void memory_free(void *block) {
     Header header = *header_of(block);
     char *start = (char *)block - offset_in(header.footprint);
     if (is_pooled(header.footprint)) {
-        pthread_mutex_lock(&header.budget->pool_lock);
-        pool_give(&header.budget->pool, start, header.footprint);
-        pthread_mutex_unlock(&header.budget->pool_lock);
+        pool_give(lock_pool(header.budget), start, header.footprint);
+        unlock_pool(header.budget);
     } else {
         free(start);
     }
-    header.budget->used -= header.footprint;
+    budget_refund(header.budget, header.footprint);
 }

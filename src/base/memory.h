@@ -16,6 +16,11 @@ typedef struct Budget Budget;
 
 // Returns NULL when the machine has no memory. Destroy it once all its blocks are freed.
 MUST_USE Budget *budget_create(size_t limit);
+
+// A budget for others to lie within, each with the limit `each`. They count against it too, and
+// take their large blocks from it, which the ones before have left warm. It outlives them.
+MUST_USE Budget *budget_create_shared(size_t limit, size_t each);
+MUST_USE Budget *budget_create_within(Budget *shared, size_t limit);
 void budget_destroy(Budget *budget);
 
 size_t budget_limit(const Budget *budget);
@@ -24,6 +29,9 @@ size_t budget_peak(const Budget *budget);
 
 // Whether an allocation failed for the limit's sake, rather than the machine's.
 bool budget_was_exceeded(const Budget *budget);
+
+// The same, for the limit of the budget that it lies within.
+bool budget_was_crowded(const Budget *budget);
 
 // Whether so much is in use that operators which can spill should do so now.
 bool budget_is_tight(const Budget *budget);

@@ -30,7 +30,8 @@ void error_append(Error *error, const char *format, ...) {
 }
 
 void error_add_prefix(Error *error, Status status, const char *format, ...) {
-    if (status != STATUS_BAD_QUERY && status != STATUS_BAD_DATA && status != STATUS_IO) {
+    if (status != STATUS_BAD_QUERY && status != STATUS_BAD_DATA && status != STATUS_IO &&
+        status != STATUS_DENIED) {
         return;
     }
     // A long prefix must leave room for the cause.

@@ -10,6 +10,8 @@ typedef enum {
     STATUS_BAD_QUERY,      // the query or an option is wrong
     STATUS_BAD_DATA,       // an input is damaged, or uses a feature that we refuse
     STATUS_IO,             // the system or a peer failed
+    STATUS_DENIED,         // a restricted engine may not read that
+    STATUS_TOO_LARGE,      // the result has more rows than the query may return
     STATUS_NO_MEMORY,      // the budget or the machine is exhausted
     STATUS_CANCELLED,      // the user gave up, or another thread failed first
     STATUS_SCHEMA_CHANGED, // a value does not fit the planned type: settle the source, plan again
@@ -25,6 +27,7 @@ typedef struct {
 typedef struct {
     char message[1024];
     bool has_place;
+    bool is_syntax;
     Span place;
 } Error;
 

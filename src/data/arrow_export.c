@@ -69,11 +69,11 @@ static void mark_type(struct ArrowSchema *out, Type type) {
     out->metadata = metadata;
 }
 
-static Status export_field(Field field, struct ArrowSchema *out) {
+static Status export_field(Field field, bool marks_all, struct ArrowSchema *out) {
     const ArrowType *type = arrow_type_of(field.type);
     TRY(start_schema(out, field.multivalued ? "+l" : type->format, field.name, field.multivalued));
     out->flags = ARROW_FLAG_NULLABLE;
-    if (type->marked) {
+    if (type->marked || marks_all) {
         mark_type(out, field.type);
     }
     if (field.multivalued) {
@@ -83,11 +83,11 @@ static Status export_field(Field field, struct ArrowSchema *out) {
     return STATUS_OK;
 }
 
-Status arrow_export_schema(const Schema *schema, struct ArrowSchema *out) {
+Status arrow_export_schema(const Schema *schema, bool marks_all, struct ArrowSchema *out) {
     out->release = NULL;
     Status status = start_schema(out, "+s", STR(""), schema->count);
     for (size_t i = 0; !status && i < schema->count; i++) {
-        status = export_field(schema->items[i], out->children[i]);
+        status = export_field(schema->items[i], marks_all, out->children[i]);
     }
     if (status && out->release) {
         out->release(out);

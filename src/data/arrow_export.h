@@ -17,8 +17,9 @@ typedef struct {
 MUST_USE ExportMemory *export_memory_create(void);
 void export_memory_release(ExportMemory *memory);
 
-// A struct with a child for each field.
-MUST_USE Status arrow_export_schema(const Schema *schema, struct ArrowSchema *out);
+// A struct with a child for each field. A field's metadata names its type where the Arrow type does
+// not tell it, or else always.
+MUST_USE Status arrow_export_schema(const Schema *schema, bool marks_all, struct ArrowSchema *out);
 
 // Takes the buffers of a sealed batch, which must have come from `memory`.
 MUST_USE Status arrow_export_batch(ArrowBatch *batch, size_t column_count, ExportMemory *memory,

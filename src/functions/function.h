@@ -11,6 +11,7 @@ typedef struct {
     Context *context;
     int64_t now; // milliseconds since the epoch
     const TimeZone *zone;
+    const char *locale; // or NULL
 } Session;
 
 // ---- Running

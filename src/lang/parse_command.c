@@ -150,28 +150,40 @@ static Status check_text(Str text, Error *error) {
     return STATUS_OK;
 }
 
-Status parse_statement(Str text, const QueryParameter *parameters, size_t parameter_count,
-                       Arena *arena, Statement *statement, Error *error) {
-    TRY(check_text(text, error));
-    Parser parser = {.query = text,
-                     .token = lexer_token(text, 0),
-                     .arena = arena,
-                     .error = error,
-                     .parameters = parameters,
-                     .parameter_count = parameter_count};
-    *statement = (Statement){0};
-    TRY(parse_settings(&parser, statement));
-    statement->explain = parser_accept(&parser, "explain");
-    bool enclosed = statement->explain && parser_accept(&parser, "(");
-    TRY(parse_settings(&parser, statement));
-    TRY(parse_query(&parser, &statement->commands));
+static Status parse_esql(Parser *parser, Statement *statement) {
+    TRY(parse_settings(parser, statement));
+    statement->explain = parser_accept(parser, "explain");
+    bool enclosed = statement->explain && parser_accept(parser, "(");
+    TRY(parse_settings(parser, statement));
+    TRY(parse_query(parser, &statement->commands));
     if (enclosed) {
-        TRY(parser_expect(&parser, ")"));
+        TRY(parser_expect(parser, ")"));
     }
-    bool ended = parser_accept(&parser, ";");
-    if (parser.token.kind != TOKEN_END) {
-        return UNEXPECTED(&parser, ended || enclosed ? "the end of the query"
-                                                     : "[|] or the end of the query");
+    bool ended = parser_accept(parser, ";");
+    if (parser->token.kind != TOKEN_END) {
+        return UNEXPECTED(parser, ended || enclosed ? "the end of the query"
+                                                    : "[|] or the end of the query");
     }
     return STATUS_OK;
+}
+
+Status parse_statement(const QueryText *query, Arena *arena, Statement *statement, Error *error) {
+    Parser parser = {.query = query->text,
+                     .token = lexer_token(query->text, 0),
+                     .arena = arena,
+                     .error = error,
+                     .parameters = query->parameters,
+                     .parameter_count = query->parameter_count,
+                     .parameters_met = query->parameters_met};
+    *statement = (Statement){0};
+    Status status = check_text(query->text, error);
+    if (!status) {
+        status = parse_esql(&parser, statement);
+    }
+    error->is_syntax = status == STATUS_BAD_QUERY;
+    return status;
+}
+
+const char *command_keyword(size_t index) {
+    return index < COUNT_OF(command_syntaxes) ? command_syntaxes[index].keyword : NULL;
 }

@@ -26,9 +26,12 @@ static bool at_number(const Parser *parser) {
 }
 
 bool parser_at_literal(const Parser *parser) {
-    return parser->token.kind == TOKEN_STRING || parser->token.kind == TOKEN_VALUE_PARAMETER ||
-           parser_at(parser, "[") || parser_at(parser, "true") || parser_at(parser, "false") ||
-           parser_at(parser, "null") || at_number(parser);
+    if (parser->token.kind == TOKEN_VALUE_PARAMETER) {
+        return parser_parameter_role(parser) == PARAMETER_VALUE;
+    }
+    return parser->token.kind == TOKEN_STRING || parser_at(parser, "[") ||
+           parser_at(parser, "true") || parser_at(parser, "false") || parser_at(parser, "null") ||
+           at_number(parser);
 }
 
 static Status unescape(const Parser *parser, Str body, Str *text) {
@@ -85,13 +88,37 @@ static uint64_t parameter_position(Parser *parser, Str name) {
     return 0;
 }
 
+static Str parameter_name(Token token) {
+    return str_slice(token.text, token.kind == TOKEN_NAME_PARAMETER ? 2 : 1, token.text.length);
+}
+
+ParameterRole parser_parameter_role(const Parser *parser) {
+    Parser ahead = *parser;
+    uint64_t position = parser->token.kind == TOKEN_VALUE_PARAMETER
+                            ? parameter_position(&ahead, parameter_name(parser->token))
+                            : 0;
+    return position >= 1 && position <= parser->parameter_count
+               ? parser->parameters[position - 1].role
+               : PARAMETER_VALUE;
+}
+
 static Status parse_parameter(Parser *parser, const Vector **value) {
+    enum { MAX_UNBOUND_POSITION = 65535 };
     Token token = parser->token;
-    Str name = str_slice(token.text, token.kind == TOKEN_NAME_PARAMETER ? 2 : 1, token.text.length);
+    Str name = parameter_name(token);
     uint64_t position = parameter_position(parser, name);
+    bool may_be_unbound = parser->parameters_met && position <= MAX_UNBOUND_POSITION;
+    if (may_be_unbound) {
+        *parser->parameters_met = MAX(*parser->parameters_met, position);
+    }
     if (position >= 1 && position <= parser->parameter_count) {
         *value = parser->parameters[position - 1].value;
         parser_advance(parser);
+        return STATUS_OK;
+    }
+    if (may_be_unbound) {
+        parser_advance(parser);
+        TRY_ALLOC(*value = vector_constant(TYPE_NULL, NULL, 1, parser->arena));
         return STATUS_OK;
     }
     Suggestion suggestion = {.typed = name};

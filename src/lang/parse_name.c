@@ -31,7 +31,8 @@ static Status append_quoted_name(Parser *parser, Text *text) {
 
 bool parser_at_name(const Parser *parser) {
     TokenKind kind = parser->token.kind;
-    return kind == TOKEN_WORD || kind == TOKEN_QUOTED_NAME || kind == TOKEN_NAME_PARAMETER;
+    return kind == TOKEN_WORD || kind == TOKEN_QUOTED_NAME || kind == TOKEN_NAME_PARAMETER ||
+           parser_parameter_role(parser) != PARAMETER_VALUE;
 }
 
 static bool at_parameter(const Parser *parser) {
@@ -44,6 +45,11 @@ static Status append_part(Parser *parser, Text *text) {
         return append_quoted_name(parser, text);
     }
     Str part = parser->token.text;
+    if (parser_parameter_role(parser) == PARAMETER_PATTERN) {
+        return FAIL_AT(parser->error, parser->token.place,
+                       "parameter [%.*s] is a pattern, which only KEEP and DROP take",
+                       STR_ARGS(part));
+    }
     if (at_parameter(parser)) {
         TRY(parse_text_parameter(parser, &part));
     } else if (parser->token.kind == TOKEN_WORD) {
@@ -96,7 +102,8 @@ static Status append_wildcards(Parser *parser, PatternText *pattern, Str word) {
 
 // Words and quoted names that touch make one part: `a b`*.
 static Status append_pattern_part(Parser *parser, PatternText *pattern) {
-    if (parser->token.kind == TOKEN_NAME_PARAMETER) {
+    if (parser->token.kind == TOKEN_NAME_PARAMETER ||
+        parser_parameter_role(parser) == PARAMETER_NAME) {
         return append_part(parser, &pattern->text);
     }
     if (parser->token.kind == TOKEN_VALUE_PARAMETER) {

@@ -9,12 +9,36 @@ enum {
     MAX_COMMANDS = 2000,
 };
 
+typedef enum {
+    PARAMETER_VALUE,
+    PARAMETER_NAME,    // of a column, wherever it stands
+    PARAMETER_PATTERN, // of names, for KEEP and DROP
+} ParameterRole;
+
 // A value for `?`, `?1` or `?name`.
 typedef struct {
     Str name;            // empty when it is only positional
     const Vector *value; // one row
+    ParameterRole role;
 } QueryParameter;
 
-// The text has at most MAX_QUERY_BYTES. The tree lives in the arena, and points into the text.
-MUST_USE Status parse_statement(Str text, const QueryParameter *parameters, size_t parameter_count,
-                                Arena *arena, Statement *statement, Error *error);
+typedef enum {
+    LANGUAGE_ESQL,
+    LANGUAGE_SQL,
+    LANGUAGE_EITHER, // SQL if it starts with SELECT
+} Language;
+
+typedef struct {
+    Str text; // at most MAX_QUERY_BYTES
+    Language language;
+    const QueryParameter *parameters;
+    size_t parameter_count;
+    size_t *parameters_met; // or NULL; if given, a parameter without a value is null
+} QueryText;
+
+// The tree lives in the arena, and points into the text.
+MUST_USE Status parse_statement(const QueryText *query, Arena *arena, Statement *statement,
+                                Error *error);
+
+// The word that starts each command; NULL past the last.
+const char *command_keyword(size_t index);

@@ -16,6 +16,7 @@ typedef struct {
     const QueryParameter *parameters;
     size_t parameter_count;
     size_t anonymous_parameters; // met so far
+    size_t *parameters_met;      // see QueryText
 
     size_t nesting;
     size_t command_count;
@@ -44,6 +45,9 @@ MUST_USE Status parser_descend(Parser *parser);
 // ---- parse_literal.c
 
 bool parser_at_literal(const Parser *parser);
+
+// That of the parameter at hand; PARAMETER_VALUE for any other token.
+ParameterRole parser_parameter_role(const Parser *parser);
 MUST_USE Status parse_literal(Parser *parser, const Syntax **literal);
 MUST_USE Status parse_string(Parser *parser, Str *text);
 MUST_USE Status parse_text_parameter(Parser *parser, Str *text);

@@ -9,7 +9,13 @@ static Status analyze(const PlanRequest *request, const Statement *statement, Ar
                       LogicalPlan *plan, bool *doubtful, Error *error) {
     *plan = (LogicalPlan){0};
     TRY_ALLOC(plan->session = ARENA_NEW(arena, Session));
-    *plan->session = (Session){.context = request->context, .now = request->now};
+    *plan->session = (Session){.context = request->context,
+                               .now = request->now,
+                               .locale = options_get(&request->settings, "locale")};
+    const char *zone = options_get(&request->settings, "time_zone");
+    if (zone) {
+        TRY(time_zone_find(str_from(zone), arena, &plan->session->zone, error));
+    }
     return analyze_statement(statement, request->resolver, arena, plan, doubtful, error);
 }
 
@@ -49,8 +55,7 @@ Status plan_query(const PlanRequest *request, Arena *arena, const PhysicalPlan *
                   Error *error) {
     TRY(optimizer_check_switches(request->context, error));
     Statement statement;
-    TRY(parse_statement(request->context->query, request->parameters, request->parameter_count,
-                        arena, &statement, error));
+    TRY(parse_statement(&request->text, arena, &statement, error));
     LogicalPlan *logical;
     TRY_ALLOC(logical = ARENA_NEW(arena, LogicalPlan));
     TRY(analyze_until_sure(request, &statement, arena, logical, error));

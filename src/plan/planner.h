@@ -6,11 +6,11 @@
 #include "source/resolver.h"
 
 typedef struct {
-    Context *context; // has the text, and the pragma `disable`, a list of rules or "all"
+    Context *context; // has the pragma `disable`, a list of rules or "all"
     Resolver *resolver;
-    const QueryParameter *parameters;
-    size_t parameter_count;
-    int64_t now; // milliseconds since the epoch
+    QueryText text;
+    Options settings; // time_zone, locale and filter, as esqlake_query_configure() takes them
+    int64_t now;      // milliseconds since the epoch
 } PlanRequest;
 
 // The plan lives in the arena. Where a name is unknown to a source that was only sampled or partly

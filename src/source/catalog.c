@@ -329,3 +329,7 @@ bool catalog_has(const Catalog *catalog, Str patterns) {
     }
     return false;
 }
+
+const DatasetDefinition *catalog_dataset(const Catalog *catalog, size_t index) {
+    return catalog && index < catalog->datasets.count ? &catalog->datasets.items[index] : NULL;
+}

@@ -26,3 +26,6 @@ bool catalog_has(const Catalog *catalog, Str patterns);
 
 // Fails with the message for a name that it lacks.
 MUST_USE Status catalog_refuse(const Catalog *catalog, Str name, Error *error);
+
+// In the order of the file; NULL past the last. `catalog` may be NULL.
+const DatasetDefinition *catalog_dataset(const Catalog *catalog, size_t index);

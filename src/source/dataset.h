@@ -42,8 +42,10 @@ struct Dataset {
     const DatasetDefinition *definition;
     SourceNameList resources;
     SourceConfig config;
+    Options client_options; // of a restricted query: those among the config's that it gave itself
 
     Arena arena;
+    const Access *access; // or NULL
     SchemaResolution resolution;
     LIST(Member) members; // at least one
     PartitionKeys keys;

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "source/access.h"
 #include "source/claim.h"
 #include "source/glob.h"
 #include "source/listing.h"
@@ -161,13 +162,19 @@ static Status connect_to(Discovery *discovery, const StorageProvider *storage, c
                          Error *error) {
     const SourceConfig *config = &discovery->dataset->config;
     const Store *previous = discovery->store;
+    TRY(access_check_options(&discovery->dataset->client_options, storage->options, NULL, error));
     TRY(config->host->connect(config->host, location, &config->options, &discovery->store, error));
     return discovery->store == previous
                ? STATUS_OK
                : LIST_PUSH(discovery->arena, discovery->known, storage->options);
 }
 
-static Status add_table(Discovery *discovery, const SourceFactory *factory, const char *location) {
+static Status add_table(Discovery *discovery, const SourceFactory *factory, const char *location,
+                        Error *error) {
+    const Dataset *dataset = discovery->dataset;
+    TRY(access_check(dataset->access, location, error));
+    TRY(access_check_options(&dataset->client_options, factory->options, factory->harmless_options,
+                             error));
     TRY(LIST_PUSH(discovery->arena, discovery->known, factory->options));
     ObjectInfo info = {.location = location, .size = COUNT_UNKNOWN};
     return add_member(discovery, (Member){.info = info, .factory = factory});
@@ -183,7 +190,7 @@ static Status list_unless_claimed(Discovery *discovery, Str pattern, bool prunes
     TRY_ALLOC(claim->location = location_join(discovery->base, pattern, discovery->arena));
     Status status = claim_by_name(claim);
     status = status ? status : list_files(discovery, pattern, prunes, error);
-    return claim->factory ? add_table(discovery, claim->factory, claim->location) : status;
+    return claim->factory ? add_table(discovery, claim->factory, claim->location, error) : status;
 }
 
 static Status discover_item(Discovery *discovery, Str item, Error *error) {
@@ -195,21 +202,18 @@ static Status discover_item(Discovery *discovery, Str item, Error *error) {
     const SourceFactory *factory;
     TRY(registry_scheme(dataset->registry, scheme, &storage, &factory, error));
     if (factory) {
-        return add_table(discovery, factory, location);
+        return add_table(discovery, factory, location, error);
     }
     if (!item.length) {
         return FAIL(error, STATUS_BAD_QUERY, "a path is empty");
     }
     TRY(connect_to(discovery, storage, location, error));
 
-    const char *home = str_starts_with(item, STR("~/")) ? getenv("HOME") : NULL;
-    bool relative = !scheme.length && *location != '/' && !str_is(item, "-");
-    discovery->base = home ? str_from(home) : relative ? dataset->definition->base : STR_EMPTY;
+    discovery->base = location_take_base(&item, dataset->definition->base);
     // A template counts from the last folder, and the first file of all may decide the schema.
     bool prunes = discovery->hint && discovery->detection <= DETECTION_HIVE &&
                   dataset->resolution != RESOLUTION_FIRST_FILE_WINS;
-    return list_unless_claimed(discovery, str_slice(item, home ? 2 : 0, item.length), prunes,
-                               error);
+    return list_unless_claimed(discovery, item, prunes, error);
 }
 
 // A name such as `Smith, J.csv` is no list where it exists.
@@ -226,7 +230,9 @@ static Status names_one_file(Discovery *discovery, Str resource, bool *exists, E
     TRY_ALLOC(path = location_join(base, resource, discovery->arena));
     TRY(registry_scheme(discovery->dataset->registry, STR_EMPTY, &storage, &factory, error));
     TRY(connect_to(discovery, storage, path, error));
-    return discovery->store->stat(discovery->store, path, discovery->arena, &info, exists, error);
+    Status status =
+        discovery->store->stat(discovery->store, path, discovery->arena, &info, exists, error);
+    return status == STATUS_DENIED ? STATUS_OK : status;
 }
 
 static Status discover_resource(Discovery *discovery, Str resource, Error *error) {

@@ -1,5 +1,7 @@
 #include "source/host.h"
 
+#include "source/access.h"
+#include "source/local_store.h"
 #include "source/location.h"
 #include "source/registry.h"
 #include "source/table_scan.h"
@@ -14,6 +16,7 @@ typedef struct {
     Host host;
     Context *context;
     Registry *registry;
+    const Access *access; // or NULL
     pthread_mutex_t lock; // for the two below
     Arena arena;
     LIST(Connection) connections;
@@ -49,6 +52,12 @@ static Status find_store(FileHost *host, const char *location, const Options *op
     TRY(arena_copy_str(&host->arena, origin, &origin));
     TRY(storage->connect(host->context, location, options, store, error));
     TRY(arena_defer(&host->arena, close_store, *store));
+    if (storage == &local_storage) {
+        local_store_restrict(*store, host->access);
+    }
+    if (host->access) {
+        TRY(access_guard_store(host->access, *store, &host->arena, store));
+    }
     return LIST_PUSH(&host->arena, &host->connections, (Connection){origin, options, *store});
 }
 
@@ -118,7 +127,8 @@ static void close_host(void *host) {
     arena_free(&((FileHost *)host)->arena);
 }
 
-Status host_create(Context *context, Registry *registry, Arena *arena, Host **created) {
+Status host_create(Context *context, Registry *registry, const Access *access, Arena *arena,
+                   Host **created) {
     FileHost *host;
     TRY_ALLOC(host = ARENA_NEW(arena, FileHost));
     *host = (FileHost){
@@ -128,6 +138,7 @@ Status host_create(Context *context, Registry *registry, Arena *arena, Host **cr
                  .view = host_view},
         .context = context,
         .registry = registry,
+        .access = access,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .arena.budget = context->budget,
     };

@@ -4,5 +4,6 @@
 
 #include "source/resolver.h"
 
-// The host, and every store that it connects to, is closed with the arena.
-MUST_USE Status host_create(Context *context, Registry *registry, Arena *arena, Host **host);
+// The host, and every store that it connects to, is closed with the arena. `access` may be NULL.
+MUST_USE Status host_create(Context *context, Registry *registry, const Access *access,
+                            Arena *arena, Host **host);

@@ -391,7 +391,7 @@ Status listing_find(const Listing *listing, Str base, Str pattern, Arena *arena,
         literal = find_literals(&walk, base, &pattern, 1, arena, files, &exists, error);
     }
     // Many servers deny a name that they lack, as they will one that still has its braces.
-    TRY(literal == STATUS_IO && !exists ? STATUS_OK : literal);
+    TRY((literal == STATUS_IO || literal == STATUS_DENIED) && !exists ? STATUS_OK : literal);
     if (!exists) {
         TRY(find_alternatives(&walk, base, pattern, arena, files, error));
     }

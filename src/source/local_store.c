@@ -32,6 +32,7 @@ typedef struct {
 typedef struct {
     Store store;
     Context *context;
+    const Access *access; // or NULL
     pthread_mutex_t lock; // for the slots
     Slot slots[CACHED_DESCRIPTORS];
     uint64_t clock;
@@ -81,6 +82,23 @@ static Slot *find_slot(LocalStore *store, const LocalFile *file) {
     return idle;
 }
 
+// A link may have been put on the way since the path was checked, so what counts is where the
+// descriptor leads. Negative on failure.
+static int open_permitted(const LocalStore *store, const char *location, int flags) {
+    int descriptor = open(path_of(location), O_RDONLY | O_CLOEXEC | flags);
+    if (descriptor < 0 || !store->access) {
+        return descriptor;
+    }
+    char link[32];
+    snprintf(link, sizeof link, "/proc/self/fd/%d", descriptor);
+    if (store->access->permits(store->access, link)) {
+        return descriptor;
+    }
+    close(descriptor);
+    errno = EACCES;
+    return -1;
+}
+
 // Negative on failure. No system call is made under the lock.
 static int borrow_descriptor(LocalFile *file) {
     LocalStore *store = file->store;
@@ -92,8 +110,7 @@ static int borrow_descriptor(LocalFile *file) {
         descriptor = slot->descriptor;
     }
     pthread_mutex_unlock(&store->lock);
-    return descriptor >= 0 ? descriptor
-                           : open(path_of(file->file.info.location), O_RDONLY | O_CLOEXEC);
+    return descriptor >= 0 ? descriptor : open_permitted(store, file->file.info.location, 0);
 }
 
 static void return_descriptor(LocalFile *file, int descriptor) {
@@ -216,7 +233,7 @@ static Status store_open(Store *self, const ObjectInfo *info, InputFile **opened
         file->file.read_next = pipe_read_next;
         file->pipe = is_standard_input(info->location)
                          ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                         : open(path_of(info->location), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+                         : open_permitted(store, info->location, O_NONBLOCK);
         if (file->pipe < 0) {
             error_set(error, "cannot open: %m");
             memory_free(file);
@@ -299,9 +316,9 @@ static Status list_entry(const char *folder, int descriptor, const struct dirent
 }
 
 // By getdents64(), since opendir() adds a system call and an allocation to every folder.
-static Status store_list(UNUSED Store *self, const char *folder, Str prefix, Arena *arena,
+static Status store_list(Store *self, const char *folder, Str prefix, Arena *arena,
                          ObjectList *objects, Error *error) {
-    int descriptor = open(path_of(folder), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int descriptor = open_permitted((LocalStore *)self, folder, O_DIRECTORY);
     if (descriptor < 0) {
         bool absent = errno == ENOENT || errno == ENOTDIR;
         return absent ? STATUS_OK : FAIL(error, STATUS_IO, "cannot list: %m");
@@ -341,6 +358,10 @@ static Status connect_local(Context *context, UNUSED const char *location,
     };
     *connected = &store->store;
     return STATUS_OK;
+}
+
+void local_store_restrict(Store *store, const Access *access) {
+    ((LocalStore *)store)->access = access;
 }
 
 const StorageProvider local_storage = {

@@ -4,3 +4,6 @@
 #include "esqlake/plugin.h"
 
 extern const StorageProvider local_storage;
+
+// Has the store check each file once it is open.
+void local_store_restrict(Store *store, const Access *access);

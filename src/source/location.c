@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/utf8.h"
 
@@ -13,6 +14,15 @@ Str location_scheme(Str location) {
     }
     bool is_url = str_starts_with(str_slice(location, length, location.length), STR("://"));
     return str_slice(location, 0, is_url ? length : 0);
+}
+
+bool location_is_local(Str location, Str *path) {
+    Str scheme = location_scheme(location);
+    bool is_local = !scheme.length || str_is(scheme, "file");
+    if (is_local) {
+        *path = str_slice(location, scheme.length ? strlen("file://") : 0, location.length);
+    }
+    return is_local;
 }
 
 static bool is_web_address(Str location) {
@@ -42,6 +52,17 @@ Str location_name(Str location) {
 Str location_folder(Str location) {
     size_t length = location.length - location_name(location).length;
     return str_slice(location, 0, length > 1 ? length - 1 : length);
+}
+
+Str location_take_base(Str *location, Str base) {
+    const char *home = str_starts_with(*location, STR("~/")) ? getenv("HOME") : NULL;
+    if (home) {
+        *location = str_slice(*location, 2, location->length);
+        return str_from(home);
+    }
+    bool is_relative = !location_scheme(*location).length &&
+                       !str_starts_with(*location, STR("/")) && !str_is(*location, "-");
+    return is_relative ? base : STR_EMPTY;
 }
 
 char *location_join(Str folder, Str name, Arena *arena) {

@@ -6,6 +6,9 @@
 // What stands before "://"; empty for a plain path.
 Str location_scheme(Str location);
 
+// Whether it is a plain path or a file URL; if so, gives the path.
+bool location_is_local(Str location, Str *path);
+
 // Without the query and fragment of a web address. Any other location is whole.
 Str location_without_query(Str location);
 
@@ -15,6 +18,10 @@ bool location_ends_outside_path(Str location);
 // The last segment, and what precedes its slash.
 Str location_name(Str location);
 Str location_folder(Str location);
+
+// The folder that a location starts in: the home folder, whose "~/" this takes off; `base`, for a
+// relative path; or none.
+Str location_take_base(Str *location, Str base);
 
 // An empty folder is the working one. NULL when memory runs out.
 MUST_USE char *location_join(Str folder, Str name, Arena *arena);

@@ -119,7 +119,11 @@ static Status table_scan(Source *self, const ScanRequest *request, Scan **scan,
     // A table that is made of files counts them itself.
     uint64_t files = files_left_out;
     for (size_t i = 0; i < table->merged.parts.count; i++) {
-        files += table->merged.parts.items[i].member->file != NULL;
+        const InputFile *file = table->merged.parts.items[i].member->file;
+        files += file != NULL;
+        if (file && !self->random_access && file->info.size > 0) {
+            table->context->input_bytes += (uint64_t)file->info.size;
+        }
     }
     recount(table, COUNTER_FILES_TOTAL, &table->counted_files, files);
     recount(table, COUNTER_FILES_SKIPPED_BY_PARTITION, &table->counted_files_left_out,
@@ -164,6 +168,9 @@ static Status add_dataset(Table *table, Registry *registry, const DatasetDefinit
     };
     TRY(copy_options(&definition->settings, &table->arena, &dataset.config.options));
     TRY(copy_options(options, &table->arena, &dataset.config.options));
+    if (table->context->access) {
+        TRY(copy_options(options, &table->arena, &dataset.client_options));
+    }
     return LIST_PUSH(&table->arena, &table->datasets, dataset);
 }
 

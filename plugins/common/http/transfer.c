@@ -209,6 +209,9 @@ static Status follow(Transfer *transfer, const char *target) {
     if (is_secure(request->url) && !is_secure(target)) {
         return FAIL(&transfer->error, STATUS_IO, "refused a redirect from https to plain http");
     }
+    TRY(error_prefix(&transfer->error,
+                     access_check(transfer->rules->context->access, target, &transfer->error),
+                     "a redirect"));
     if (!str_equal(origin_of(request->url), origin_of(target))) {
         request->credentials.count = 0;
     }

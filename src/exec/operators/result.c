@@ -2,6 +2,8 @@
 //
 // The driver with the earliest split delivers. The others park their chunks, up to a bound in
 // bytes, and past it wait for their turn.
+#include <inttypes.h>
+
 #include "exec/operator.h"
 
 // A driver needs room for the rest of its split, but gains little from running splits ahead.
@@ -98,6 +100,14 @@ static Status result_push(Stage *stage, Page *page) {
     ResultStage *local = stage->state;
     Execution *execution = stage->op->execution;
     Error *error = stage->driver->error;
+    Context *context = execution->context;
+    uint64_t rows = context->rows_out += page->rows;
+    if (context->max_rows && rows > context->max_rows) {
+        return FAIL(error, STATUS_TOO_LARGE,
+                    "the result has more than the limit of %" PRIu64
+                    " rows: add a LIMIT or a filter",
+                    context->max_rows);
+    }
     if (!local->encoder) {
         TRY(execution->sink->open_encoder(execution->sink, &local->encoder, error));
     }

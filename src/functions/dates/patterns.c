@@ -104,6 +104,7 @@ static Status bind_pattern(Binding *binding, const Str *pattern, Error *error) {
     Formatting how = {.locale = &us_english, .zone = binding->session->zone};
     const char *zone = options_get(&binding->options, "time_zone");
     const char *locale = options_get(&binding->options, "locale");
+    locale = locale ? locale : binding->session->locale;
     if (zone) {
         TRY(time_zone_find(str_from(zone), binding->arena, &how.zone, error));
     }

@@ -248,6 +248,7 @@ static const SourceFactory by_catalog = {
                                      "sas_token",
                                      "auth",
                                      NULL},
+    .harmless_options = (const char *const[]){TABLE_OPTIONS, NULL},
     .open = open_table,
 };
 

@@ -216,6 +216,7 @@ static const SourceFactory by_location = {
     .name = "iceberg",
     .schemes = (const char *const[]){NULL},
     .options = (const char *const[]){TABLE_OPTIONS, NULL},
+    .harmless_options = (const char *const[]){TABLE_OPTIONS, NULL},
     .open = open_table,
 };
 
