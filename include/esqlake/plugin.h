@@ -117,6 +117,18 @@ typedef struct {
     int64_t limit; // only this many first rows are wanted; or COUNT_UNKNOWN
 } ScanRequest;
 
+// Rows of a table that another process can read by themselves: a data file, a slice, an endpoint.
+typedef struct {
+    Str token;    // the table's own way to name them
+    int64_t size; // in stored bytes; or COUNT_UNKNOWN
+} Portion;
+
+// A table as one query sees it, for the nodes of a cluster. Nothing in it may be a secret.
+typedef struct {
+    Str view;               // what all portions share, such as a snapshot or a point in time
+    LIST(Portion) portions; // in row order
+} Division;
+
 // A table: one file, many files, an index. It may be scanned several times.
 typedef struct Source Source;
 struct Source {
@@ -133,6 +145,16 @@ struct Source {
     // misfit is STATUS_BAD_DATA, naming the row and the option that helps.
     Status (*settle)(Source *self, Error *error);
 
+    // For a source whose factory can `reopen`: lists the portions that the request's filter leaves.
+    // They must stay readable, any number of times, until this source is closed. Leaving
+    // `view.data` NULL keeps the scan in this process.
+    Status (*divide)(Source *self, const ScanRequest *request, Arena *arena, Division *division,
+                     Error *error);
+
+    // A file may be shared out by the numbers of its splits, which must not depend on the request,
+    // if it has random access; or if it gives this size, which all its splits but the last have.
+    size_t split_size;
+
     void (*close)(Source *self);
 };
 
@@ -144,6 +166,7 @@ typedef struct {
     int64_t size;     // or COUNT_UNKNOWN, for a pipe
     int64_t modified; // milliseconds since the epoch
     void *record;     // what the store that found it knows of it, such as its version; or NULL
+    Str version;      // once a remote file is open, its tag; given to `open`, the only one to read
 } ObjectInfo;
 
 typedef LIST(ObjectInfo) ObjectList;
@@ -274,6 +297,12 @@ typedef struct {
     const char *const *options;
     const char *const *harmless_options; // those that a server's clients may set; or NULL
     Status (*open)(const SourceConfig *config, const char *location, Source **source, Error *error);
+
+    // On a node: opens what `divide` saw, with the same schema, so that scans give just these
+    // portions. The division outlives the source and is not trusted. Closing the source must leave
+    // the view usable by others. The options are the node's own where they are secrets. Optional.
+    Status (*reopen)(const SourceConfig *config, const char *location, const Division *division,
+                     Source **source, Error *error);
 } SourceFactory;
 
 // ---- Writing rows

@@ -364,6 +364,7 @@ Status date_pattern_compile(Str text, const DateLocale *locale, Arena *arena,
         TRY(compile_alternative(&compiler));
         measure(*link);
         draw_form(*link);
+        (*link)->text = text;
         if (!bars) {
             *pattern = first;
             return STATUS_OK;

@@ -54,6 +54,7 @@ typedef struct {
 // Thread-safe once compiled.
 typedef struct DatePattern DatePattern;
 struct DatePattern {
+    Str text; // that it was compiled from
     LIST(PatternPiece) pieces;
     DateForm form;
     WeekRule weeks;

@@ -74,6 +74,11 @@ typedef struct Aggregate {
     // It sees each value at most once a group: the engine removes the repeats.
     bool distinct;
 
+    // Its saved state means nothing to another process, so nodes send their rows instead.
+    bool stays_in_process;
+
+    bool saves_multivalues;
+
     // The saved state's columns. TYPE_NULL stands for the first argument's type.
     size_t partial_count;
     Type partial_types[MAX_PARTIAL_COLUMNS];

@@ -33,7 +33,8 @@ Status object_create(RemoteStore *store, const ObjectInfo *info, Str version,
     pthread_mutex_lock(&store->lock);
     RemoteObject *object = ARENA_NEW(&store->arena, RemoteObject);
     const char *location = arena_c_string(&store->arena, str_from(info->location));
-    Status status = arena_copy_str(&store->arena, bare_version(version), &version);
+    Status status =
+        version.length ? arena_copy_str(&store->arena, bare_version(version), &version) : STATUS_OK;
     pthread_mutex_unlock(&store->lock);
     TRY_ALLOC(object && location && !status);
     *object = (RemoteObject){.store = store,

@@ -37,7 +37,7 @@ static void file_close(InputFile *self) {
 
 static Status find_object(RemoteStore *store, ObjectInfo *info, bool *exists, Error *error) {
     RemoteObject *object;
-    TRY(object_create(store, info, STR_EMPTY, &object));
+    TRY(object_create(store, info, info->version, &object));
     info->record = object;
     TRY(object_probe(object, exists, error));
     info->size = object->size;
@@ -104,7 +104,10 @@ static Status store_open(Store *self, const ObjectInfo *given, InputFile **opene
         }
     }
     RemoteObject *object = info.record;
-    TRY(object ? STATUS_OK : object_create(store, &info, STR_EMPTY, &object));
+    TRY(object ? STATUS_OK : object_create(store, &info, info.version, &object));
+    pthread_mutex_lock(&store->lock);
+    info.version = object->version;
+    pthread_mutex_unlock(&store->lock);
     RemoteFile *file;
     TRY_ALLOC(file = memory_alloc(store->context->budget, sizeof *file));
     *file = (RemoteFile){{.info = info,

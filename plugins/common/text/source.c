@@ -284,6 +284,11 @@ static Status read_schema(TextSource *self, TextFormatFactory factory, Error *er
     TRY(read_header(self, input->pipe, error));
     TRY(declare_columns(self, error));
     TRY(read_sample(self, input->pipe, error));
+    // A split of quoted text must find its start, and a budget of errors is for the whole file.
+    bool splits_stand_alone = input->file_offset != COUNT_UNKNOWN &&
+                              input->splitter->guess_is_certain &&
+                              self->policy.mode == ERRORS_FAIL_FAST;
+    self->source.split_size = splits_stand_alone ? input->block_size : 0;
     if (input->file->read_at) {
         inflow_close(input->pipe);
         input->pipe = NULL;

@@ -109,11 +109,11 @@ static Status pick_finish(Accumulator *accumulator, Readout *readout, const Vect
 }
 
 // A saved state is a row like any other.
-#define PICK_AGGREGATE(add_rows)                                                        \
-    {                                                                                   \
-        .state_size = sizeof(Pick), .input_count = 2, .takes_whole_cells = true,        \
-        .partial_count = 2, .partial_types = {TYPE_NULL, TYPE_LONG}, .add = (add_rows), \
-        .merge = (add_rows), .save = pick_save, .finish = pick_finish,                  \
+#define PICK_AGGREGATE(add_rows)                                                                \
+    {                                                                                           \
+        .state_size = sizeof(Pick), .input_count = 2, .takes_whole_cells = true,                \
+        .saves_multivalues = true, .partial_count = 2, .partial_types = {TYPE_NULL, TYPE_LONG}, \
+        .add = (add_rows), .merge = (add_rows), .save = pick_save, .finish = pick_finish,       \
     }
 
 const Aggregate first_aggregate = PICK_AGGREGATE(first_add);

@@ -173,6 +173,7 @@ static Status quantile_finish(Accumulator *accumulator, Readout *readout, const 
 const Aggregate quantile_aggregate = {
     .state_size = sizeof(Observed),
     .shares_states = true,
+    .stays_in_process = true,
     .partial_count = 2,
     .partial_types = {TYPE_LONG, TYPE_UNSIGNED_LONG},
     .add = quantile_add,

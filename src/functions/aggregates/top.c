@@ -169,7 +169,7 @@ static Status top_merge(Accumulator *accumulator, GroupIds ids, const Vector *co
     for (uint32_t row = 0; row < ids.rows; row++) {
         Cell keys = vector_cell(partials[0], row);
         Cell outputs = vector_cell(partials[top->has_outputs], row);
-        for (uint32_t i = 0; i < keys.count; i++) {
+        for (uint32_t i = 0; i < MIN(keys.count, outputs.count); i++) {
             Entry entry = {cell_value(keys, i), cell_value(outputs, i)};
             TRY(offer_entry(top, &heaps[group_of(ids, row)], entry, accumulator->heap));
         }
@@ -201,6 +201,7 @@ static Status top_finish(Accumulator *accumulator, Readout *readout, const Vecto
 
 const Aggregate top_aggregate = {
     .state_size = sizeof(Heap),
+    .saves_multivalues = true,
     .partial_count = 1,
     .add = top_add,
     .merge = top_merge,

@@ -253,6 +253,7 @@ static Status values_finish(Accumulator *accumulator, Readout *readout, const Ve
 
 const Aggregate values_aggregate = {
     .takes_whole_cells = true,
+    .saves_multivalues = true,
     .partial_count = 1,
     .add = values_add,
     .merge = values_add,
