@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from loopback import isolate_from_clouds, servers
+from loopback import clusters, isolate_from_clouds, servers
 from loopback.proxy import WebServer
 
 isolate_from_clouds()
@@ -36,6 +36,15 @@ def azurite():
 @pytest.fixture(scope="session")
 def gcs():
     yield from serve(servers.gcs_emulator())
+
+
+@pytest.fixture(scope="session")
+def opensearch():
+    """$ESQLAKE_TEST_CLUSTER is the URL of a cluster to use instead."""
+    if url := os.environ.get("ESQLAKE_TEST_CLUSTER"):
+        yield clusters.Cluster(url)
+    else:
+        yield from serve(clusters.opensearch())
 
 
 @pytest.fixture

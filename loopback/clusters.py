@@ -1,0 +1,153 @@
+"""Starts a search cluster of one node, and fills its indices."""
+
+import contextlib
+import itertools
+import json
+import os
+import shutil
+import tempfile
+import urllib.error
+import urllib.request
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from loopback.servers import SERVERS, free_port, installed, running
+
+NOBODY = 65534
+DOCUMENTS_PER_BULK = 10_000
+
+
+@dataclass(frozen=True)
+class Cluster:
+    url: str
+
+    def call(self, method: str, path: str, body: Any = None) -> Any:
+        content = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
+        headers = {"Content-Type": "application/json"}
+        request = urllib.request.Request(self.url + path, content, headers, method=method)
+        try:
+            with urllib.request.urlopen(request, timeout=600) as reply:
+                return json.load(reply)
+        except urllib.error.HTTPError as refusal:
+            raise RuntimeError(f"{method} {path}: {refusal.read().decode()}") from None
+
+    @property
+    def is_opensearch(self) -> bool:
+        return bool(self.call("GET", "/")["version"].get("distribution") == "opensearch")
+
+    def create(
+        self,
+        index: str,
+        properties: dict[str, Any] | None = None,
+        documents: Iterable[Any] = (),
+        shards: int = 1,
+        settings: dict[str, Any] | None = None,
+        **mappings: Any,
+    ) -> None:
+        """Replaces an index of that name. Further keywords go beside the properties."""
+        self.drop(index)
+        cheap = {"number_of_replicas": 0, "refresh_interval": -1, "translog.durability": "async"}
+        body = {
+            "settings": {"number_of_shards": shards, **cheap, **(settings or {})},
+            "mappings": {"properties": properties or {}, **mappings},
+        }
+        self.call("PUT", f"/{index}", body)
+        self.add(index, documents)
+
+    def add(self, index: str, documents: Iterable[Any]) -> None:
+        """A document is a dict, or its JSON text."""
+        rest = iter(documents)
+        while batch := list(itertools.islice(rest, DOCUMENTS_PER_BULK)):
+            texts = (each if isinstance(each, str) else json.dumps(each) for each in batch)
+            lines = "".join(f'{{"create":{{}}}}\n{text}\n' for text in texts)
+            failed = self.call("POST", f"/{index}/_bulk?filter_path=items.*.error", lines.encode())
+            if failed:
+                raise RuntimeError(f"{index} refused a document: {failed['items'][0]}")
+        self.call("POST", f"/{index}/_refresh")
+
+    def drop(self, index: str) -> None:
+        self.call("DELETE", f"/{index}?ignore_unavailable=true")
+
+    def open_contexts(self) -> int:
+        """One for each shard of each open point in time."""
+        nodes = self.call("GET", "/_nodes/stats/indices/search")["nodes"].values()
+        return sum(node["indices"]["search"]["open_contexts"] for node in nodes)
+
+    def cpu_seconds(self) -> float:
+        nodes = self.call("GET", "/_nodes/stats/process")["nodes"].values()
+        return float(sum(node["process"]["cpu"]["total_in_millis"] for node in nodes) / 1000)
+
+
+def node_settings(port: int, data: Path) -> dict[str, Any]:
+    return {
+        "network.host": "127.0.0.1",
+        "http.port": port,
+        "transport.port": free_port(),
+        "discovery.type": "single-node",
+        "path.data": str(data),
+        "cluster.routing.allocation.disk.threshold_enabled": False,
+        "monitor.process.refresh_interval": "0s",
+    }
+
+
+@contextlib.contextmanager
+def node(
+    java: Path, options: list[str], main: list[str], home: Path, data: Path, port: int
+) -> Iterator[Cluster]:
+    """Neither server runs as root."""
+    command = [str(java), *options, f"-Djava.io.tmpdir={home}", *main]
+    data.mkdir(parents=True, exist_ok=True)
+    if os.geteuid() == 0:
+        for path in {home, data, *home.iterdir()}:
+            os.chown(path, NOBODY, NOBODY, follow_symlinks=False)
+        command = [f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups", *command]
+    cluster = Cluster(f"http://127.0.0.1:{port}")
+    with running(command, f"{cluster.url}/_cluster/health?wait_for_status=yellow&timeout=4s"):
+        yield cluster
+
+
+def java_options(heap: str, brief: bool) -> list[str]:
+    """A server that lives for seconds is quicker without the optimizing compiler."""
+    quick = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
+    return [f"-Xms{heap}", f"-Xmx{heap}", *(quick if brief else ["-XX:+UseG1GC"])]
+
+
+LOGGING = """
+appender.console.type = Console
+appender.console.name = console
+rootLogger.level = error
+rootLogger.appenderRef.console.ref = console
+"""
+OPENSEARCH_MODULES = ["analysis-common", "lang-painless", "mapper-extras", "transport-netty4"]
+
+
+@contextlib.contextmanager
+def opensearch(data: Path | None = None, heap: str = "512m") -> Iterator[Cluster]:
+    """The indices in `data` outlast it. With that folder it is tuned for long runs."""
+    prefix = SERVERS / "opensearch"
+    package = installed(prefix / "libexec/opensearch", "micromamba or conda")
+    port = free_port()
+    with tempfile.TemporaryDirectory() as folder:
+        home = Path(folder)
+        for name in ("config", "plugins", "logs", "bin"):
+            (home / name).mkdir()
+        (home / "lib").symlink_to(package / "lib")
+        for name in OPENSEARCH_MODULES:
+            shutil.copytree(package / "modules" / name, home / "modules" / name)
+        store = data or home / "data"
+        (home / "config/opensearch.yml").write_text(json.dumps(node_settings(port, store)))
+        (home / "config/log4j2.properties").write_text(LOGGING)
+        options = [
+            *java_options(heap, brief=data is None),
+            f"-javaagent:{package}/agent/opensearch-agent.jar",
+            f"-Dopensearch.path.home={home}",
+            f"-Dopensearch.path.conf={home}/config",
+            "-Dopensearch.distribution.type=tar",
+            "-Dlog4j2.disable.jmx=true",
+            "-Dio.netty.noUnsafe=true",
+        ]
+        main = ["-cp", f"{package}/lib/*", "org.opensearch.bootstrap.OpenSearch"]
+        with node(prefix / "lib/jvm/bin/java", options, main, home, store, port) as cluster:
+            yield cluster
