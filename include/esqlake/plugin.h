@@ -189,6 +189,10 @@ struct InputFile {
     // For a pipe: reads up to `capacity` further bytes, and none at the end.
     Status (*read_next)(InputFile *self, size_t capacity, void *bytes, size_t *size, Error *error);
 
+    // For a pipe whose next `size` bytes may lie in counted memory already, 8-byte aligned: hands
+    // them over to the arena if so, and else sets `*bytes` to NULL. Optional.
+    Status (*take_next)(InputFile *self, size_t size, Arena *arena, const char **bytes);
+
     // Starts to fetch ranges that read_at() will want, and does not wait. It reorders and clips
     // them as it likes. Thread-safe. NULL for a local file.
     Status (*prefetch)(InputFile *self, ByteRange *ranges, size_t count, Prefetch **prefetch,

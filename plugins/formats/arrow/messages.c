@@ -127,9 +127,17 @@ Status messages_next(Messages *messages, Error *error) {
 }
 
 Status messages_read_body(Messages *messages, Arena *arena, const char **body, Error *error) {
+    InputFile *file = messages->container->file;
+    size_t size = (size_t)messages->body_length;
+    *body = NULL;
+    TRY(file->take_next ? file->take_next(file, size, arena, body) : STATUS_OK);
+    if (*body) {
+        messages->offset += messages->body_length;
+        return STATUS_OK;
+    }
     char *bytes;
-    TRY_ALLOC(*body = bytes = arena_alloc(arena, (size_t)messages->body_length));
-    return read_exactly(messages, (size_t)messages->body_length, bytes, error);
+    TRY_ALLOC(*body = bytes = arena_alloc(arena, size));
+    return read_exactly(messages, size, bytes, error);
 }
 
 static Status read_footer(Container *container, Arena *arena, Error *error) {

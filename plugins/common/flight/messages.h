@@ -1,0 +1,56 @@
+// Arrow Flight's messages over a gRPC call, for both ends.
+#pragma once
+
+#include "base/buffer.h"
+#include "common/flight/grpc.h"
+#include "flight.pb-c.h"
+
+#define FLIGHT_SERVICE "/arrow.flight.protocol.FlightService/"
+
+enum { DESCRIPTOR_PATH = 1, DESCRIPTOR_COMMAND = 2 };
+
+// ---- Protocol buffers. What is packed or unpacked lives in the arena.
+
+static inline Str wire_str(ProtobufCBinaryData bytes) {
+    return bytes.len ? (Str){(const char *)bytes.data, bytes.len} : STR_EMPTY;
+}
+
+static inline ProtobufCBinaryData wire_bytes(Str bytes) {
+    return (ProtobufCBinaryData){bytes.length, (uint8_t *)bytes.data};
+}
+
+#define WIRE_BASE(name) .base = PROTOBUF_C_MESSAGE_INIT(&name##__descriptor)
+
+// A message that holds nothing but bytes.
+#define WIRE_BYTES(text) \
+    ((Wire__Bytes){WIRE_BASE(wire__bytes), .has_bytes = true, .bytes = wire_bytes(text)})
+
+MUST_USE Status wire_pack(const ProtobufCMessage *message, Arena *arena, Str *bytes);
+
+// `message` is the address of a pointer to the descriptor's struct.
+MUST_USE Status wire_unpack(const ProtobufCMessageDescriptor *descriptor, Str bytes, Arena *arena,
+                            void *message, Error *error);
+
+// Reads and unpacks a message that must come.
+MUST_USE Status wire_read(GrpcCall *call, const ProtobufCMessageDescriptor *descriptor,
+                          Arena *arena, void *message, Error *error);
+MUST_USE Status wire_write(GrpcCall *call, const ProtobufCMessage *message, Arena *arena,
+                           Error *error);
+
+// ---- FlightData
+
+// Any part may be empty.
+typedef struct {
+    Str descriptor;
+    Str header; // an IPC message, without the length before it or the body after it
+    Str app_metadata;
+    Str body;
+} FlightData;
+
+// The parts last as long as the arena.
+MUST_USE Status flight_read_data(GrpcCall *call, Arena *arena, FlightData *data, bool *ended,
+                                 Error *error);
+
+// The body is the pieces, one after another; they are not copied.
+MUST_USE Status flight_write_data(GrpcCall *call, Str header, Str app_metadata, const Str *body,
+                                  size_t piece_count, Arena *scratch, Error *error);
