@@ -33,12 +33,10 @@ typedef struct {
     unsigned attempts;
 } Run;
 
-static bool scan_rests_on_guess(const ScanNode *scan) {
-    bool guess = scan->wants_every_column && scan->source->may_gain_columns;
-    for (size_t i = 0; i < scan->columns.count; i++) {
-        guess |= scan->source->schema.items[scan->columns.items[i].field].provisional;
-    }
-    return guess && scan->source->settle;
+static bool step_rests_on_guess(const Step *step) {
+    return step->kind == STEP_SCAN
+               ? scan_rests_on_guess(&step->node->scan)
+               : step->kind == STEP_EXCHANGE && step->node->exchange.rests_on_guess;
 }
 
 // Whether a guess could be overturned after the first row has reached the result.
@@ -48,7 +46,7 @@ static bool rows_may_outrun_guess(const PhysicalPlan *plan) {
         const StepList *steps = &plan->pipelines.items[i].steps;
         const Step *first = steps->items[0];
         rows_flow |= steps->items[steps->count - 1]->kind == STEP_RESULT;
-        if (rows_flow && first->kind == STEP_SCAN && scan_rests_on_guess(&first->node->scan)) {
+        if (rows_flow && step_rests_on_guess(first)) {
             return true;
         }
     }
@@ -62,7 +60,7 @@ static bool pipe_meets_guess(const PhysicalPlan *plan) {
     for (size_t i = 0; i < plan->steps.count; i++) {
         const Step *step = plan->steps.items[i];
         pipe |= step->kind == STEP_SCAN && step->node->scan.source->reads_once;
-        guess |= step->kind == STEP_SCAN && scan_rests_on_guess(&step->node->scan);
+        guess |= step_rests_on_guess(step);
     }
     return pipe && guess;
 }

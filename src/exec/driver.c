@@ -89,6 +89,10 @@ bool driver_is_first(Driver *driver) {
     return driver->run->oldest_in_hand == driver->run->in_hand[driver->index];
 }
 
+bool driver_should_stop(const Driver *driver) {
+    return driver->run->satisfied || driver->run->failed;
+}
+
 Status driver_wait_until_first(Driver *driver) {
     PipelineRun *run = driver->run;
     Stage *waiting = driver_enter(driver, NULL);

@@ -19,6 +19,7 @@ static const OperatorClass *const classes[STEP_KIND_COUNT] = {
     [STEP_SORT] = &sort_operator,
     [STEP_TOP] = &top_operator,
     [STEP_AGGREGATE] = &aggregate_operator,
+    [STEP_EXCHANGE] = &exchange_operator,
     [STEP_RESULT] = &result_operator,
 };
 

@@ -104,6 +104,9 @@ MUST_USE Status driver_start_page(Driver *driver, uint32_t rows, Page *page);
 // split, and of no other driver: this is how a stage acts in row order.
 bool driver_is_first(Driver *driver);
 
+// Whether the pipeline has had enough, or has failed.
+bool driver_should_stop(const Driver *driver);
+
 // Returns STATUS_ENOUGH or STATUS_CANCELLED if the pipeline stops meanwhile.
 MUST_USE Status driver_wait_until_first(Driver *driver);
 
@@ -121,4 +124,4 @@ MUST_USE Status page_get_columns(Page *page, const ColumnList *columns, const Ve
 extern const OperatorClass scan_operator, fetch_operator, values_operator, filter_operator,
     eval_operator, extract_operator, expand_operator, sample_operator, join_build_operator,
     join_probe_operator, limit_operator, limit_by_operator, sort_operator, top_operator,
-    aggregate_operator, result_operator;
+    aggregate_operator, exchange_operator, result_operator;

@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 
+#include "base/hash.h"
 #include "plan/tree.h"
 
 struct Explanation {
@@ -34,7 +35,7 @@ static Status end_line(Explanation *explanation) {
     return LIST_PUSH(explanation->arena, &explanation->lines, line);
 }
 
-static Status add_line(Explanation *explanation, int depth, const char *text) {
+Status explain_line(Explanation *explanation, int depth, const char *text) {
     TRY(start_line(explanation, depth, text));
     return end_line(explanation);
 }
@@ -135,8 +136,6 @@ static Status put_details(Explanation *explanation, const Node *node) {
     }
 }
 
-static Status explain_tree(Explanation *explanation, const Node *node, int depth);
-
 static Status explain_right_side(Explanation *explanation, Node *right, int depth) {
     size_t position = node_position(&explanation->right_sides, right);
     bool is_new = position == explanation->right_sides.count;
@@ -150,7 +149,7 @@ static Status explain_right_side(Explanation *explanation, Node *right, int dept
     return explain_tree(explanation, right, depth + 1);
 }
 
-static Status explain_tree(Explanation *explanation, const Node *node, int depth) {
+Status explain_tree(Explanation *explanation, const Node *node, int depth) {
     if (node->input) {
         TRY(explain_tree(explanation, node->input, depth));
     }
@@ -158,7 +157,7 @@ static Status explain_tree(Explanation *explanation, const Node *node, int depth
     TRY(put_details(explanation, node));
     TRY(end_line(explanation));
     for (size_t i = 0; node->kind == NODE_UNION && i < node->union_all.branches.count; i++) {
-        TRY(add_line(explanation, depth + 1, "branch"));
+        TRY(explain_line(explanation, depth + 1, "branch"));
         TRY(explain_tree(explanation, node->union_all.branches.items[i], depth + 2));
     }
     return node->kind == NODE_JOIN ? explain_right_side(explanation, node->join.right, depth + 1)
@@ -167,7 +166,7 @@ static Status explain_tree(Explanation *explanation, const Node *node, int depth
 
 Status explain_logical(Explanation *explanation, const char *title, const LogicalPlan *plan) {
     explanation->right_sides.count = 0;
-    TRY(add_line(explanation, 0, title));
+    TRY(explain_line(explanation, 0, title));
     TRY(explain_tree(explanation, plan->root, 1));
     TRY(start_line(explanation, 1, "Result"));
     for (size_t i = 0; i < plan->schema.count; i++) {
@@ -256,7 +255,7 @@ static Status explain_scan(Explanation *explanation, const Step *step) {
     TRY(explain_link(explanation, "skips what cannot enter", scan->bounded_by));
 
     return scan->row_id
-               ? add_line(explanation, PUSHDOWN_DEPTH, "leaves other columns to a late fetch")
+               ? explain_line(explanation, PUSHDOWN_DEPTH, "leaves other columns to a late fetch")
                : STATUS_OK;
 }
 
@@ -264,8 +263,8 @@ static Status explain_scan(Explanation *explanation, const Step *step) {
 static Status explain_step(Explanation *explanation, const Step *step, bool is_first) {
     Buffer *line = &explanation->line;
     TRY(start_line(explanation, 2, ""));
-    bool is_source =
-        step->kind == STEP_SCAN || step->kind == STEP_FETCH || step->kind == STEP_VALUES;
+    bool is_source = step->kind == STEP_SCAN || step->kind == STEP_FETCH ||
+                     step->kind == STEP_VALUES || step->kind == STEP_EXCHANGE;
     if (is_first && !is_source) {
         TRY(buffer_printf(line, "rows of step %u", step->id));
         return end_line(explanation);
@@ -285,7 +284,7 @@ static Status explain_step(Explanation *explanation, const Step *step, bool is_f
 }
 
 Status explain_physical(Explanation *explanation, const PhysicalPlan *plan) {
-    TRY(add_line(explanation, 0, "Pipelines"));
+    TRY(explain_line(explanation, 0, "Pipelines"));
     for (size_t i = 0; i < plan->pipelines.count; i++) {
         const Pipeline *pipeline = &plan->pipelines.items[i];
         TRY(start_line(explanation, 1, "pipeline"));
@@ -297,6 +296,14 @@ Status explain_physical(Explanation *explanation, const PhysicalPlan *plan) {
         }
     }
     return STATUS_OK;
+}
+
+uint64_t explanation_hash(const Explanation *explanation) {
+    uint64_t hash = 0;
+    for (size_t i = 0; i < explanation->lines.count; i++) {
+        hash = hash_combine(hash, hash_str(explanation->lines.items[i]));
+    }
+    return hash;
 }
 
 Status explanation_as_plan(const Explanation *explanation, LogicalPlan *plan) {

@@ -15,5 +15,11 @@ MUST_USE Status explain_logical(Explanation *explanation, const char *title,
 MUST_USE Status explain_rules(Explanation *explanation, const RuleNames *fired);
 MUST_USE Status explain_physical(Explanation *explanation, const PhysicalPlan *plan);
 
+// These add to a section.
+MUST_USE Status explain_line(Explanation *explanation, int depth, const char *text);
+MUST_USE Status explain_tree(Explanation *explanation, const Node *node, int depth);
+
+uint64_t explanation_hash(const Explanation *explanation);
+
 // Turns a plan into one that yields the lines, in a column named `plan`.
 MUST_USE Status explanation_as_plan(const Explanation *explanation, LogicalPlan *plan);

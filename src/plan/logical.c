@@ -9,7 +9,7 @@ const char *node_kind_name(NodeKind kind) {
         [NODE_EVAL] = "Eval",           [NODE_EXTRACT] = "Extract", [NODE_EXPAND] = "Expand",
         [NODE_SAMPLE] = "Sample",       [NODE_JOIN] = "Join",       [NODE_LIMIT] = "Limit",
         [NODE_LIMIT_BY] = "LimitBy",    [NODE_SORT] = "Sort",       [NODE_TOP] = "Top",
-        [NODE_AGGREGATE] = "Aggregate", [NODE_UNION] = "Union",
+        [NODE_AGGREGATE] = "Aggregate", [NODE_UNION] = "Union",     [NODE_EXCHANGE] = "Exchange",
     };
     return names[kind];
 }
@@ -113,6 +113,8 @@ static Status collect_made(Collector *collector, const Node *node) {
     case NODE_AGGREGATE:
         TRY(collect_assigned(collector, &node->aggregate.keys));
         return collect_assigned(collector, &node->aggregate.aggregates);
+    case NODE_EXCHANGE:
+        return collect_all(collector, node->exchange.columns.items, node->exchange.columns.count);
     case NODE_UNION:
         return collect_all(collector, node->union_all.columns.items, node->union_all.columns.count);
     default:
@@ -146,6 +148,14 @@ Status node_collect_reads(const Node *node, Arena *arena, ColumnList *columns) {
         TRY(collect_read(&collector, *expr));
     }
     return STATUS_OK;
+}
+
+bool scan_rests_on_guess(const ScanNode *scan) {
+    bool guess = scan->wants_every_column && scan->source->may_gain_columns;
+    for (size_t i = 0; i < scan->columns.count; i++) {
+        guess |= scan->source->schema.items[scan->columns.items[i].field].provisional;
+    }
+    return guess && scan->source->settle;
 }
 
 bool columns_contain(const ColumnList *columns, const Column *column) {

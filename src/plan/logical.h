@@ -23,6 +23,7 @@ typedef enum {
     NODE_TOP,
     NODE_AGGREGATE,
     NODE_UNION,
+    NODE_EXCHANGE,
     NODE_KIND_COUNT,
 } NodeKind;
 
@@ -119,11 +120,19 @@ typedef struct {
     int64_t count;
 } SortNode;
 
+typedef enum {
+    AGGREGATE_WHOLE,
+    AGGREGATE_PARTIAL, // on a node: it yields no rows, and sends its states to an outbox
+    AGGREGATE_FINAL,   // its input is an exchange that brings them
+} AggregatePhase;
+
 // Yields only its own columns. A key's expression is any scalar. An aggregate's is a call of an
 // aggregate function on scalars: COUNT(*) is COUNT(true), and `f(x) WHERE c` is f(CASE(c, x)).
 typedef struct {
     AssignmentList keys;
     AssignmentList aggregates;
+    AggregatePhase phase;
+    struct Outbox *outbox;
 } AggregateNode;
 
 // The rows of each branch in turn. Every branch ends in an EVAL that assigns the same `columns`,
@@ -133,10 +142,18 @@ typedef struct {
     ColumnList columns;
 } UnionNode;
 
+// Stands for a part of the plan that other processes run. It is put in after the rules.
+typedef struct {
+    struct Inbox *inbox;
+    ColumnList columns;
+    bool brings_states;  // for the aggregate above it, and no columns
+    bool rests_on_guess; // as one of the scans behind it does
+} ExchangeNode;
+
 struct Node {
     NodeKind kind;
     Span place;
-    Node *input; // NULL for a scan, values or a union
+    Node *input; // NULL for a scan, values, a union or an exchange
     union {
         ScanNode scan;
         ValuesNode values;
@@ -150,6 +167,7 @@ struct Node {
         SortNode sort;
         AggregateNode aggregate;
         UnionNode union_all;
+        ExchangeNode exchange;
     };
 };
 
@@ -172,5 +190,8 @@ Column **node_key(Node *node, size_t index);
 // those that it makes.
 MUST_USE Status node_collect_reads(const Node *node, Arena *arena, ColumnList *columns);
 MUST_USE Status node_collect_makes(const Node *node, Arena *arena, ColumnList *columns);
+
+// Whether reading it may show that the schema of its source is wrong.
+bool scan_rests_on_guess(const ScanNode *scan);
 
 bool columns_contain(const ColumnList *columns, const Column *column);

@@ -22,6 +22,7 @@ const char *step_kind_name(StepKind kind) {
         [STEP_SORT] = "Sort",
         [STEP_TOP] = "Top",
         [STEP_AGGREGATE] = "Aggregate",
+        [STEP_EXCHANGE] = "Exchange",
         [STEP_RESULT] = "Result",
     };
     return names[kind];
@@ -270,7 +271,9 @@ static Status plan_node(Planner *planner, const Node *node, const Downstream *re
     case NODE_SCAN:
         return plan_scan(planner, node, NULL, rest);
     case NODE_VALUES:
-        TRY(new_step(planner, STEP_VALUES, node, &(ColumnList){0}, &step));
+    case NODE_EXCHANGE:
+        TRY(new_step(planner, node->kind == NODE_VALUES ? STEP_VALUES : STEP_EXCHANGE, node,
+                     &(ColumnList){0}, &step));
         return add_pipeline(planner, step, rest);
     case NODE_SORT:
         return plan_breaker(planner, STEP_SORT, node, rest);

@@ -23,6 +23,7 @@ typedef enum {
     STEP_SORT,
     STEP_TOP,
     STEP_AGGREGATE,
+    STEP_EXCHANGE,
     STEP_RESULT,
     STEP_KIND_COUNT,
 } StepKind;

@@ -35,9 +35,17 @@ static Status analyze_until_sure(const PlanRequest *request, const Statement *st
     return status;
 }
 
+static Status distribute(const PlanRequest *request, LogicalPlan *plan, Explanation *explanation,
+                         Arena *arena, Error *error) {
+    Distributor *distributor = request->distributor;
+    return distributor
+               ? distributor->distribute(distributor, request, plan, explanation, arena, error)
+               : STATUS_OK;
+}
+
 // Goes through the stages as a query would, and then plans the rows that describe them.
-static Status plan_explanation(LogicalPlan *logical, Arena *arena, const PhysicalPlan **plan,
-                               Error *error) {
+static Status plan_explanation(const PlanRequest *request, LogicalPlan *logical, Arena *arena,
+                               const PhysicalPlan **plan, Error *error) {
     Explanation *explanation;
     RuleNames fired = {0};
     TRY(explanation_create(arena, &explanation));
@@ -45,6 +53,7 @@ static Status plan_explanation(LogicalPlan *logical, Arena *arena, const Physica
     TRY(optimize_plan(logical, arena, &fired, error));
     TRY(explain_rules(explanation, &fired));
     TRY(explain_logical(explanation, "Optimized plan", logical));
+    TRY(distribute(request, logical, explanation, arena, error));
     TRY(physical_plan(logical, arena, plan, error));
     TRY(explain_physical(explanation, *plan));
     TRY(explanation_as_plan(explanation, logical));
@@ -60,8 +69,16 @@ Status plan_query(const PlanRequest *request, Arena *arena, const PhysicalPlan *
     TRY_ALLOC(logical = ARENA_NEW(arena, LogicalPlan));
     TRY(analyze_until_sure(request, &statement, arena, logical, error));
     if (statement.explain) {
-        return plan_explanation(logical, arena, plan, error);
+        return plan_explanation(request, logical, arena, plan, error);
     }
     TRY(optimize_plan(logical, arena, &(RuleNames){0}, error));
+    TRY(distribute(request, logical, NULL, arena, error));
     return physical_plan(logical, arena, plan, error);
+}
+
+Status plan_logically(const PlanRequest *request, Arena *arena, LogicalPlan *plan, Error *error) {
+    Statement statement;
+    TRY(parse_statement(&request->text, arena, &statement, error));
+    TRY(analyze_until_sure(request, &statement, arena, plan, error));
+    return optimize_plan(plan, arena, &(RuleNames){0}, error);
 }

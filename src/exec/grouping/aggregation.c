@@ -118,12 +118,14 @@ Status aggregation_finish(Aggregation *self, size_t *part_count, Error *error) {
 
 // ---- Reading
 
-static Status read_table(GroupTable **table, Arena *arena, GroupConsumer consume, void *state,
-                         Error *error) {
+static Status read_table(GroupTable **table, Destination *to, GroupConsumer consume, void *state) {
+    Arena *arena = &to->scratch;
+    bool yields_states = to->aggregation->layout->yields_states;
     for (uint32_t first = 0; first < group_table_count(*table); first += PAGE_ROWS) {
         FeedRows groups;
         arena_reset(arena);
-        TRY(group_table_finish(*table, first, arena, &groups, error));
+        TRY((yields_states ? group_table_save : group_table_finish)(*table, first, arena, &groups,
+                                                                    to->error));
         if (groups.count) {
             TRY(consume(state, groups, arena));
         }
@@ -150,7 +152,7 @@ static Status read_partition(Aggregation *self, size_t part, Destination *to, Gr
     TRY(group_table_reserve(*table, self->last_part_groups / 16 * 17));
     TRY(move_unmerged(self, part, to));
     self->last_part_groups = group_table_count(*table);
-    return read_table(table, &to->scratch, consume, state, to->error);
+    return read_table(table, to, consume, state);
 }
 
 // The target is a dense table that covers the rows.
@@ -172,7 +174,7 @@ static Status read_dense_part(Aggregation *self, size_t part, GroupConsumer cons
         }
     }
     if (!status) {
-        status = read_table(&merged, &to.scratch, consume, state, error);
+        status = read_table(&merged, &to, consume, state);
     }
     group_table_destroy(merged);
     return destination_close(&to, status);
@@ -210,7 +212,6 @@ Status aggregation_read(Aggregation *self, size_t part, GroupConsumer consume, v
         return status;
     }
     Destination to = destination(into_table, self, &partition->table, error);
-    return destination_close(&to, self->whole
-                                      ? read_table(&self->whole, &to.scratch, consume, state, error)
-                                      : read_partition(self, part, &to, consume, state));
+    return destination_close(&to, self->whole ? read_table(&self->whole, &to, consume, state)
+                                              : read_partition(self, part, &to, consume, state));
 }

@@ -30,6 +30,7 @@ typedef struct {
     size_t key_count;
     const AggregateUse *uses;
     size_t use_count;
+    bool yields_states; // an aggregation gives saved states in place of results
 } GroupLayout;
 
 static inline size_t aggregate_input_count(const Aggregate *aggregate) {

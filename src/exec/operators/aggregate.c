@@ -1,29 +1,19 @@
-// STATS.
-//
-// Most aggregates take their inputs straight from the page. One that must see each value once
-// (COUNT_DISTINCT) has the page's keys and values go to a second aggregation, which only
-// groups by them; at the end its groups are fed to the first. So repeats are removed in parallel,
-// and on disk when need be, by the same code as everything else.
+// STATS, or one half of it; aggregate_layout.h says which rows go where.
 #include "exec/aggregate.h"
 
 #include "base/parallel.h"
+#include "exec/aggregate_layout.h"
 #include "exec/grouping/aggregation.h"
 
-// The expressions whose values follow the keys in a feed's rows.
 typedef struct {
-    ExprList inputs;
-    GroupLayout layout; // these two are for a feed of distinct values
-    Aggregation *distinct;
-} FeedPlan;
-
-enum { DIRECT_FEED = 0 };
+    Feed feed;
+    size_t index;
+} Part;
 
 typedef struct {
-    GroupLayout layout;
-    LIST(FeedPlan) feeds;
-    bool direct_is_idle; // every aggregate is distinct, so their feeds bring all the groups
-    Aggregation *aggregation;
-    size_t part_count;
+    AggregateLayout layout;
+    Aggregation **aggregations; // of each feed that has groups
+    LIST(Part) parts;           // to be read
     atomic_size_t next_part;
 } AggregateState;
 
@@ -36,113 +26,38 @@ static const AggregateNode *node_of(const Operator *op) {
     return &op->step->node->aggregate;
 }
 
-// ---- Laying out
-
-static Status find_feed(Operator *op, const Expr *call, Feed *feed) {
-    AggregateState *shared = op->state;
-    *feed = DIRECT_FEED;
-    if (!call->aggregate->distinct) {
-        return STATUS_OK;
-    }
-    for (*feed = 1; *feed < shared->feeds.count; ++*feed) {
-        if (expr_equal(shared->feeds.items[*feed].inputs.items[0], call->args[0])) {
-            return STATUS_OK;
-        }
-    }
-    return LIST_PUSH(&op->arena, &shared->feeds, (FeedPlan){0});
-}
-
-// Aggregates of one expression share its column.
-static Status find_input(Operator *op, Feed feed, const Expr *expr, AggregateInput *input) {
-    AggregateState *shared = op->state;
-    if (expr->kind == EXPR_CONSTANT && feed == DIRECT_FEED) {
-        input->constant = expr->constant;
-        return STATUS_OK;
-    }
-    ExprList *inputs = &shared->feeds.items[feed].inputs;
-    size_t position = 0;
-    while (position < inputs->count && !expr_equal(inputs->items[position], expr)) {
-        position++;
-    }
-    input->column = (uint32_t)(shared->layout.key_count + position);
-    return position < inputs->count ? STATUS_OK : LIST_PUSH(&op->arena, inputs, expr);
-}
-
-static Status lay_out_use(Operator *op, const Expr *call, AggregateUse *use) {
-    *use = (AggregateUse){.aggregate = call->aggregate,
-                          .bound = call->bound,
-                          .input_type = call->args[0]->type,
-                          .result_type = call->type,
-                          .place = call->place};
-    TRY(find_feed(op, call, &use->feed));
-    for (size_t i = 0; i < aggregate_input_count(call->aggregate); i++) {
-        TRY(find_input(op, use->feed, call->args[i], &use->inputs[i]));
-    }
-    return STATUS_OK;
-}
-
-// Aggregates that differ only in how they finish have equal states.
-static size_t find_owner(const AssignmentList *aggregates, size_t index) {
-    const Expr *call = aggregates->items[index].expr;
-    for (size_t i = 0; i < index && !call->aggregate->from_statistics; i++) {
-        const Expr *other = aggregates->items[i].expr;
-        bool unbound = !other->bound && !call->bound && other->arg_count + call->arg_count == 2;
-        if (other->aggregate->add == call->aggregate->add &&
-            (unbound || call->aggregate->shares_states) &&
-            other->aggregate->distinct == call->aggregate->distinct &&
-            expr_equal(other->args[0], call->args[0])) {
-            return i;
-        }
-    }
-    return index;
-}
-
-// The keys' types, then `extra`'s if it is given.
-static Status lay_out_keys(Operator *op, const Expr *extra, GroupLayout *layout) {
-    const AssignmentList *keys = &node_of(op)->keys;
-    Type *types;
-    TRY_ALLOC(layout->key_types = types = ARENA_ARRAY(&op->arena, Type, keys->count + 1));
-    for (size_t i = 0; i < keys->count; i++) {
-        types[layout->key_count++] = keys->items[i].expr->type;
-    }
-    if (extra) {
-        types[layout->key_count++] = extra->type;
-    }
-    return STATUS_OK;
+static const GroupLayout *groups_of(const AggregateState *shared) {
+    return &shared->layout.feeds.items[DIRECT_FEED].groups;
 }
 
 static Status aggregate_create(Operator *op, UNUSED Error *error) {
     AggregateState *shared = op->state;
-    Context *context = op->execution->context;
-    const AssignmentList *aggregates = &node_of(op)->aggregates;
-    AggregateUse *uses;
-    TRY(lay_out_keys(op, NULL, &shared->layout));
-    TRY(LIST_PUSH(&op->arena, &shared->feeds, (FeedPlan){0}));
-    TRY_ALLOC(shared->layout.uses = uses =
-                  ARENA_ARRAY(&op->arena, AggregateUse, aggregates->count));
-    shared->layout.use_count = aggregates->count;
-    shared->direct_is_idle = aggregates->count > 0;
-    for (size_t i = 0; i < aggregates->count; i++) {
-        TRY(lay_out_use(op, aggregates->items[i].expr, &uses[i]));
-        uses[i].owner = find_owner(aggregates, i);
-        shared->direct_is_idle &= uses[i].feed != DIRECT_FEED;
+    TRY(aggregate_lay_out(node_of(op), &op->arena, &shared->layout));
+    size_t count = shared->layout.feeds.count;
+    TRY_ALLOC(shared->aggregations = ARENA_ZEROED(&op->arena, Aggregation *, count));
+    for (size_t i = 0; i < count; i++) {
+        const FeedPlan *feed = &shared->layout.feeds.items[i];
+        if (i == DIRECT_FEED || feed->is_distinct) {
+            TRY(aggregation_create(op->execution->context, &feed->groups,
+                                   op->execution->scanned_rows, &shared->aggregations[i]));
+        }
     }
-    for (size_t i = 1; i < shared->feeds.count; i++) {
-        FeedPlan *feed = &shared->feeds.items[i];
-        TRY(lay_out_keys(op, feed->inputs.items[0], &feed->layout));
-        TRY(aggregation_create(context, &feed->layout, op->execution->scanned_rows,
-                               &feed->distinct));
-    }
-    return aggregation_create(context, &shared->layout, op->execution->scanned_rows,
-                              &shared->aggregation);
+    return STATUS_OK;
 }
 
 static void aggregate_destroy(Operator *op) {
     AggregateState *shared = op->state;
-    for (size_t i = 0; i < shared->feeds.count; i++) {
-        aggregation_destroy(shared->feeds.items[i].distinct);
+    for (size_t i = 0; shared->aggregations && i < shared->layout.feeds.count; i++) {
+        aggregation_destroy(shared->aggregations[i]);
     }
-    aggregation_destroy(shared->aggregation);
+}
+
+static Status send_rows(Stage *stage, Feed channel, FeedRows rows, Arena *scratch) {
+    Outbox *outbox = node_of(stage->op)->outbox;
+    ChannelRows sent = {channel, rows.count, rows.width, rows.columns};
+    return rows.width
+               ? outbox->send(outbox, stage->driver->index, sent, scratch, stage->driver->error)
+               : STATUS_OK;
 }
 
 // ---- Taking pages
@@ -152,8 +67,8 @@ static Status aggregate_open(Stage *stage) {
     AggregateStage *local = stage->state;
     Arena *arena = &stage->driver->arena;
     AssignmentList inputs = {0};
-    for (size_t i = 0; i < shared->feeds.count; i++) {
-        const ExprList *exprs = &shared->feeds.items[i].inputs;
+    for (size_t i = 0; i < shared->layout.feeds.count; i++) {
+        const ExprList *exprs = &shared->layout.feeds.items[i].inputs;
         for (size_t k = 0; k < exprs->count; k++) {
             TRY(LIST_PUSH(arena, &inputs, (Assignment){.expr = exprs->items[k]}));
         }
@@ -174,24 +89,45 @@ static Status aggregate_push(Stage *stage, Page *page) {
     AggregateState *shared = stage->op->state;
     AggregateStage *local = stage->state;
     Driver *driver = stage->driver;
-    size_t key_count = shared->layout.key_count;
+    size_t key_count = groups_of(shared)->key_count;
     const Vector **keys;
     TRY_ALLOC(keys = ARENA_ARRAY(page->arena, const Vector *, key_count));
     TRY(evaluate_all(local->keys, key_count, page, keys, driver->error));
 
     Evaluator **inputs = local->inputs;
-    for (size_t i = shared->direct_is_idle; i < shared->feeds.count; i++) {
-        const FeedPlan *feed = &shared->feeds.items[i];
+    for (size_t i = shared->layout.direct_is_idle; i < shared->layout.feeds.count; i++) {
+        const FeedPlan *feed = &shared->layout.feeds.items[i];
         FeedRows rows = {DIRECT_FEED, page->rows, key_count + feed->inputs.count, NULL};
         TRY_ALLOC(rows.columns = ARENA_ARRAY(page->arena, const Vector *, rows.width));
         memcpy(rows.columns, keys, key_count * sizeof(const Vector *));
         TRY(evaluate_all(inputs, feed->inputs.count, page, rows.columns + key_count,
                          driver->error));
         inputs += feed->inputs.count;
-        TRY(aggregation_add(feed->distinct ? feed->distinct : shared->aggregation, driver->index,
-                            rows, page->arena, driver->error));
+        Aggregation *aggregation = shared->aggregations[i];
+        TRY(aggregation
+                ? aggregation_add(aggregation, driver->index, rows, page->arena, driver->error)
+                : send_rows(stage, (Feed)i, rows, page->arena));
     }
     return STATUS_OK;
+}
+
+Status aggregate_merge(Stage *aggregate, ChannelRows sent, Arena *scratch) {
+    AggregateState *shared = aggregate->op->state;
+    Driver *driver = aggregate->driver;
+    Aggregation *into = shared->aggregations[DIRECT_FEED];
+    FeedRows rows = {sent.channel, sent.rows, sent.width, sent.columns};
+    if (sent.channel == DIRECT_FEED) {
+        rows.feed = SAVED_STATES;
+        TRY(states_from_sent(groups_of(shared), &rows, scratch));
+    } else if (shared->aggregations[sent.channel]) {
+        rows.feed = DIRECT_FEED;
+        into = shared->aggregations[sent.channel];
+    }
+    aggregate->profile.rows_in += sent.rows;
+    Stage *caller = driver_enter(driver, aggregate);
+    Status status = aggregation_add(into, driver->index, rows, scratch, driver->error);
+    driver_enter(driver, caller);
+    return status;
 }
 
 // ---- Answers from statistics
@@ -243,7 +179,7 @@ bool aggregate_can_answer(const Stage *aggregate, const ScanNode *scan,
 
 Status aggregate_answer(Stage *aggregate, const ScanNode *scan, const Statistics *statistics) {
     AggregateState *shared = aggregate->op->state;
-    const GroupLayout *layout = &shared->layout;
+    const GroupLayout *layout = groups_of(shared);
     Driver *driver = aggregate->driver;
     Arena *arena = &driver->page_arena;
     arena_reset(arena);
@@ -258,64 +194,94 @@ Status aggregate_answer(Stage *aggregate, const ScanNode *scan, const Statistics
                         : aggregate_partial_type(&layout->uses[i - layout->key_count], 0);
         TRY_ALLOC(state.columns[i] = vector_constant(type, is_null ? NULL : &value, 1, arena));
     }
-    return aggregation_add(shared->aggregation, driver->index, state, arena, driver->error);
+    return aggregation_add(shared->aggregations[DIRECT_FEED], driver->index, state, arena,
+                           driver->error);
 }
 
 // ---- Finishing
 
+static Status list_parts(Operator *op, Feed feed, Error *error) {
+    AggregateState *shared = op->state;
+    size_t count;
+    TRY(aggregation_finish(shared->aggregations[feed], &count, error));
+    for (size_t i = 0; i < count; i++) {
+        TRY(LIST_PUSH(&op->arena, &shared->parts, (Part){feed, i}));
+    }
+    return STATUS_OK;
+}
+
+static bool claim_part(AggregateState *shared, Part *part) {
+    size_t next = shared->next_part++;
+    if (next < shared->parts.count) {
+        *part = shared->parts.items[next];
+    }
+    return next < shared->parts.count;
+}
+
 typedef struct {
     AggregateState *shared;
-    Feed feed;
+    Part part;
     unsigned thread;
     Error *error;
 } DistinctReader;
 
 static Status feed_distinct(void *state, FeedRows groups, Arena *arena) {
     const DistinctReader *reader = state;
-    groups.feed = reader->feed;
-    return aggregation_add(reader->shared->aggregation, reader->thread, groups, arena,
+    groups.feed = reader->part.feed;
+    return aggregation_add(reader->shared->aggregations[DIRECT_FEED], reader->thread, groups, arena,
                            reader->error);
 }
 
 static Status read_distinct(void *state, size_t thread, Error *error) {
-    DistinctReader reader = *(const DistinctReader *)state;
-    AggregateState *shared = reader.shared;
-    reader.thread = (unsigned)thread;
-    reader.error = error;
-    for (size_t part; (part = shared->next_part++) < shared->part_count;) {
-        TRY(aggregation_read(shared->feeds.items[reader.feed].distinct, part, feed_distinct,
-                             &reader, error));
+    DistinctReader reader = {.shared = state, .thread = (unsigned)thread, .error = error};
+    while (claim_part(reader.shared, &reader.part)) {
+        TRY(aggregation_read(reader.shared->aggregations[reader.part.feed], reader.part.index,
+                             feed_distinct, &reader, error));
     }
+    return STATUS_OK;
+}
+
+static Status count_distinct(Operator *op, Feed feed, Error *error) {
+    AggregateState *shared = op->state;
+    Context *context = op->execution->context;
+    TRY(parallel_for(context, context->threads, MIN(context->threads, shared->parts.count),
+                     read_distinct, shared, error));
+    shared->next_part = shared->parts.count = 0;
+    aggregation_destroy(shared->aggregations[feed]);
+    shared->aggregations[feed] = NULL;
     return STATUS_OK;
 }
 
 static Status aggregate_finish(Operator *op, Error *error) {
     AggregateState *shared = op->state;
-    Context *context = op->execution->context;
-    for (Feed i = 1; i < shared->feeds.count; i++) {
-        FeedPlan *feed = &shared->feeds.items[i];
-        TRY(aggregation_finish(feed->distinct, &shared->part_count, error));
-        TRY(parallel_for(context, context->threads, MIN(context->threads, shared->part_count),
-                         read_distinct, &(DistinctReader){.shared = shared, .feed = i}, error));
-        shared->next_part = 0;
-        aggregation_destroy(feed->distinct);
-        feed->distinct = NULL;
+    for (Feed i = 1; i < shared->layout.feeds.count; i++) {
+        if (shared->aggregations[i]) {
+            TRY(list_parts(op, i, error));
+            TRY(node_of(op)->phase == AGGREGATE_PARTIAL ? STATUS_OK : count_distinct(op, i, error));
+        }
     }
-    return aggregation_finish(shared->aggregation, &shared->part_count, error);
+    return list_parts(op, DIRECT_FEED, error);
 }
 
 // ---- Producing
 
 static size_t aggregate_split_count(Operator *op) {
-    return ((AggregateState *)op->state)->part_count;
+    return ((AggregateState *)op->state)->parts.count;
 }
 
 static Status aggregate_claim(Stage *stage, bool *claimed) {
-    AggregateState *shared = stage->op->state;
-    size_t *part = stage->state;
-    *part = shared->next_part++;
-    *claimed = *part < shared->part_count;
+    *claimed = claim_part(stage->op->state, stage->state);
     return STATUS_OK;
+}
+
+static Status send_groups(void *state, FeedRows groups, Arena *arena) {
+    Stage *stage = state;
+    Feed feed = ((const Part *)stage->state)->feed;
+    TRY(context_check(stage->op->execution->context));
+    if (feed == DIRECT_FEED) {
+        TRY(states_for_sending(groups_of(stage->op->state), &groups, arena));
+    }
+    return send_rows(stage, feed, groups, arena);
 }
 
 static Status emit_groups(void *state, FeedRows groups, UNUSED Arena *arena) {
@@ -334,7 +300,9 @@ static Status emit_groups(void *state, FeedRows groups, UNUSED Arena *arena) {
 
 static Status aggregate_produce(Stage *stage) {
     AggregateState *shared = stage->op->state;
-    return aggregation_read(shared->aggregation, *(size_t *)stage->state, emit_groups, stage,
+    const Part *part = stage->state;
+    GroupConsumer consume = node_of(stage->op)->outbox ? send_groups : emit_groups;
+    return aggregation_read(shared->aggregations[part->feed], part->index, consume, stage,
                             stage->driver->error);
 }
 
@@ -346,7 +314,7 @@ const OperatorClass aggregate_operator = {
     .stage_size = sizeof(AggregateStage),
     .open = aggregate_open,
     .push = aggregate_push,
-    .producer_size = sizeof(size_t),
+    .producer_size = sizeof(Part),
     .split_count = aggregate_split_count,
     .claim = aggregate_claim,
     .produce = aggregate_produce,

@@ -111,7 +111,9 @@ static Status scan_create(Operator *op, Error *error) {
         Split *split;
         TRY(next_useful_split(op, &split, error));
         if (!split) {
-            return scan_schedule(op, shared->listed.items, shared->listed.count, &shared->pieces);
+            TRY(scan_schedule(op, shared->listed.items, shared->listed.count, &shared->pieces));
+            op->execution->context->work_total += op->execution->scanned_rows;
+            return STATUS_OK;
         }
         if (LIST_PUSH(&op->arena, &shared->listed, (ListedSplit){.split = split})) {
             split->close(split);
@@ -277,7 +279,7 @@ static Status cannot_reach_top(Stage *stage, const ScanPiece *piece, bool *hopel
     return STATUS_OK;
 }
 
-static Status read_piece(Stage *stage, const ScanPiece *piece) {
+static Status read_unless_hopeless(Stage *stage, const ScanPiece *piece) {
     ScanState *shared = stage->op->state;
     bool hopeless = false;
     if (piece->has_best) {
@@ -291,6 +293,12 @@ static Status read_piece(Stage *stage, const ScanPiece *piece) {
     // Pieces may be claimed out of row order.
     stage->driver->rank += piece->rank - (uint64_t)(piece - shared->pieces.items);
     return read_split(stage, &shared->listed.items[piece->split], piece->range);
+}
+
+static Status read_piece(Stage *stage, const ScanPiece *piece) {
+    Status status = read_unless_hopeless(stage, piece);
+    stage->op->execution->context->work_done += (uint64_t)(piece->range.end - piece->range.first);
+    return status;
 }
 
 static void release_streamed(Stage *stage) {
