@@ -62,7 +62,11 @@ typedef struct {
     const uint32_t *columns;
     size_t column_count;
     int64_t rows;
+    const int64_t *picks; // where only these few are wanted, ascending; else NULL
+    size_t pick_count;
 } Demand;
+
+typedef struct ObjectInfo ObjectInfo;
 
 // A unit of work: a row group, a stripe, a block of text.
 typedef struct Split Split;
@@ -78,9 +82,13 @@ struct Split {
     // must work without it. Otherwise NULL.
     Status (*prepare)(Split *self, Error *error);
 
-    // Starts to fetch what such a reader would wait for. Thread-safe. It may leave `*prefetch`
-    // NULL; else that is released before the split is closed. NULL unless the file is remote.
+    // Starts to fetch what such a reader would wait for; to find picks, it may itself wait.
+    // Thread-safe. It may leave `*prefetch` NULL; else that is released before the split is closed.
+    // NULL unless the file is remote.
     Status (*prefetch)(Split *self, Demand demand, Prefetch **prefetch, Error *error);
+
+    // The file that holds the split, in a source that `has_files`; otherwise NULL.
+    Status (*locate)(const Split *self, Arena *arena, ObjectInfo *file);
 
     void (*close)(Split *self);
 };
@@ -135,6 +143,7 @@ struct Source {
     Schema schema;
     bool may_gain_columns; // the schema comes from a sample
     bool random_access;    // every scan of it will have random access
+    bool has_files;        // it is a table, whose splits can name their files
     bool reads_once;       // a pipe, so a query on it cannot be run again
 
     Status (*scan)(Source *self, const ScanRequest *request, Scan **scan, Error *error);
@@ -160,14 +169,14 @@ struct Source {
 
 // ---- Storage
 
-typedef struct {
+struct ObjectInfo {
     const char *location; // a path or URL
     bool is_folder;
     int64_t size;     // or COUNT_UNKNOWN, for a pipe
-    int64_t modified; // milliseconds since the epoch
+    int64_t modified; // milliseconds since the epoch, or COUNT_UNKNOWN
     void *record;     // what the store that found it knows of it, such as its version; or NULL
     Str version;      // once a remote file is open, its tag; given to `open`, the only one to read
-} ObjectInfo;
+};
 
 typedef LIST(ObjectInfo) ObjectList;
 
@@ -201,6 +210,14 @@ struct InputFile {
     void (*close)(InputFile *self);
 };
 
+// Whoever lends a store secrets that expire. Thread-safe.
+typedef struct Lender Lender;
+struct Lender {
+    // All the store's options, which live as long as the lender. `*expires` is when those in use
+    // do, or 0 at first; it becomes when these do, or 0 for never.
+    Status (*lend)(Lender *self, Options *options, int64_t *expires, Error *error);
+};
+
 // A connection to one store, for one query. Thread-safe.
 typedef struct Store Store;
 struct Store {
@@ -220,6 +237,11 @@ struct Store {
                         ObjectList *objects, bool *listed, Error *error);
 
     Status (*open)(Store *self, const ObjectInfo *info, InputFile **file, Error *error);
+
+    // From now on the store asks the lender for its options, and again before they expire. NULL
+    // where there are no secrets.
+    void (*borrow_from)(Store *self, Lender *lender);
+
     void (*close)(Store *self);
 };
 
@@ -243,6 +265,18 @@ typedef enum {
     READ_AS_TIME, // a bare long is microseconds since midnight
 } ReadAs;
 
+// What a table's schema says of a map, or of a part of one.
+typedef struct Shape Shape;
+struct Shape {
+    int32_t id;
+    Str name;
+    LIST(Str) aliases; // its names in files without ids
+    Str absent;        // its JSON text where a file lacks it; with NULL data, that is an error
+    ReadAs read_as;
+    bool is_struct;
+    LIST(Shape) children; // a struct's members, a list's element, or a map's key and value
+};
+
 typedef struct Host Host;
 
 // What the user said of a source. It outlives the source.
@@ -257,8 +291,9 @@ struct SourceConfig {
     size_t file_count;  // opened together; a format that samples shares one sample among them
     Host *host;
 
-    // Set by a table whose own schema overrules its files. It looks at the name and id only.
+    // Set by a table whose own schema overrules its files. They look at the name and id only.
     ReadAs (*read_as)(const SourceConfig *self, const Field *field);
+    const Shape *(*shape_of)(const SourceConfig *self, const Field *field); // NULL for no map
 };
 
 typedef struct {

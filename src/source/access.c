@@ -171,16 +171,23 @@ static Status guarded_open(Store *self, const ObjectInfo *info, InputFile **file
     return store->inner->open(store->inner, info, file, error);
 }
 
+static void guarded_borrow_from(Store *self, Lender *lender) {
+    Store *inner = ((GuardedStore *)self)->inner;
+    inner->borrow_from(inner, lender);
+}
+
 Status access_guard_store(const Access *access, Store *store, Arena *arena, Store **guarded) {
     GuardedStore *guard;
     TRY_ALLOC(guard = ARENA_NEW(arena, GuardedStore));
-    *guard = (GuardedStore){.store = {.concurrency = store->concurrency,
-                                      .stat = guarded_stat,
-                                      .list = guarded_list,
-                                      .list_tree = store->list_tree ? guarded_list_tree : NULL,
-                                      .open = guarded_open},
-                            .inner = store,
-                            .access = access};
+    *guard =
+        (GuardedStore){.store = {.concurrency = store->concurrency,
+                                 .stat = guarded_stat,
+                                 .list = guarded_list,
+                                 .list_tree = store->list_tree ? guarded_list_tree : NULL,
+                                 .open = guarded_open,
+                                 .borrow_from = store->borrow_from ? guarded_borrow_from : NULL},
+                       .inner = store,
+                       .access = access};
     *guarded = &guard->store;
     return STATUS_OK;
 }

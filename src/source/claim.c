@@ -28,18 +28,14 @@ static Str without_last_slashes(Str location) {
     return location;
 }
 
-Status claim_by_marker(Claim *claim, Str folder_met) {
-    Str folder = without_last_slashes(folder_met);
-    Str marker = location_name(folder);
-    Str parent = without_last_slashes(location_folder(folder));
-    bool is_marker = false;
-    if (!names_format(claim) &&
-        str_equal(parent, without_last_slashes(str_from(claim->location)))) {
-        TRY(registry_has_marker(claim->registry, marker, &is_marker, claim->error));
-    }
-    if (!is_marker) {
-        return STATUS_OK;
-    }
+static Status is_marker(const Claim *claim, Str folder, bool *is) {
+    *is = false;
+    return names_format(claim)
+               ? STATUS_OK
+               : registry_has_marker(claim->registry, location_name(folder), is, claim->error);
+}
+
+static Status offer_contents(Claim *claim, Str folder) {
     const char *location;
     ObjectList objects = {0};
     TRY_ALLOC(location = arena_c_string(claim->arena, folder));
@@ -47,7 +43,29 @@ Status claim_by_marker(Claim *claim, Str folder_met) {
                            claim->error));
     for (size_t i = 0; i < objects.count; i++) {
         Str name = str_from(objects.items[i].location);
-        TRY(offer(claim, (TableClue){.file_name = name, .marker = marker}));
+        TRY(offer(claim, (TableClue){.file_name = name, .marker = location_name(folder)}));
     }
+    return STATUS_OK;
+}
+
+Status claim_by_marker(Claim *claim, Str folder_met) {
+    Str folder = without_last_slashes(folder_met);
+    Str parent = without_last_slashes(location_folder(folder));
+    bool looks = str_equal(parent, without_last_slashes(str_from(claim->location)));
+    TRY(looks ? is_marker(claim, folder, &looks) : STATUS_OK);
+    return looks ? offer_contents(claim, folder) : STATUS_OK;
+}
+
+Status claim_as_marker(Claim *claim) {
+    Str folder = without_last_slashes(str_from(claim->location));
+    bool looks;
+    TRY(is_marker(claim, folder, &looks));
+    Status status = looks ? offer_contents(claim, folder) : STATUS_OK;
+    if (status == STATUS_ENOUGH) {
+        Str parent = location_folder(folder);
+        TRY_ALLOC(claim->location = parent.length ? arena_c_string(claim->arena, parent) : ".");
+        return status;
+    }
+    // It need not be a folder at all, and what is wrong with it comes out when it is listed.
     return STATUS_OK;
 }

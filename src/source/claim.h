@@ -14,6 +14,9 @@ typedef struct {
     const SourceFactory *factory; // the claimant, once there is one
 } Claim;
 
-// Both return STATUS_ENOUGH when the location is claimed.
+// These return STATUS_ENOUGH when the location is claimed.
 MUST_USE Status claim_by_name(Claim *claim);
 MUST_USE Status claim_by_marker(Claim *claim, Str folder_met);
+
+// For a location that is itself a marker folder. It becomes that of the table.
+MUST_USE Status claim_as_marker(Claim *claim);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/parallel.h"
 #include "source/access.h"
 #include "source/claim.h"
 #include "source/glob.h"
@@ -27,6 +28,14 @@ typedef enum {
     SORT_BY_MTIME,
 } SortBy;
 
+// One name of a resource's comma list.
+typedef struct {
+    Str text;
+    const SourceName *resource;
+    Store *store;     // if it is looked up ahead, beside the others
+    ObjectInfo found; // by that; with a NULL location unless it is a file
+} Item;
+
 typedef struct {
     Dataset *dataset;
     Arena *arena;
@@ -36,6 +45,8 @@ typedef struct {
     const char *template;
     Str base; // of the resource in hand; folders above it are no partitions
 
+    LIST(Item) items;
+    const Item *item; // in hand
     Store *store;
     Claim claim; // on the resource in hand
 
@@ -136,7 +147,9 @@ static Status list_files(Discovery *discovery, Str pattern, bool prunes, Error *
     size_t first = dataset->members.count;
     discovery->prunes = prunes;
     discovery->left_out.count = 0;
-    TRY(listing_find(&listing, discovery->base, pattern, discovery->arena, &files, error));
+    TRY(discovery->item->found.location
+            ? LIST_PUSH(discovery->arena, &files, discovery->item->found)
+            : listing_find(&listing, discovery->base, pattern, discovery->arena, &files, error));
     for (size_t i = 0; i < files.count; i++) {
         TRY(add_member(discovery, (Member){.info = files.items[i], .store = discovery->store}));
     }
@@ -189,6 +202,7 @@ static Status list_unless_claimed(Discovery *discovery, Str pattern, bool prunes
                      .error = error};
     TRY_ALLOC(claim->location = location_join(discovery->base, pattern, discovery->arena));
     Status status = claim_by_name(claim);
+    status = status ? status : claim_as_marker(claim);
     status = status ? status : list_files(discovery, pattern, prunes, error);
     return claim->factory ? add_table(discovery, claim->factory, claim->location, error) : status;
 }
@@ -235,18 +249,83 @@ static Status names_one_file(Discovery *discovery, Str resource, bool *exists, E
     return status == STATUS_DENIED ? STATUS_OK : status;
 }
 
-static Status discover_resource(Discovery *discovery, Str resource, Error *error) {
+static Status add_items(Discovery *discovery, const SourceName *name, Error *error) {
+    Str resource = name->text;
     bool whole;
     TRY(names_one_file(discovery, resource, &whole, error));
     if (whole) {
-        return discover_item(discovery, resource, error);
+        return LIST_PUSH(discovery->arena, &discovery->items, (Item){resource, .resource = name});
     }
     for (Str item, more; glob_split_list(&resource, &item);) {
         while (resource.data && location_ends_outside_path(str_trim(item)) &&
                !location_scheme(str_trim(resource)).length && glob_split_list(&resource, &more)) {
             item.length += 1 + more.length;
         }
-        TRY(discover_item(discovery, str_trim(item), error));
+        TRY(LIST_PUSH(discovery->arena, &discovery->items,
+                      (Item){str_trim(item), .resource = name}));
+    }
+    return STATUS_OK;
+}
+
+// A failure comes again, in its turn, when the item is listed.
+static Status look_up_item(void *shared, size_t index, UNUSED Error *error) {
+    const Discovery *discovery = shared;
+    Item *item = &discovery->items.items[index];
+    const char *location = item->found.location;
+    Arena arena = {.budget = discovery->arena->budget};
+    Error ignored;
+    bool exists = false;
+    bool failed = item->store &&
+                  item->store->stat(item->store, location, &arena, &item->found, &exists, &ignored);
+    item->found.location = !failed && exists && !item->found.is_folder ? location : NULL;
+    arena_free(&arena);
+    return STATUS_OK;
+}
+
+static Status ready_look_up(Discovery *discovery, Item *item, unsigned *threads, Error *error) {
+    Str scheme = location_scheme(item->text);
+    if (!scheme.length ||
+        glob_literal_length(item->text) < location_without_query(item->text).length) {
+        return STATUS_OK;
+    }
+    const StorageProvider *storage;
+    const SourceFactory *factory;
+    TRY(registry_scheme(discovery->dataset->registry, scheme, &storage, &factory, error));
+    if (!factory) {
+        TRY_ALLOC(item->found.location = arena_c_string(discovery->arena, item->text));
+        TRY(connect_to(discovery, storage, item->found.location, error));
+        item->store = discovery->store->concurrency ? discovery->store : NULL;
+        *threads = MAX(*threads, discovery->store->concurrency);
+    }
+    return STATUS_OK;
+}
+
+static Status place_failure(Status status, const SourceName *resource, Error *error) {
+    if (status) {
+        error->has_place = true;
+        error->place = resource->place;
+    }
+    return status;
+}
+
+static Status discover_items(Discovery *discovery, Error *error) {
+    const Dataset *dataset = discovery->dataset;
+    for (size_t i = 0; i < dataset->resources.count; i++) {
+        const SourceName *name = &dataset->resources.items[i];
+        TRY(place_failure(add_items(discovery, name, error), name, error));
+    }
+    Item *items = discovery->items.items;
+    size_t count = discovery->items.count;
+    unsigned threads = 0;
+    for (size_t i = 0; count > 1 && i < count; i++) {
+        TRY(place_failure(ready_look_up(discovery, &items[i], &threads, error), items[i].resource,
+                          error));
+    }
+    TRY(parallel_for(dataset->config.context, threads, count, look_up_item, discovery, error));
+    for (size_t i = 0; i < count; i++) {
+        discovery->item = &items[i];
+        TRY(place_failure(discover_item(discovery, items[i].text, error), items[i].resource,
+                          error));
     }
     return STATUS_OK;
 }
@@ -336,16 +415,7 @@ Status discover_members(Dataset *dataset, const ListingHint *hint, OptionLists *
     TRY(options_choice(options, "file_sort_by", sort_keys, &sort_by, error));
     TRY(options_choice(options, "file_order", directions, &descending, error));
     TRY(choose_detection(&discovery, options, error));
-
-    for (size_t i = 0; i < dataset->resources.count; i++) {
-        SourceName resource = dataset->resources.items[i];
-        Status status = discover_resource(&discovery, resource.text, error);
-        if (status) {
-            error->has_place = true;
-            error->place = resource.place;
-            return status;
-        }
-    }
+    TRY(discover_items(&discovery, error));
     TRY(arrange_members(dataset, sort_by, descending));
     if (hint) {
         leave_out_files(&discovery);

@@ -3,6 +3,10 @@
 #include "source/glob.h"
 #include "source/location.h"
 
+static bool is_file(const Member *member) {
+    return member->file || member->source->has_files;
+}
+
 static bool get_path(const Member *member, Value *value) {
     value->str = str_from(member->shown);
     return true;
@@ -10,12 +14,12 @@ static bool get_path(const Member *member, Value *value) {
 
 static bool get_file_name(const Member *member, Value *value) {
     value->str = location_name(str_from(member->shown));
-    return member->file;
+    return is_file(member);
 }
 
 static bool get_directory(const Member *member, Value *value) {
     value->str = location_folder(str_from(member->shown));
-    return member->file;
+    return is_file(member);
 }
 
 static bool get_size(const Member *member, Value *value) {
@@ -25,7 +29,7 @@ static bool get_size(const Member *member, Value *value) {
 
 static bool get_modified(const Member *member, Value *value) {
     value->int64 = member->info.modified;
-    return member->info.size != COUNT_UNKNOWN;
+    return member->info.size != COUNT_UNKNOWN && member->info.modified != COUNT_UNKNOWN;
 }
 
 static bool get_dataset_name(const Member *member, Value *value) {

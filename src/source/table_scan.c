@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "source/location.h"
 #include "source/translate.h"
 
 // The scan of one file.
@@ -35,11 +36,13 @@ typedef struct {
     Split split;
     PartScan *owner;
     Split *inner;
+    const Part *constants; // the owner's part, or one that stands for the split's own file
 } PartSplit;
 
 typedef struct {
     Reader reader;
     const PartScan *owner;
+    const Part *constants;
     Reader *inner;
 } PartReader;
 
@@ -70,7 +73,7 @@ static Status load_column(PartReader *reader, uint32_t column, Selection selecti
     Binding binding = scan->part->bindings[column];
     if (binding.kind != BINDING_STORED) {
         Value value;
-        bool present = part_constant(scan->merged, scan->part, column, &value);
+        bool present = part_constant(scan->merged, reader->constants, column, &value);
         TRY_ALLOC(*vector = vector_constant(field->type, present ? &value : NULL, selection.count,
                                             arena));
         return STATUS_OK;
@@ -98,7 +101,7 @@ static void reader_close(Reader *self) {
 
 static void split_describe(const Statistics *self, uint32_t column, ColumnStatistics *known) {
     const PartSplit *split = (const PartSplit *)self;
-    translate_describe(split->owner->merged, split->owner->part, &split->inner->statistics, column,
+    translate_describe(split->owner->merged, split->constants, &split->inner->statistics, column,
                        known);
 }
 
@@ -129,8 +132,10 @@ static Status split_read(Split *self, RowRange range, Reader **opened, Error *er
         inner->close(inner);
         return STATUS_NO_MEMORY;
     }
-    *reader = (PartReader){
-        {.next = reader_next, .load = reader_load, .close = reader_close}, scan, inner};
+    *reader = (PartReader){{.next = reader_next, .load = reader_load, .close = reader_close},
+                           scan,
+                           split->constants,
+                           inner};
     *opened = &reader->reader;
     return STATUS_OK;
 }
@@ -147,7 +152,9 @@ static Status split_prefetch(Split *self, Demand demand, Prefetch **prefetch, Er
     uint32_t *columns;
     TRY_ALLOC(columns = memory_alloc(split->owner->context->budget,
                                      array_bytes(demand.column_count, sizeof *columns)));
-    Demand stored = {.columns = columns, .rows = demand.rows};
+    Demand stored = demand;
+    stored.columns = columns;
+    stored.column_count = 0;
     for (size_t i = 0; i < demand.column_count; i++) {
         Binding binding = part->bindings[demand.columns[i]];
         if (binding.kind == BINDING_STORED) {
@@ -166,8 +173,27 @@ static void split_close(Split *self) {
     memory_free(split);
 }
 
-static Status wrap_split(PartScan *scan, Split *inner, Split **wrapped) {
-    PartSplit *split = memory_alloc(scan->context->budget, sizeof *split);
+// Metadata columns describe a member, so a table's file poses as one.
+static Status pose_as_member(const Split *inner, Arena *arena, const Part **part) {
+    Part *own;
+    Member *member;
+    TRY_ALLOC(own = ARENA_NEW(arena, Part));
+    TRY_ALLOC(member = ARENA_NEW(arena, Member));
+    *member = (Member){.dataset = (*part)->member->dataset, .source = (*part)->member->source};
+    TRY(inner->locate(inner, arena, &member->info));
+    TRY_ALLOC(member->shown = location_shown(member->info.location, arena));
+    *own = **part;
+    own->member = member;
+    *part = own;
+    return STATUS_OK;
+}
+
+static Status wrap_split(PartScan *scan, Split *inner, Arena *arena, Split **wrapped) {
+    const Part *constants = scan->part;
+    bool poses = inner->locate && scan->merged->metadata.count;
+    PartSplit *split = poses && pose_as_member(inner, arena, &constants)
+                           ? NULL
+                           : memory_alloc(scan->context->budget, sizeof *split);
     if (!split) {
         inner->close(inner);
         return STATUS_NO_MEMORY;
@@ -184,7 +210,8 @@ static Status wrap_split(PartScan *scan, Split *inner, Split **wrapped) {
                           .prefetch = inner->prefetch ? split_prefetch : NULL,
                           .close = split_close},
                          scan,
-                         inner};
+                         inner,
+                         constants};
     atomic_fetch_add(&scan->holders, 1);
     *wrapped = &split->split;
     return STATUS_OK;
@@ -276,7 +303,7 @@ static Status scan_next_split(Scan *self, Split **split, Error *error) {
             if (__builtin_add_overflow(table->rows_given, rows, &table->rows_given)) {
                 table->rows_given = INT64_MAX;
             }
-            return wrap_split(scan, inner, split);
+            return wrap_split(scan, inner, &table->arena, split);
         }
         table->current = NULL;
         release(scan);

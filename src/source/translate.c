@@ -148,7 +148,10 @@ Status translate_filter(const Merged *merged, const Part *part, const Predicate 
     if (filter->kind == PREDICATE_AND || filter->kind == PREDICATE_OR) {
         return translate_junction(merged, part, filter, arena, translated, match, error);
     }
-    if (filter->kind == PREDICATE_UNKNOWN) {
+    // Within a table of files, only a split knows its own metadata.
+    if (filter->kind == PREDICATE_UNKNOWN ||
+        (part->member->source->has_files &&
+         part->bindings[filter->column].kind == BINDING_METADATA)) {
         return STATUS_OK;
     }
     if (is_constant(part, filter->column)) {

@@ -56,14 +56,10 @@ Status http_fail(const HttpResponse *response, Error *error) {
     return FAIL(error, STATUS_IO, "the server answered HTTP %d", response->status);
 }
 
-static void release_json(void *value) {
-    json_decref(value);
-}
-
 Status json_parse_object(Str text, Arena *arena, json_t **object, Error *error) {
-    *object = json_loadb(text.data, text.length, 0, NULL);
-    TRY(arena_defer(arena, release_json, *object));
-    return json_is_object(*object) ? STATUS_OK : FAIL(error, STATUS_IO, "expected a JSON object");
+    Status status = json_tree_parse(text, arena, object, error);
+    bool is_other = status == STATUS_BAD_DATA || (!status && !json_is_object(*object));
+    return is_other ? FAIL(error, STATUS_IO, "expected a JSON object") : status;
 }
 
 Status http_json(const HttpResponse *response, Arena *arena, json_t **object, Error *error) {

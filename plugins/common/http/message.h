@@ -1,9 +1,8 @@
 // Requests and responses, and the text that goes into them.
 #pragma once
 
-#include <jansson.h>
-
 #include "base/temp_file.h"
+#include "common/json_tree.h"
 
 // Lines of the form "Name: value".
 typedef LIST(const char *) HttpHeaders;
@@ -48,11 +47,6 @@ Status http_fail(const HttpResponse *response, Error *error);
 MUST_USE Status http_json(const HttpResponse *response, Arena *arena, json_t **object,
                           Error *error);
 MUST_USE Status json_parse_object(Str text, Arena *arena, json_t **object, Error *error);
-
-// NULL unless the member is a string.
-static inline const char *json_text_at(const json_t *object, const char *key) {
-    return json_string_value(json_object_get(object, key));
-}
 
 // Percent-encodes all but letters, digits and "-._~"; a path also keeps its slashes. NULL when
 // memory runs out.

@@ -4,6 +4,7 @@
 
 #include <sys/queue.h>
 
+#include "common/http/credentials.h"
 #include "common/http/service.h"
 
 typedef struct RemoteStore RemoteStore;
@@ -26,8 +27,12 @@ struct RemoteStore {
     Store store;
     Context *context;
     HttpClient *client;
-    Service *service;
+    Service *_Atomic service; // made anew for each loan of secrets
+    ServiceFactory factory;
+    const char *location;
     Options options;
+    Lender *_Atomic lender; // or NULL
+    CredentialCache loan;
     atomic_bool denies_listing;
 
     pthread_mutex_t lock;
@@ -42,6 +47,11 @@ enum { SMALL_OBJECT = 256 << 10 };
 
 // How often a service may ask for a request to be made anew.
 enum { MAX_RECOVERIES = 2 };
+
+// ---- remote_store.c
+
+// The service to make a request with now.
+MUST_USE Status remote_service(RemoteStore *store, Service **service, Error *error);
 
 // ---- remote_object.c
 

@@ -5,11 +5,12 @@
 
 static Status fetch_page(RemoteStore *store, const PageQuery *query, Arena *arena,
                          ListingPage *page, Error *error) {
-    Service *service = store->service;
+    Service *service;
     HttpResponse response;
     int recoveries = 0;
     do {
         HttpRequest request = {0};
+        TRY(remote_service(store, &service, error));
         TRY(service->request_page(service, query, arena, &request, error));
         TRY(http_fetch(store->client, &request, arena, &response, error));
     } while (recoveries++ < MAX_RECOVERIES && remote_recover(store, &response));
@@ -20,11 +21,7 @@ static Status fetch_page(RemoteStore *store, const PageQuery *query, Arena *aren
             response.status == 401 || response.status == 403 || response.status == 404;
         return remote_fail(store, &response, error);
     }
-    TRY(service->parse_page(response.body, arena, page, error));
-    if (query->token && str_equal(page->token, str_from(query->token))) {
-        return FAIL(error, STATUS_IO, "the server repeats a page of its listing");
-    }
-    return STATUS_OK;
+    return service->parse_page(response.body, arena, page, error);
 }
 
 typedef struct {
@@ -34,6 +31,8 @@ typedef struct {
     size_t folder_length; // of the prefix
     Arena *arena;
     Arena page_arena;
+    size_t pages;
+    Str landmark; // the token of the latest page whose number is a power of two
 } Lister;
 
 static Status lister_init(Lister *lister, const char *folder, Str prefix) {
@@ -54,7 +53,14 @@ static Status next_page(Lister *lister, ListingPage *page, Error *error) {
     TRY(fetch_page(lister->store, &lister->query, &lister->page_arena, page, error));
     lister->query.token = NULL;
     if (page->token.length) {
+        // Brent's method finds a cycle of any length within three rounds of it.
+        if (str_equal(page->token, lister->landmark)) {
+            return FAIL(error, STATUS_IO, "the server repeats a page of its listing");
+        }
         TRY_ALLOC(lister->query.token = arena_c_string(lister->arena, page->token));
+        if (__builtin_popcountll(++lister->pages) == 1) {
+            lister->landmark = str_from(lister->query.token);
+        }
     }
     return STATUS_OK;
 }

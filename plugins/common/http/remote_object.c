@@ -55,8 +55,10 @@ static Status start(RemoteObject *object, const char *range, size_t body_limit, 
     RemoteStore *store = object->store;
     Arena arena = {.budget = store->context->budget};
     HttpRequest request = {.body_limit = body_limit, .sink = range ? NULL : object->copy};
-    Status status = store->service->request_object(store->service, object->location, range, &arena,
-                                                   &request, error);
+    Service *service;
+    TRY(remote_service(store, &service, error));
+    Status status =
+        service->request_object(service, object->location, range, &arena, &request, error);
     status = status ? status : http_start(store->client, &request, call, error);
     arena_free(&arena);
     return status;

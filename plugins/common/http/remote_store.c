@@ -9,6 +9,32 @@ typedef struct {
     RemoteObject *object;
 } RemoteFile;
 
+// ---- Borrowed secrets
+
+static Status borrow(void *state, Arena *arena, Credential *loan, Error *error) {
+    RemoteStore *store = state;
+    Lender *lender = store->lender;
+    Options *options;
+    Service *service;
+    TRY_ALLOC(options = ARENA_NEW(arena, Options));
+    loan->expires = store->loan.current.expires;
+    TRY(lender->lend(lender, options, &loan->expires, error));
+    TRY(store->factory(store->location, options, store->client, arena, &service, error));
+    store->service = service;
+    return STATUS_OK;
+}
+
+Status remote_service(RemoteStore *store, Service **service, Error *error) {
+    Credential loan;
+    TRY(store->lender ? credential_cache_get(&store->loan, &loan, error) : STATUS_OK);
+    *service = store->service;
+    return STATUS_OK;
+}
+
+static void store_borrow_from(Store *self, Lender *lender) {
+    ((RemoteStore *)self)->lender = lender;
+}
+
 // ---- Files
 
 static Status file_read_at(InputFile *self, int64_t offset, size_t size, void *bytes,
@@ -128,7 +154,7 @@ static void store_close(Store *self) {
 }
 
 static Status connect_store(RemoteStore *store, const char *location, const Options *options,
-                            ServiceFactory factory, Error *error) {
+                            Error *error) {
     Arena *arena = &store->arena;
     for (size_t i = 0; i < options->count; i++) {
         Option copy;
@@ -139,7 +165,12 @@ static Status connect_store(RemoteStore *store, const char *location, const Opti
     TRY(http_client_open(store->context, options, arena, &store->client, error));
     size_t affordable = budget_limit(store->context->budget) / MEMORY_PER_OPENING;
     store->store.concurrency = (unsigned)MIN(http_client_connections(store->client), affordable);
-    return factory(location, &store->options, store->client, arena, &store->service, error);
+    TRY_ALLOC(store->location = arena_c_string(arena, str_from(location)));
+    TRY(credential_cache_init(&store->loan, borrow, store, arena));
+    Service *service;
+    TRY(store->factory(location, &store->options, store->client, arena, &service, error));
+    store->service = service;
+    return STATUS_OK;
 }
 
 Status remote_store_open(Context *context, const char *location, const Options *options,
@@ -150,13 +181,15 @@ Status remote_store_open(Context *context, const char *location, const Options *
                                      .list = store_list,
                                      .list_tree = store_list_tree,
                                      .open = store_open,
+                                     .borrow_from = store_borrow_from,
                                      .close = store_close},
                            .context = context,
+                           .factory = factory,
                            .lock = PTHREAD_MUTEX_INITIALIZER,
                            .arena.budget = context->budget,
                            .copies.budget = context->budget};
     TAILQ_INIT(&store->idle);
-    Status status = connect_store(store, location, options, factory, error);
+    Status status = connect_store(store, location, options, error);
     if (status) {
         store_close(&store->store);
         return status;

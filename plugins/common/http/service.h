@@ -29,9 +29,6 @@ typedef struct {
     Str version;
 } PageEntry;
 
-#define PAGE_ENTRY_UNKNOWN \
-    ((PageEntry){.key = STR_EMPTY, .size = COUNT_UNKNOWN, .version = STR_EMPTY})
-
 typedef struct {
     LIST(PageEntry) entries;
     Str token; // empty on the last page

@@ -2,6 +2,7 @@
 // can be read alone: uncompressed, in a file.
 #include "columns.h"
 #include "dictionary.h"
+#include "prefetch.h"
 
 enum { SPLIT_ROWS = 128 << 10 };
 
@@ -65,6 +66,12 @@ static void close_reader(UNUSED Reader *self) {
 static Status read_split(Split *self, UNUSED RowRange range, Reader **reader, UNUSED Error *error) {
     *reader = &((ArrowSplit *)self)->reader;
     return STATUS_OK;
+}
+
+static Status prefetch_split(Split *self, Demand demand, Prefetch **prefetch, Error *error) {
+    const ArrowSplit *split = (const ArrowSplit *)self;
+    RowRange rows = {split->first_row, split->first_row + self->statistics.rows};
+    return batch_prefetch(&split->batch, &split->source->schema, rows, demand, prefetch, error);
 }
 
 static void close_split(Split *self) {
@@ -152,10 +159,13 @@ static Status next_split(Scan *self, Split **next, Error *error) {
     }
     ArrowSplit *split;
     TRY_ALLOC(split = memory_alloc(budget, sizeof *split));
-    *split = (ArrowSplit){.base = {.read = read_split, .close = close_split},
-                          .reader = {next_page, load_column, close_reader},
-                          .source = scan->source,
-                          .arena = {.budget = budget}};
+    *split = (ArrowSplit){
+        .base = {.read = read_split,
+                 .prefetch = scan->source->container.file->prefetch ? prefetch_split : NULL,
+                 .close = close_split},
+        .reader = {next_page, load_column, close_reader},
+        .source = scan->source,
+        .arena = {.budget = budget}};
     Status status = fill_split(scan, split, error);
     if (status) {
         close_split(&split->base);
@@ -170,7 +180,7 @@ static void close_scan(Scan *self) {
     for (size_t i = 0; i < scan->source->schema.dictionaries.count; i++) {
         dictionary_release(scan->dictionaries[i]);
     }
-    buffer_free(&scan->messages.buffer);
+    messages_close(&scan->messages);
     memory_free(scan);
 }
 

@@ -5,7 +5,8 @@
 enum {
     MAGIC_BYTES = sizeof IPC_FILE_MAGIC - 1,
     TRAILER_BYTES = sizeof(uint32_t) + MAGIC_BYTES,
-    MAX_METADATA_BYTES = 256 << 20
+    MAX_METADATA_BYTES = 256 << 20,
+    MESSAGES_AHEAD = 64,
 };
 
 // Reads fewer bytes only at the end of the input.
@@ -86,6 +87,42 @@ static Status read_message(Messages *messages, Error *error) {
     return STATUS_OK;
 }
 
+static IpcBlock block_at(FlatVector blocks, size_t index) {
+    IpcBlock block;
+    memcpy(&block, flat_items(blocks) + index * sizeof block, sizeof block);
+    return block;
+}
+
+static void release_ahead(Prefetch *ahead) {
+    if (ahead) {
+        ahead->release(ahead);
+    }
+}
+
+void messages_close(Messages *messages) {
+    release_ahead(messages->ahead);
+    buffer_free(&messages->buffer);
+}
+
+// Each round overlaps the one before it by half, so that only the first is waited for.
+static Status fetch_ahead(Messages *messages, FlatVector blocks, size_t first, Error *error) {
+    InputFile *file = messages->container->file;
+    if (!file->prefetch || first % (MESSAGES_AHEAD / 2)) {
+        return STATUS_OK;
+    }
+    ByteRange ranges[MESSAGES_AHEAD];
+    size_t count = MIN(blocks.count - first, MESSAGES_AHEAD);
+    for (size_t i = 0; i < count; i++) {
+        IpcBlock block = block_at(blocks, first + i);
+        ranges[i] = (ByteRange){block.offset, block.metadata_length};
+    }
+    Prefetch *next = NULL;
+    TRY(file->prefetch(file, ranges, count, &next, error));
+    release_ahead(messages->ahead);
+    messages->ahead = next;
+    return STATUS_OK;
+}
+
 static Status read_listed_message(Messages *messages, size_t index, Error *error) {
     const FlatVector *blocks = messages->container->blocks;
     bool is_batch = index >= blocks[0].count;
@@ -94,8 +131,8 @@ static Status read_listed_message(Messages *messages, size_t index, Error *error
         messages->kind = 0;
         return STATUS_OK;
     }
-    IpcBlock block;
-    memcpy(&block, flat_items(blocks[is_batch]) + index * sizeof block, sizeof block);
+    TRY(fetch_ahead(messages, blocks[is_batch], index, error));
+    IpcBlock block = block_at(blocks[is_batch], index);
     messages->offset = block.offset;
     messages->kind = 0;
     TRY(block.offset > 0 ? read_message(messages, error) : STATUS_OK);
@@ -191,6 +228,6 @@ Status container_open(Container *container, InputFile *file, Arena *arena, Error
     }
     Messages messages = {.container = container, .buffer = {.budget = arena->budget}};
     Status status = read_schema_message(container, &messages, arena, error);
-    buffer_free(&messages.buffer);
+    messages_close(&messages);
     return status;
 }

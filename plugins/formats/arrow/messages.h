@@ -19,13 +19,14 @@ typedef struct {
 
 MUST_USE Status container_open(Container *container, InputFile *file, Arena *arena, Error *error);
 
-// Start one zeroed but for the container and the buffer's budget, and free the buffer at the end.
+// Start one zeroed but for the container and the buffer's budget, and close it at the end.
 typedef struct {
     const Container *container;
     Buffer buffer;
     size_t messages_read;
     int64_t offset; // of the next byte to read
     bool saw_magic;
+    Prefetch *ahead; // the next messages of a remote file, without their bodies; or NULL
 
     // The present message.
     FlatInput metadata;
@@ -35,6 +36,8 @@ typedef struct {
     int64_t body_length;
     int64_t body_offset;
 } Messages;
+
+void messages_close(Messages *messages);
 
 MUST_USE Status messages_next(Messages *messages, Error *error);
 

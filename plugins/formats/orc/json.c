@@ -1,7 +1,6 @@
 // The subtree is decoded a node at a time, and then walked a row at a time. A union is its member.
 #include "json.h"
 
-#include "base/json_text.h"
 #include "common/json_value.h"
 #include "leaf.h"
 
@@ -58,17 +57,14 @@ static Status read_branch(Cursor *cursor, Slots slots, Arena *arena, Branch *bra
 
 static Status spell_next(Spelling *spelling, Branch *branch);
 
-static Status spell_struct(Spelling *spelling, Branch *branch) {
-    const StoredType *type = branch->node->stored;
-    Buffer *json = &spelling->json;
-    TRY(buffer_append_str(json, STR("{")));
-    for (size_t i = 0; i < type->n_children; i++) {
-        TRY(buffer_append(json, ",", i > 0));
-        TRY(json_append_string(json, str_from(type->names[i])));
-        TRY(buffer_append_str(json, STR(":")));
-        TRY(spell_next(spelling, &branch->children[i]));
-    }
-    return buffer_append_str(json, STR("}"));
+typedef struct {
+    Spelling *spelling;
+    Branch *branch;
+} OpenStruct;
+
+static Status spell_member(void *state, size_t member) {
+    const OpenStruct *open = state;
+    return spell_next(open->spelling, &open->branch->children[member]);
 }
 
 static Status spell_items(Spelling *spelling, Branch *branch, uint32_t count) {
@@ -99,7 +95,8 @@ static Status spell_next(Spelling *spelling, Branch *branch) {
         return spell_items(spelling, branch, branch->offsets[slot + 1] - branch->offsets[slot]);
     }
     return branch->next_tag ? spell_next(spelling, &branch->children[*branch->next_tag++])
-                            : spell_struct(spelling, branch);
+                            : struct_append(&spelling->json, branch->node->plan, spell_member,
+                                            &(OpenStruct){spelling, branch});
 }
 
 static void pass_over(Branch *branch, uint32_t count) {

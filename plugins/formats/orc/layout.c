@@ -131,3 +131,28 @@ Status layout_build(Layout *layout, const StoredFooter *footer, bool binary_as_s
     TRY_ALLOC(layout->nodes = ARENA_ARRAY(arena, Node, footer->n_types));
     return add_node(&(Builder){layout, footer, binary_as_string, arena, error}, 0, (Place){0});
 }
+
+static Status plan_struct(const Layout *layout, Node *node, const Shape *shape, Arena *arena,
+                          Error *error) {
+    const StoredType *type = node->stored;
+    TRY_ALLOC(node->plan = ARENA_NEW(arena, StructPlan));
+    *node->plan = (StructPlan){.shape = shape, .count = type->n_children};
+    TRY_ALLOC(node->plan->stored = ARENA_ARRAY(arena, StoredMember, type->n_children));
+    for (size_t i = 0; i < type->n_children; i++) {
+        node->plan->stored[i] = (StoredMember){.name = str_from(type->names[i]),
+                                               .id = layout->nodes[type->children[i]].iceberg_id};
+    }
+    return struct_arrange(node->plan, arena, error);
+}
+
+Status layout_shape(Layout *layout, Node *node, const Shape *shape, Arena *arena, Error *error) {
+    if (shape && !node_is_timestamp(node)) {
+        node_read_as(node, shape->read_as);
+    }
+    TRY(node->kind == KIND_STRUCT ? plan_struct(layout, node, shape, arena, error) : STATUS_OK);
+    for (size_t i = 0; i < node->stored->n_children; i++) {
+        const Shape *part = node->plan ? node->plan->stored[i].shape : shape_part(shape, i);
+        TRY(layout_shape(layout, &layout->nodes[node->stored->children[i]], part, arena, error));
+    }
+    return STATUS_OK;
+}

@@ -1,6 +1,7 @@
 // The file's tree of types, and the columns that it flattens to.
 #pragma once
 
+#include "common/shape.h"
 #include "format.h"
 #include "message.h"
 
@@ -14,6 +15,7 @@ struct Node {
     int32_t iceberg_id; // or 0
     const StoredType *stored;
     const Node *parent;
+    StructPlan *plan; // of a struct inside a map or union
 };
 
 typedef struct {
@@ -28,6 +30,10 @@ MUST_USE Status layout_build(Layout *layout, const StoredFooter *footer, bool bi
 
 // Changes the node's type or reading, if the wish suits it.
 void node_read_as(Node *node, ReadAs wish);
+
+// Readies all that lies inside a map or union. The shape may be NULL.
+MUST_USE Status layout_shape(Layout *layout, Node *node, const Shape *shape, Arena *arena,
+                             Error *error);
 
 static inline bool node_holds_strings(const Node *node) {
     return node->kind == KIND_STRING || node->kind == KIND_CHAR || node->kind == KIND_BINARY;

@@ -44,8 +44,12 @@ static Status read_schema(OrcSource *source, const SourceConfig *config, Error *
         if (node_is_timestamp(node)) {
             TRY(statistics_choose_unit(&source->file, node, &source->arena, error));
         }
-        if (config->read_as) {
-            node_read_as(node, config->read_as(config, &layout->schema.items[column]));
+        const Field *field = &layout->schema.items[column];
+        if (node_is_json(node)) {
+            const Shape *shape = config->shape_of ? config->shape_of(config, field) : NULL;
+            TRY(layout_shape(layout, node, shape, &source->arena, error));
+        } else if (config->read_as) {
+            node_read_as(node, config->read_as(config, field));
         }
         publish_type(layout, column);
         if (node->provisional) {

@@ -55,15 +55,14 @@ static Status write_leaf(Assembly *assembly, Cursor *cursor) {
                             vector_cell(cursor->shreds.values, cursor->next_value++));
 }
 
-static Status write_struct(Assembly *assembly, const Node *node) {
-    const char *separator = "{";
-    for (size_t i = 0; i < node->child_count; i++, separator = ",") {
-        TRY(write_text(assembly, separator));
-        TRY(json_append_string(&assembly->json, node->children[i].name));
-        TRY(write_text(assembly, ":"));
-        TRY(write_node(assembly, &node->children[i]));
-    }
-    return write_text(assembly, "}");
+typedef struct {
+    Assembly *assembly;
+    const Node *node;
+} OpenStruct;
+
+static Status write_member(void *state, size_t member) {
+    const OpenStruct *open = state;
+    return write_node(open->assembly, &open->node->children[member]);
 }
 
 static Status write_pair(Assembly *assembly, const Node *map) {
@@ -171,7 +170,8 @@ static Status write_node(Assembly *assembly, const Node *node) {
         return write_leaf(assembly, first_cursor(assembly, node));
     }
     if (node->kind == NODE_STRUCT) {
-        return write_struct(assembly, node);
+        return struct_append(&assembly->json, node->plan, write_member,
+                             &(OpenStruct){assembly, node});
     }
     if (peek(assembly, node)->definition > node->definition) {
         return write_entries(assembly, node);

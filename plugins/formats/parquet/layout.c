@@ -226,16 +226,45 @@ Status layout_build(Layout *layout, const SchemaElement *elements, size_t count,
     return STATUS_OK;
 }
 
-void layout_read_as(Layout *layout, const SourceConfig *config) {
-    for (size_t i = 0; config->read_as && i < layout->schema.count; i++) {
+static Status plan_struct(Node *node, const Shape *shape, Arena *arena, Error *error) {
+    TRY_ALLOC(node->plan = ARENA_NEW(arena, StructPlan));
+    *node->plan = (StructPlan){.shape = shape, .count = node->child_count};
+    TRY_ALLOC(node->plan->stored = ARENA_ARRAY(arena, StoredMember, node->child_count));
+    for (size_t i = 0; i < node->child_count; i++) {
+        node->plan->stored[i] =
+            (StoredMember){.name = node->children[i].name, .id = node->children[i].id};
+    }
+    return struct_arrange(node->plan, arena, error);
+}
+
+static Status shape_children(Layout *layout, const Node *node, const Shape *shape, Arena *arena,
+                             Error *error) {
+    for (size_t i = 0; i < node->child_count; i++) {
+        Node *child = &node->children[i];
+        const Shape *part = node->plan ? node->plan->stored[i].shape : shape_part(shape, i);
+        if (child->kind == NODE_LEAF && part) {
+            leaf_read_as(&layout->leaves[child->first_leaf], part->read_as);
+        }
+        TRY(child->kind == NODE_STRUCT ? plan_struct(child, part, arena, error) : STATUS_OK);
+        TRY(shape_children(layout, child, part, arena, error));
+    }
+    return STATUS_OK;
+}
+
+Status layout_read_as(Layout *layout, const SourceConfig *config, Arena *arena, Error *error) {
+    for (size_t i = 0; i < layout->schema.count; i++) {
         const Node *node = layout->columns.items[i];
         Field *field = &layout->schema.items[i];
-        if (node->kind == NODE_LEAF) {
+        if (node->kind != NODE_LEAF) {
+            const Shape *shape = config->shape_of ? config->shape_of(config, field) : NULL;
+            TRY(shape_children(layout, node, shape, arena, error));
+        } else if (config->read_as) {
             leaf_read_as(&layout->leaves[node->first_leaf], config->read_as(config, field));
             field->type = layout->leaves[node->first_leaf].type;
             field->provisional = false;
         }
     }
+    return STATUS_OK;
 }
 
 static void mark_type(Layout *layout, Str name, Type type) {

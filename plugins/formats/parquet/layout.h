@@ -2,6 +2,7 @@
 // variant.
 #pragma once
 
+#include "common/shape.h"
 #include "leaf.h"
 
 typedef enum {
@@ -24,6 +25,7 @@ struct Node {
     uint32_t leaf_count;
     Node *children;
     size_t child_count;
+    StructPlan *plan; // of a struct inside a map
 };
 
 typedef struct {
@@ -43,8 +45,9 @@ void layout_mark_types(Layout *layout, Str lines);
 // The child named `metadata`, `value` or `typed_value`; or NULL.
 const Node *variant_child(const Node *variant, const char *name);
 
-// Follows the wishes of the table that the file belongs to.
-void layout_read_as(Layout *layout, const SourceConfig *config);
+// Readies the maps, and follows the wishes of any table that the file belongs to.
+MUST_USE Status layout_read_as(Layout *layout, const SourceConfig *config, Arena *arena,
+                               Error *error);
 
 // NULL for a map or variant.
 static inline const Leaf *layout_leaf_of(const Layout *layout, uint32_t column) {

@@ -51,11 +51,11 @@ static Status open_source(const SourceConfig *config, InputFile *input, Source *
                         .arena.budget = context->budget,
                         .file = {.context = context, .input = input}};
     Status status = footer_read(&source->file, binary_as_string, &source->arena, error);
+    status = status ? status : layout_read_as(&source->file.layout, config, &source->arena, error);
     if (status) {
         close_source(&source->base);
         return status;
     }
-    layout_read_as(&source->file.layout, config);
     source->base.schema = source->file.layout.schema;
     for (size_t i = 0; i < source->base.schema.count; i++) {
         if (source->base.schema.items[i].provisional) {

@@ -4,8 +4,7 @@
 
 #include "account.h"
 #include "base/base64.h"
-#include "base/number.h"
-#include "common/http/xml.h"
+#include "common/http/xml_page.h"
 
 #define API_VERSION "2021-08-06"
 
@@ -100,51 +99,26 @@ static bool marks_folder(const HttpResponse *response) {
 
 // ---- Listings
 
-typedef struct {
-    Arena *arena;
-    ListingPage *page;
-    PageEntry entry;
-    bool is_listing;
-} PageParser;
+static const PageElements page_elements = {
+    .service = "Azure",
+    .root = "/EnumerationResults",
+    .token = "/NextMarker",
+    .folder = "/Blobs/BlobPrefix/Name",
+    .object = "/Blobs/Blob",
+    .key = "/Blobs/Blob/Name",
+    .size = "/Blobs/Blob/Properties/Content-Length",
+    .modified = "/Blobs/Blob/Properties/Last-Modified",
+    .version = "/Blobs/Blob/Properties/Etag",
+};
 
-static Status visit_page(void *state, Str path, Str text, UNUSED Error *error) {
-    const Str root = STR("/EnumerationResults");
-    PageParser *parser = state;
-    PageEntry *entry = &parser->entry;
-    parser->is_listing = str_starts_with(path, root);
-    path = str_slice(path, MIN(root.length, path.length), path.length);
-    if (str_is(path, "/Blobs/Blob/Name")) {
-        return arena_copy_str(parser->arena, text, &entry->key);
-    }
-    if (str_is(path, "/Blobs/Blob/Properties/Etag")) {
-        return arena_copy_str(parser->arena, text, &entry->version);
-    }
-    if (str_is(path, "/NextMarker")) {
-        return arena_copy_str(parser->arena, text, &parser->page->token);
-    }
-    if (str_is(path, "/Blobs/Blob/Properties/Content-Length")) {
-        entry->size = parse_int64(text, &entry->size) ? entry->size : COUNT_UNKNOWN;
-    } else if (str_is(path, "/Blobs/Blob/Properties/Last-Modified")) {
-        entry->modified = http_parse_time(text);
-    } else if (str_is(path, "/Blobs/Blob/Properties/ResourceType")) {
-        entry->is_folder = str_is(text, "directory");
-    } else if (str_is(path, "/Blobs/Blob")) {
-        TRY(entry->is_folder ? STATUS_OK
-                             : LIST_PUSH(parser->arena, &parser->page->entries, *entry));
-        *entry = PAGE_ENTRY_UNKNOWN;
-    } else if (str_is(path, "/Blobs/BlobPrefix/Name")) {
-        TRY(arena_copy_str(parser->arena, text, &text));
-        TRY(LIST_PUSH(parser->arena, &parser->page->entries,
-                      (PageEntry){.key = text, .is_folder = true}));
-    }
-    return STATUS_OK;
+static Status leave_out_folders(UNUSED void *state, Str path, Str text, UNUSED Error *error) {
+    return str_is(path, "/Blobs/Blob/Properties/ResourceType") && str_is(text, "directory")
+               ? STATUS_ENOUGH
+               : STATUS_OK;
 }
 
 static Status parse_page(Str body, Arena *arena, ListingPage *page, Error *error) {
-    PageParser parser = {.arena = arena, .page = page, .entry = PAGE_ENTRY_UNKNOWN};
-    TRY(xml_walk(body, arena->budget, visit_page, &parser, error));
-    return parser.is_listing ? STATUS_OK
-                             : FAIL(error, STATUS_IO, "the server's reply is no Azure listing");
+    return xml_page_parse(body, &page_elements, leave_out_folders, NULL, arena, page, error);
 }
 
 // ---- The plugin
@@ -174,7 +148,7 @@ static Status connect_store(Context *context, const char *location, const Option
 }
 
 static const StorageProvider provider = {
-    .schemes = (const char *const[]){"az", "wasbs", "abfss", NULL},
+    .schemes = (const char *const[]){"az", "wasb", "wasbs", "abfs", "abfss", NULL},
     .options = (const char *const[]){"connection_string", "account", "key", "sas_token", "auth",
                                      "endpoint", HTTP_OPTIONS, NULL},
     .connect = connect_store,

@@ -51,27 +51,24 @@ static Status request_page(Service *self, const PageQuery *page, Arena *arena, H
     return make_request((Gcs *)self, page->bucket, "", query, arena, request, error);
 }
 
-static Str text_of(const json_t *value) {
-    return json_is_string(value) ? str_from(json_string_value(value)) : STR_EMPTY;
-}
-
 static Status parse_page(Str body, Arena *arena, ListingPage *page, Error *error) {
     json_t *reply, *each;
     size_t i;
     TRY(json_parse_object(body, arena, &reply, error));
     json_array_foreach(json_object_get(reply, "items"), i, each) {
-        PageEntry entry = {.key = text_of(json_object_get(each, "name")),
-                           .modified = http_parse_time(text_of(json_object_get(each, "updated"))),
-                           .version = text_of(json_object_get(each, "generation"))};
-        if (!parse_int64(text_of(json_object_get(each, "size")), &entry.size)) {
+        PageEntry entry = {.key = json_str_at(each, "name"),
+                           .modified = http_parse_time(json_str_at(each, "updated")),
+                           .version = json_str_at(each, "generation")};
+        if (!parse_int64(json_str_at(each, "size"), &entry.size)) {
             entry.size = COUNT_UNKNOWN;
         }
         TRY(LIST_PUSH(arena, &page->entries, entry));
     }
     json_array_foreach(json_object_get(reply, "prefixes"), i, each) {
-        TRY(LIST_PUSH(arena, &page->entries, (PageEntry){.key = text_of(each), .is_folder = true}));
+        TRY(LIST_PUSH(arena, &page->entries,
+                      (PageEntry){.key = json_str(each), .is_folder = true}));
     }
-    page->token = text_of(json_object_get(reply, "nextPageToken"));
+    page->token = json_str_at(reply, "nextPageToken");
     return STATUS_OK;
 }
 

@@ -2,10 +2,8 @@
 #include <ctype.h>
 #include <stdio.h>
 
-#include "base/number.h"
 #include "chain.h"
-#include "common/http/service.h"
-#include "common/http/xml.h"
+#include "common/http/xml_page.h"
 #include "signature.h"
 
 typedef enum {
@@ -128,58 +126,38 @@ static bool recover(Service *self, const HttpResponse *response) {
 
 // ---- Listings
 
+static const PageElements page_elements = {
+    .service = "S3",
+    .root = "/ListBucketResult",
+    .token = "/NextContinuationToken",
+    .folder = "/CommonPrefixes/Prefix",
+    .object = "/Contents",
+    .key = "/Contents/Key",
+    .size = "/Contents/Size",
+    .modified = "/Contents/LastModified",
+    .version = "/Contents/ETag",
+};
+
 typedef struct {
-    Arena *arena;
-    ListingPage *page;
-    PageEntry entry;
-    bool is_listing;
     bool is_truncated;
     bool is_encoded;
-} PageParser;
+} PageFlags;
 
-static Status visit_page(void *state, Str path, Str text, UNUSED Error *error) {
-    const Str root = STR("/ListBucketResult");
-    PageParser *parser = state;
-    PageEntry *entry = &parser->entry;
-    parser->is_listing = str_starts_with(path, root);
-    path = str_slice(path, MIN(root.length, path.length), path.length);
-    if (str_is(path, "/Contents/Key")) {
-        return arena_copy_str(parser->arena, text, &entry->key);
-    }
-    if (str_is(path, "/Contents/ETag")) {
-        return arena_copy_str(parser->arena, text, &entry->version);
-    }
-    if (str_is(path, "/NextContinuationToken")) {
-        return arena_copy_str(parser->arena, text, &parser->page->token);
-    }
-    if (str_is(path, "/Contents/Size")) {
-        entry->size = parse_int64(text, &entry->size) ? entry->size : COUNT_UNKNOWN;
-    } else if (str_is(path, "/Contents/LastModified")) {
-        entry->modified = http_parse_time(text);
-    } else if (str_is(path, "/Contents")) {
-        TRY(LIST_PUSH(parser->arena, &parser->page->entries, *entry));
-        *entry = PAGE_ENTRY_UNKNOWN;
-    } else if (str_is(path, "/CommonPrefixes/Prefix")) {
-        TRY(arena_copy_str(parser->arena, text, &text));
-        TRY(LIST_PUSH(parser->arena, &parser->page->entries,
-                      (PageEntry){.key = text, .is_folder = true}));
-    }
-    parser->is_truncated |= str_is(path, "/IsTruncated") && str_is(text, "true");
-    parser->is_encoded |= str_is(path, "/EncodingType") && str_is(text, "url");
+static Status note_flags(void *state, Str path, Str text, UNUSED Error *error) {
+    PageFlags *flags = state;
+    flags->is_truncated |= str_is(path, "/IsTruncated") && str_is(text, "true");
+    flags->is_encoded |= str_is(path, "/EncodingType") && str_is(text, "url");
     return STATUS_OK;
 }
 
 static Status parse_page(Str body, Arena *arena, ListingPage *page, Error *error) {
-    PageParser parser = {.arena = arena, .page = page, .entry = PAGE_ENTRY_UNKNOWN};
-    TRY(xml_walk(body, arena->budget, visit_page, &parser, error));
-    if (!parser.is_listing) {
-        return FAIL(error, STATUS_IO, "the server's reply is no S3 listing");
-    }
-    if (parser.is_truncated && !page->token.length) {
+    PageFlags flags = {0};
+    TRY(xml_page_parse(body, &page_elements, note_flags, &flags, arena, page, error));
+    if (flags.is_truncated && !page->token.length) {
         return FAIL(error, STATUS_IO, "the server cut its listing short, with no way to go on");
     }
-    page->token.length *= parser.is_truncated;
-    for (size_t i = 0; i < page->entries.count && parser.is_encoded; i++) {
+    page->token.length *= flags.is_truncated;
+    for (size_t i = 0; i < page->entries.count && flags.is_encoded; i++) {
         TRY(url_decode(page->entries.items[i].key, arena, &page->entries.items[i].key));
     }
     return STATUS_OK;

@@ -2,7 +2,7 @@
 
 #include <libdeflate.h>
 
-#include "json.h"
+#include "common/json_tree.h"
 
 enum {
     SYNC_MARKER_SIZE = 16,
@@ -238,7 +238,7 @@ Status avro_open(AvroFile *file, Str bytes, Arena *arena, Error *error) {
     TRY(arena_defer(arena, free_block, file->block));
 
     json_t *json;
-    TRY(error_prefix(error, json_read(schema, arena, &json, error), "the Avro schema"));
+    TRY(error_prefix(error, json_tree_parse(schema, arena, &json, error), "the Avro schema"));
     TRY(parse_type(&(SchemaParser){.arena = arena, .error = error}, json, 0, &file->schema));
     return file->schema.kind == AVRO_RECORD ? STATUS_OK : damaged(error);
 }

@@ -74,6 +74,9 @@ static Status add_type(const Flattener *flattener, const json_t *type, Place pla
     if (!str_is(name, "struct") && !str_is(name, "list")) {
         place.details.stored = stored_type_named(name);
         place.field.type = place.details.stored.type;
+        if (str_is(name, "map")) {
+            TRY(shape_parse(type, flattener->arena, &columns->members, &place.details.shape));
+        }
         return push_column(columns, place.field, place.details, flattener->arena);
     }
     Group *group;
@@ -164,7 +167,7 @@ Status columns_map_names(Columns *columns, const json_t *mapping, Arena *arena, 
     if (columns->aliases.count) {
         qsort(columns->aliases.items, columns->aliases.count, sizeof(Alias), compare_aliases);
     }
-    return STATUS_OK;
+    return shapes_map_names(&columns->members, mapping, arena);
 }
 
 // ---- Look-ups

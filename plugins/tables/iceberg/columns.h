@@ -2,7 +2,7 @@
 // has in a file without ids.
 #pragma once
 
-#include "types.h"
+#include "shapes.h"
 
 // A struct or list above some columns.
 typedef struct Group Group;
@@ -18,6 +18,7 @@ typedef struct {
     StoredType stored;
     const Group *parent;           // or NULL
     const json_t *initial_default; // or NULL
+    Shape *shape;                  // of a map; else NULL
 } Column;
 
 typedef struct {
@@ -35,6 +36,7 @@ typedef struct {
     LIST(Column) details; // for each field
     LIST(ColumnId) ids;   // in order
     LIST(Alias) aliases;  // in order
+    ShapeMembers members; // inside maps
 } Columns;
 
 // Appends the columns of a schema's JSON, which must outlive them.

@@ -31,6 +31,8 @@ enum {
     ID_CONTAINS_NULL = 509,
     ID_SUMMARY_LOWER = 510,
     ID_SUMMARY_UPPER = 511,
+    ID_ADDED_ROWS = 512,
+    ID_EXISTING_ROWS = 513,
     ID_MANIFEST_SEQUENCE = 515,
     ID_MANIFEST_CONTENT = 517,
     ID_CONTAINS_NAN = 518,
@@ -89,7 +91,7 @@ Status manifest_decode(AvroFile *list, Arena *arena, Manifest *manifest, Error *
     Avro *avro = &list->record;
     const AvroType *record = &list->schema;
     *manifest = (Manifest){.size = COUNT_UNKNOWN, .spec_id = COUNT_UNKNOWN};
-    int32_t added = COUNT_UNKNOWN, existing = COUNT_UNKNOWN;
+    int64_t files[2] = {COUNT_UNKNOWN, COUNT_UNKNOWN}, rows[2] = {COUNT_UNKNOWN, COUNT_UNKNOWN};
     bool is_encrypted = false;
     FOR_EACH_FIELD(field, record) {
         switch (field->id) {
@@ -110,8 +112,11 @@ Status manifest_decode(AvroFile *list, Arena *arena, Manifest *manifest, Error *
             break;
         case ID_ADDED_FILES:
         case ID_EXISTING_FILES:
-            *(field->id == ID_ADDED_FILES ? &added : &existing) =
-                (int32_t)avro_integer(avro, field, COUNT_UNKNOWN);
+            files[field->id == ID_ADDED_FILES] = avro_integer(avro, field, COUNT_UNKNOWN);
+            break;
+        case ID_ADDED_ROWS:
+        case ID_EXISTING_ROWS:
+            rows[field->id == ID_ADDED_ROWS] = avro_integer(avro, field, COUNT_UNKNOWN);
             break;
         case ID_SUMMARIES:
             TRY(decode_summaries(avro, field, arena, &manifest->partition));
@@ -123,7 +128,8 @@ Status manifest_decode(AvroFile *list, Arena *arena, Manifest *manifest, Error *
             avro_skip(avro, field);
         }
     }
-    manifest->live_files = added < 0 || existing < 0 ? COUNT_UNKNOWN : (int64_t)added + existing;
+    manifest->live_files = count_add(files[0], files[1]);
+    manifest->live_rows = count_add(rows[0], rows[1]);
     return check_record(!avro->failed && manifest->path.length, is_encrypted, error);
 }
 

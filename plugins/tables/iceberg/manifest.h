@@ -13,6 +13,7 @@ typedef struct {
     int64_t spec_id; // or COUNT_UNKNOWN, if only the manifest itself says
     int64_t sequence;
     int64_t live_files; // or COUNT_UNKNOWN
+    int64_t live_rows;  // likewise
     bool has_deletes;
     PartitionRanges partition; // none, or one for each field of the spec
 } Manifest;
@@ -57,6 +58,11 @@ typedef struct {
     const int32_t *slots; // for each column: its place among the metrics, or -1
     size_t count;
 } WantedMetrics;
+
+// Either count, and so the sum, may be unknown.
+static inline int64_t count_add(int64_t a, int64_t b) {
+    return a < 0 || b < 0 || a > INT64_MAX - b ? COUNT_UNKNOWN : a + b;
+}
 
 MUST_USE Status manifest_decode(AvroFile *list, Arena *arena, Manifest *manifest, Error *error);
 

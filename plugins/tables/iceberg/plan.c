@@ -4,6 +4,7 @@
 
 #include "base/number.h"
 #include "pruning.h"
+#include "tally.h"
 
 // One manifest, and the files of it that are left.
 typedef struct {
@@ -17,6 +18,7 @@ typedef struct {
     const ScanRequest *request;
     WantedMetrics wanted;
     LIST(Harvest) harvests;
+    Tally tally;
 } Planner;
 
 static Status start_pruner(const Planner *planner, Arena *arena, Pruner *pruner) {
@@ -74,6 +76,22 @@ static Status sift_file(Context *context, Pruner *pruner, const Entry *entry,
     return by_partition || by_metrics || !rows ? STATUS_OK : keep_file(pruner, entry, harvest);
 }
 
+// A manifest that was cut between two blocks is good Avro still. Its stated length may be stale, so
+// that decides only where there is no count.
+static Status check_whole(const Manifest *manifest, size_t length, int64_t files, Error *error) {
+    if (files < manifest->live_files) {
+        return FAIL(error, STATUS_BAD_DATA,
+                    "it names %" PRId64 " files, but the manifest list counts %" PRId64, files,
+                    manifest->live_files);
+    }
+    if (manifest->live_files == COUNT_UNKNOWN && (int64_t)length < manifest->size) {
+        return FAIL(error, STATUS_BAD_DATA,
+                    "it has %zu bytes, but the manifest list gives it %" PRId64, length,
+                    manifest->size);
+    }
+    return STATUS_OK;
+}
+
 static Status read_entries(const Planner *planner, Harvest *harvest, Arena *arena, Arena *scratch,
                            Error *error) {
     const Table *table = planner->table;
@@ -91,7 +109,7 @@ static Status read_entries(const Planner *planner, Harvest *harvest, Arena *aren
     TRY(find_spec(table, manifest->spec_id, &pruner.spec, error));
     TRY_ALLOC(metrics = ARENA_ARRAY(arena, Metrics, planner->wanted.count));
     pruner.arena = scratch;
-    int64_t live_files = 0;
+    int64_t live_files = 0, live_rows = 0;
     for (bool found;;) {
         TRY(context_check(table->context));
         TRY(avro_next(&file, &found, error));
@@ -102,14 +120,13 @@ static Status read_entries(const Planner *planner, Harvest *harvest, Arena *aren
         arena_reset(scratch);
         TRY(entry_decode(&file, manifest, &planner->wanted, scratch, &entry, metrics, error));
         live_files += entry.is_live;
+        live_rows = count_add(live_rows, entry.is_live ? entry.rows : 0);
         TRY(entry.is_live ? sift_file(table->context, &pruner, &entry, metrics, harvest, error)
                           : STATUS_OK);
     }
-    if (live_files < manifest->live_files) {
-        return FAIL(error, STATUS_BAD_DATA,
-                    "it names %" PRId64 " files, but the manifest list counts %" PRId64, live_files,
-                    manifest->live_files);
-    }
+    TRY(check_whole(manifest, bytes.length, live_files, error));
+    manifest->live_files = live_files;
+    manifest->live_rows = live_rows;
     return STATUS_OK;
 }
 
@@ -132,31 +149,6 @@ static Status add_manifest(Planner *planner, Manifest manifest, Arena *arena) {
                      (Harvest){.manifest = manifest, .arena.budget = arena->budget});
 }
 
-// A list that was cut between two blocks is good Avro still; the snapshot's count gives it away.
-// Some writers get that count wrong, so a list too short to have filled a block is believed.
-static Status check_file_count(const Table *table, size_t records, int64_t listed, Error *error) {
-    enum { FEWEST_IN_A_FULL_BLOCK = 32 };
-    int64_t stated;
-    if (listed != COUNT_UNKNOWN && (records == 0 || records >= FEWEST_IN_A_FULL_BLOCK) &&
-        parse_int64(json_str_at(json_object_get(table->snapshot, "summary"), "total-data-files"),
-                    &stated) &&
-        listed < stated) {
-        return FAIL(error, STATUS_BAD_DATA,
-                    "it leads to %" PRId64 " data files, but the snapshot counts %" PRId64, listed,
-                    stated);
-    }
-    return STATUS_OK;
-}
-
-static int64_t add_data_files(int64_t listed, const Manifest *manifest) {
-    if (manifest->has_deletes) {
-        return listed;
-    }
-    bool known =
-        listed >= 0 && manifest->live_files >= 0 && manifest->live_files <= INT64_MAX - listed;
-    return known ? listed + manifest->live_files : COUNT_UNKNOWN;
-}
-
 static Status read_manifest_list(Planner *planner, Str path, Arena *arena, Error *error) {
     const Table *table = planner->table;
     Str bytes;
@@ -165,21 +157,22 @@ static Status read_manifest_list(Planner *planner, Str path, Arena *arena, Error
     TRY(storage_read(&table->storage, path, COUNT_UNKNOWN, arena, &bytes, error));
     TRY(avro_open(&list, bytes, arena, error));
     TRY(start_pruner(planner, arena, &pruner));
-    int64_t listed = 0;
-    for (size_t records = 0;; records++) {
+    for (;;) {
         bool found, ruled_out;
         TRY(avro_next(&list, &found, error));
         if (!found) {
-            return check_file_count(table, records, listed, error);
+            return STATUS_OK;
         }
         Manifest manifest;
         TRY(manifest_decode(&list, arena, &manifest, error));
-        listed = add_data_files(listed, &manifest);
         TRY(find_spec(table, manifest.spec_id, &pruner.spec, error));
         TRY(prune_by_partition(&pruner, &manifest.partition, COUNT_UNKNOWN, &ruled_out, error));
         if (!ruled_out && manifest.live_files != 0) {
             TRY(add_manifest(planner, manifest, arena));
-        } else if (!manifest.has_deletes && manifest.live_files > 0) {
+            continue;
+        }
+        tally_add(&planner->tally, &manifest);
+        if (!manifest.has_deletes && manifest.live_files > 0) {
             context_count(table->context, COUNTER_FILES_TOTAL, (uint64_t)manifest.live_files);
             context_count(table->context, COUNTER_FILES_SKIPPED_BY_PARTITION,
                           (uint64_t)manifest.live_files);
@@ -215,6 +208,25 @@ static void free_arena(void *arena) {
     arena_free(arena);
 }
 
+static Status read_manifests(Planner *planner, Arena *arena, Error *error) {
+    const Table *table = planner->table;
+    Harvest *harvests = planner->harvests.items;
+    size_t count = planner->harvests.count;
+    for (size_t i = 0; i < count; i++) {
+        TRY(arena_defer(arena, free_arena, &harvests[i].arena));
+    }
+    TRY(count ? storage_for_each(&table->storage, harvests->manifest.path, count, read_manifest,
+                                 planner, error)
+              : STATUS_OK);
+    for (size_t i = 0; i < count; i++) {
+        tally_add(&planner->tally, &harvests[i].manifest);
+    }
+    Str list = json_str_at(table->snapshot, "manifest-list");
+    Status status = tally_check(&planner->tally, table->snapshot, error);
+    return list.length ? storage_blame(&table->storage, list, status, error)
+                       : error_prefix(error, status, "the snapshot's list of manifests");
+}
+
 static Status want_metrics(Planner *planner, Arena *arena) {
     const Columns *columns = &planner->table->columns;
     int32_t *slots;
@@ -233,15 +245,8 @@ Status plan_scan(const Table *table, const ScanRequest *request, Arena *arena, P
     TRY(want_metrics(&planner, arena));
     *plan = (Plan){.slots = planner.wanted.slots};
     TRY(find_manifests(&planner, arena, error));
-    Harvest *harvests = planner.harvests.items;
-    if (!harvests) {
-        return STATUS_OK;
-    }
-    for (size_t i = 0; i < planner.harvests.count; i++) {
-        TRY(arena_defer(arena, free_arena, &harvests[i].arena));
-    }
-    TRY(storage_for_each(&table->storage, harvests->manifest.path, planner.harvests.count,
-                         read_manifest, &planner, error));
+    TRY(read_manifests(&planner, arena, error));
+    const Harvest *harvests = planner.harvests.items;
     PlannedFiles *lists[] = {[CONTENT_DATA] = &plan->data,
                              [CONTENT_POSITION_DELETES] = &plan->position_deletes,
                              [CONTENT_EQUALITY_DELETES] = &plan->equality_deletes};

@@ -238,7 +238,7 @@ static Status load(Loader *loader, const PlannedFiles *deletes, Error *error) {
     }
     static const uint32_t both[] = {0, 1};
     json_t *schema;
-    TRY(json_read(str_from(delete_schema), arena, &schema, error));
+    TRY(json_tree_parse(str_from(delete_schema), arena, &schema, error));
     TRY(columns_parse(&loader->columns, schema, arena, error));
     loader->projection = projection_of(loader->table, &loader->columns, both, COUNT_OF(both));
     TRY(storage_for_each(&loader->table->storage, needed[0]->entry.path, loader->starts.count - 1,

@@ -8,10 +8,19 @@ static ReadAs read_as(const SourceConfig *self, const Field *field) {
     return column < 0 ? READ_AS_STORED : columns->details.items[column].stored.read_as;
 }
 
+static const Shape *shape_of(const SourceConfig *self, const Field *field) {
+    const Columns *columns = ((const Projection *)self)->columns;
+    int32_t column = columns_find_stored(columns, field);
+    return column < 0 ? NULL : columns->details.items[column].shape;
+}
+
 Projection projection_of(const Table *table, const Columns *columns, const uint32_t *wanted,
                          size_t wanted_count) {
     return (Projection){
-        .config = {.context = table->context, .file_count = 1, .read_as = read_as},
+        .config = {.context = table->context,
+                   .file_count = 1,
+                   .read_as = read_as,
+                   .shape_of = shape_of},
         .table = table,
         .columns = columns,
         .request = {.columns = wanted, .column_count = wanted_count, .limit = COUNT_UNKNOWN},

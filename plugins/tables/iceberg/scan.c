@@ -72,6 +72,13 @@ static Status split_prefetch(Split *self, Demand demand, Prefetch **prefetch, Er
     return split->group->split->prefetch(split->group->split, demand, prefetch, error);
 }
 
+static Status split_locate(const Split *self, Arena *arena, ObjectInfo *file) {
+    const FileSplit *split = (const FileSplit *)self;
+    const Entry *entry = &split->file->planned->entry;
+    *file = (ObjectInfo){.size = entry->size, .modified = COUNT_UNKNOWN};
+    return storage_name(&split->scan->table->storage, entry->path, arena, &file->location);
+}
+
 static void split_close(Split *self) {
     memory_free(self);
 }
@@ -97,6 +104,7 @@ static Status make_split(const TableScan *scan, DataFile *file, const RowGroup *
                                  .describe = split_describe},
                   .read = split_read,
                   .prefetch = prefetches ? split_prefetch : NULL,
+                  .locate = split_locate,
                   .close = split_close},
         .scan = scan,
         .file = file,

@@ -33,10 +33,12 @@ Status source_open(const SourceConfig *config, const char *location, TableFinder
         close_source(&table->source);
         return status;
     }
-    table->source =
-        metadata_table < 0
-            ? (Source){.schema = table->columns.schema, .random_access = true, .scan = scan_rows}
-            : (Source){.schema = snapshots_schema(), .scan = scan_snapshots};
+    table->source = metadata_table < 0
+                        ? (Source){.schema = table->columns.schema,
+                                   .random_access = true,
+                                   .has_files = true,
+                                   .scan = scan_rows}
+                        : (Source){.schema = snapshots_schema(), .scan = scan_snapshots};
     table->source.close = close_source;
     *source = &table->source;
     return STATUS_OK;

@@ -69,14 +69,23 @@ static Status connect_to(const TableStorage *storage, const char *location, Stor
         }
     }
     Host *host = storage->config->host;
-    return host->connect(host, location, best ? &best->options : &storage->config->options, store,
-                         error);
+    TRY(host->connect(host, location, best ? &best->options : &storage->config->options, store,
+                      error));
+    if (best && best->lender && (*store)->borrow_from) {
+        (*store)->borrow_from(*store, best->lender);
+    }
+    return STATUS_OK;
 }
 
 Status storage_resolve(const TableStorage *storage, Str path, Arena *arena, const char **location,
                        Store **store, Error *error) {
     TRY_ALLOC(*location = locate(storage, path, arena));
     return connect_to(storage, *location, store, error);
+}
+
+Status storage_name(const TableStorage *storage, Str path, Arena *arena, const char **location) {
+    TRY_ALLOC(*location = locate(storage, path, arena));
+    return STATUS_OK;
 }
 
 static Status find_concurrency(const TableStorage *storage, Str path, unsigned *concurrency,

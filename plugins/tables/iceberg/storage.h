@@ -8,6 +8,7 @@
 typedef struct {
     Str prefix;
     Options options;
+    Lender *lender; // where they expire; else NULL
 } Grant;
 
 // All zeros but the config is storage that has not moved. Thread-safe.
@@ -25,6 +26,9 @@ static inline bool is_on_web(Str location) {
 // `path` is as the metadata has it.
 MUST_USE Status storage_resolve(const TableStorage *storage, Str path, Arena *arena,
                                 const char **location, Store **store, Error *error);
+
+MUST_USE Status storage_name(const TableStorage *storage, Str path, Arena *arena,
+                             const char **location);
 
 // Runs tasks that open files, on as many threads as suits the store of `some_path`.
 MUST_USE Status storage_for_each(const TableStorage *storage, Str some_path, size_t count,

@@ -82,7 +82,7 @@ static Status read_schema(Table *table, bool is_past, Error *error) {
         return STATUS_OK;
     }
     json_t *mapping;
-    Status status = json_read(text, &table->arena, &mapping, error);
+    Status status = json_tree_parse(text, &table->arena, &mapping, error);
     status = status ? status : columns_map_names(&table->columns, mapping, &table->arena, error);
     return error_prefix(error, status, "the name mapping");
 }

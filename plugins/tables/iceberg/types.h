@@ -1,8 +1,8 @@
 // Iceberg's types, and its two spellings of a single value: binary in manifests, JSON in schemas.
 #pragma once
 
+#include "common/json_tree.h"
 #include "esqlake/plugin.h"
-#include "json.h"
 
 typedef enum {
     KIND_UNSUPPORTED,

@@ -12,6 +12,7 @@ typedef struct {
     // For remote splits; by the position of a split's first id.
     ReadAhead ahead;
     Prefetch **prefetches;
+    int64_t *rows; // of each id, within its split
     size_t next_to_prefetch;
 } Fetch;
 
@@ -45,6 +46,10 @@ static Status fetch_create(Operator *op, Error *error) {
         shared->ids[row] = cell_value(vector_cell(ids, row), 0).int64;
     }
     qsort(shared->ids, shared->count, sizeof *shared->ids, compare_ids);
+    TRY_ALLOC(shared->rows = ARENA_ARRAY(&op->arena, int64_t, shared->count));
+    for (size_t i = 0; i < shared->count; i++) {
+        shared->rows[i] = row_of(shared->ids[i]);
+    }
     TRY_ALLOC(shared->prefetches = ARENA_ZEROED(&op->arena, Prefetch *, shared->count));
     return read_ahead_init(&shared->ahead, op->execution->context, &step.scan->scan.request,
                            step.scan->node->scan.source->schema.count, false, &op->arena);
@@ -94,8 +99,11 @@ static Status fetch_claim(Stage *stage, bool *claimed) {
         int64_t last_id = shared->ids[shared->next_to_prefetch - 1];
         Split *split = split_with(stage->op, last_id);
         if (split->prefetch) {
-            TRY(read_ahead_start(&shared->ahead, split, row_of(last_id) + 1,
-                                 &shared->prefetches[first], stage->driver->error));
+            Demand demand = {.rows = row_of(last_id) + 1,
+                             .picks = &shared->rows[first],
+                             .pick_count = shared->next_to_prefetch - first};
+            TRY(read_ahead_start(&shared->ahead, split, demand, &shared->prefetches[first],
+                                 stage->driver->error));
         }
     }
     return STATUS_OK;

@@ -45,7 +45,8 @@ static Status load_column(void *state, uint32_t column, Selection selection, Are
     PageSource *source = state;
     Driver *driver = source->stage->driver;
     Stage *asker = driver_enter(driver, source->stage);
-    Status status = source->reading ? reading_will_load(source->reading, column, error) : STATUS_OK;
+    Status status =
+        source->reading ? reading_will_load(source->reading, column, selection, error) : STATUS_OK;
     if (!status) {
         status = source->reader->load(source->reader, column, selection, arena, vector, error);
     }
@@ -55,6 +56,9 @@ static Status load_column(void *state, uint32_t column, Selection selection, Are
 
 Status page_source_start(PageSource *source, Batch batch, Page *page) {
     TRY(driver_start_page(source->stage->driver, batch.rows, page));
+    if (source->reading) {
+        source->reading->first_row = batch.first_row;
+    }
     page->load = load_column;
     page->source = source;
     for (size_t i = 0; i < source->node->columns.count; i++) {
@@ -384,10 +388,13 @@ static Status prefetch_next_split(Stage *stage) {
     if (listed->split->prepare && position >= shared->next_to_prepare) {
         TRY(prepare_from(stage, position));
     }
+    if (!position) {
+        read_ahead_survey(&shared->ahead, &listed->split->statistics);
+    }
     bool is_wanted;
     TRY(will_be_read(stage, first, &is_wanted));
-    return is_wanted ? read_ahead_start(&shared->ahead, listed->split, rows, &listed->prefetch,
-                                        stage->driver->error)
+    return is_wanted ? read_ahead_start(&shared->ahead, listed->split, (Demand){.rows = rows},
+                                        &listed->prefetch, stage->driver->error)
                      : STATUS_OK;
 }
 
@@ -413,7 +420,7 @@ static Status queue_split(Operator *op, Error *error) {
         return STATUS_NO_MEMORY;
     }
     return split && split->prefetch
-               ? read_ahead_start(&shared->ahead, split, INT64_MAX,
+               ? read_ahead_start(&shared->ahead, split, (Demand){.rows = INT64_MAX},
                                   &shared->queue.items[shared->queue.count - 1].prefetch, error)
                : STATUS_OK;
 }

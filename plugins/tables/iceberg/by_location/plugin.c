@@ -137,7 +137,7 @@ static Status parse_metadata(Table *table, Str location, int64_t size, Error *er
         status = inflate_whole(CODEC_GZIP, text, &inflated, error);
         text = buffer_str(&inflated);
     }
-    status = status ? status : json_read(text, &table->arena, &table->metadata, error);
+    status = status ? status : json_tree_parse(text, &table->arena, &table->metadata, error);
     buffer_free(&inflated);
     arena_free(&scratch);
     return status ? status : table_interpret(table, error);
@@ -176,7 +176,8 @@ static Status confine_token(Table *table, const char *location) {
     const char *host = strstr(location, "://") + strlen("://"), *origin;
     int length = (int)(host + strcspn(host, "/") - location);
     TRY_ALLOC(origin = arena_printf(&table->arena, "%.*s/", length, location));
-    return LIST_PUSH(&table->arena, &table->storage.grants, (Grant){str_from(origin), *options});
+    Grant own = {.prefix = str_from(origin), .options = *options};
+    return LIST_PUSH(&table->arena, &table->storage.grants, own);
 }
 
 static Status find_table(Table *table, const char *location, Error *error) {
