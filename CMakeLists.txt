@@ -13,6 +13,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
+set(CMAKE_INSTALL_RPATH $ORIGIN/../lib)
 
 add_compile_definitions(_GNU_SOURCE ESQLAKE_VERSION="${PROJECT_VERSION}")
 # No fused multiply-add, so that every CPU path gives the same doubles.
@@ -43,4 +44,5 @@ endfunction()
 add_subdirectory(src)
 add_subdirectory(plugins)
 add_subdirectory(apps)
+add_subdirectory(python)
 add_subdirectory(tests)

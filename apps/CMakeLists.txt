@@ -8,6 +8,8 @@ target_link_libraries(esqlake_apps PUBLIC Threads::Threads)
 sources_in(cli_sources cli)
 add_executable(esqlake ${cli_sources})
 target_link_libraries(esqlake PRIVATE esqlake_core esqlake_apps)
+set_target_properties(esqlake PROPERTIES INSTALL_RPATH "")
+install(TARGETS esqlake DESTINATION bin COMPONENT runtime)
 
 # Builds the current folder as a program that the command hands over to. Further arguments are
 # libraries.
@@ -15,6 +17,7 @@ function(add_program name)
   sources_in(sources .)
   add_executable(${name} ${sources})
   target_link_libraries(${name} PRIVATE esqlake_apps esqlake_shared ${ARGN})
+  install(TARGETS ${name} DESTINATION bin COMPONENT runtime)
 endfunction()
 
 file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)

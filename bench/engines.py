@@ -3,6 +3,7 @@
 import importlib.metadata
 import importlib.resources
 import os
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -62,6 +63,24 @@ def esqlake_command(case: Case, options: list[str]) -> list[str]:
 
 def esqlake_answer(case: Case, output: bytes) -> pa.Table:
     return read_back(case) if case.query.export else pa.ipc.open_stream(output).read_all()
+
+
+def esqlake_in_python(case: Case) -> pa.Table:
+    package = str(ESQLAKE.parent / "python")
+    if package not in sys.path:
+        sys.path.insert(0, package)
+    import esqlake
+
+    return pa.table(esqlake.query(esqlake_command(case, [])[-1]))
+
+
+def esqlake_command_attempts(case: Case) -> list[Attempt]:
+    command = esqlake_command(case, [])
+    return [
+        Attempt(
+            lambda: run_quietly(command), lambda _: esqlake_answer(case, run_observed(command)[0])
+        )
+    ]
 
 
 # ---- DuckDB
@@ -247,7 +266,18 @@ def clickhouse_attempts(case: Case) -> list[Attempt]:
     ]
 
 
+# ---- pyarrow
+
+
+def pyarrow_attempts(case: Case) -> list[Attempt]:
+    """It only reads whole tables."""
+    (table,) = case.inputs.values()
+    return [Attempt(lambda: pa.dataset.dataset(table.path, format=table.format).to_table())]
+
+
 PEERS = {
+    "esqlake command": esqlake_command_attempts,
+    "pyarrow": pyarrow_attempts,
     "duckdb": duckdb_attempts,
     "duckdb command": duckdb_command_attempts,
     "duckdb httpfs": duckdb_httpfs_attempts,

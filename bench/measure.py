@@ -69,6 +69,9 @@ def best_of(run: Callable[[], Any], runs: int, first: float) -> float:
 
 
 def comparable(case: Case, answer: pa.Table) -> pa.Table:
+    if case.query.digest:
+        rows = engines.duckdb_connection().from_arrow(answer)
+        answer = rows.query("answer", case.query.digest).to_arrow_table()
     return normalize(answer, ordered=bool(re.search(r"ORDER BY[^)]*$", case.query.sql or "")))
 
 
@@ -137,6 +140,17 @@ def load_peers(case: Case) -> tuple[PeerResults, pa.Table] | None:
     return results, pa.ipc.open_file(pa.memory_map(str(SAVED / f"{case.name}.arrow"))).read_all()
 
 
+def measure_in_python(result: Result, runs: int, expected: pa.Table | None) -> None:
+    case = result.case
+    seconds, answer = timed(lambda: engines.esqlake_in_python(case))
+    result.problem = "no peer gave an answer to check against"
+    if expected is not None:
+        result.problem = difference(comparable(case, answer), expected)
+    del answer
+    if not result.problem:
+        result.seconds = best_of(lambda: engines.esqlake_in_python(case), runs, seconds)
+
+
 def measure(case: Case, runs: int, quick: bool, options: list[str]) -> Result:
     for table in case.inputs.values():
         table.warm()
@@ -146,6 +160,9 @@ def measure(case: Case, runs: int, quick: bool, options: list[str]) -> Result:
         save_peers(case, peers, expected)
 
     result = Result(case, peers)
+    if case.suite.in_python:
+        measure_in_python(result, runs, expected)
+        return result
     command = engines.esqlake_command(case, options)
     try:
         take_traffic(case)

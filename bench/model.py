@@ -34,6 +34,7 @@ class Query:
     layouts: tuple[str, ...] = ()  # instead of the suite's
     floor: tuple[str, ...] = ()  # for a query that is all decompression: the columns that it reads
     export: str = ""  # the format of a file to write the rows to
+    digest: str = ""  # for a huge answer: SQL over `answer` that is compared in its place
 
     def for_peer(self, peer: str) -> str | Callable[..., Any] | None:
         override: Override = getattr(self, peer)
@@ -57,6 +58,7 @@ class Suite:
     runs: int = 3
     least_seconds: float = 0.005  # shorter times count as this
     options: tuple[str, ...] = ()  # for esqlake
+    in_python: bool = False  # esqlake runs through its Python package, into a pyarrow table
 
     def cases(self) -> list["Case"]:
         every = [

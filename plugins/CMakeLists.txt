@@ -20,3 +20,6 @@ foreach(list ${lists})
   get_filename_component(folder ${list} DIRECTORY)
   add_subdirectory(${folder})
 endforeach()
+
+install(DIRECTORY ${CMAKE_BINARY_DIR}/plugins DESTINATION lib/esqlake COMPONENT runtime
+  FILES_MATCHING PATTERN *.so PATTERN *.plugin REGEX "/plugins/[^./]+$" EXCLUDE)

@@ -22,4 +22,6 @@ target_link_libraries(esqlake_shared PRIVATE esqlake_core)
 target_link_options(esqlake_shared PRIVATE
   -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map)
 set_target_properties(esqlake_shared PROPERTIES
-  OUTPUT_NAME esqlake LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR} LINKER_LANGUAGE CXX)
+  OUTPUT_NAME esqlake SOVERSION ${PROJECT_VERSION_MAJOR}
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR} LINKER_LANGUAGE CXX)
+install(TARGETS esqlake_shared LIBRARY DESTINATION lib COMPONENT runtime NAMELINK_COMPONENT sdk)

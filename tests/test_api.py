@@ -36,6 +36,7 @@ class Config(ctypes.Structure):
         ("memory_limit", ctypes.c_char_p),
         ("pragmas", ctypes.c_void_p),
         ("profile", ctypes.c_bool),
+        ("further_defaults", ctypes.c_char * 256),
     ]
 
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/complaints.h"
+#include "common/destination.h"
 
 const char usage_text[] =
     "Usage: esqlake [options] 'QUERY'\n"
@@ -20,29 +21,6 @@ const char usage_text[] =
     "      --format-option K=V    such as max_rows=500, header=false or compression=snappy\n"
     "      --param NAME=VALUE     the value of ?NAME: JSON, or else text\n"
     "  -h, --help [FUNCTION]      this text, or a function's; `--help functions` lists them all\n";
-
-static const struct {
-    const char *extension;
-    const char *format;
-} extensions[] = {
-    {".csv", "csv"},       {".tsv", "tsv"},          {".json", "json"},
-    {".ndjson", "ndjson"}, {".jsonl", "ndjson"},     {".parquet", "parquet"},
-    {".arrows", "arrow"},  {".arrow", "arrow_file"}, {".feather", "arrow_file"},
-};
-
-static int choose_format_by_extension(Arguments *arguments) {
-    const char *extension = strrchr(arguments->output_file, '.');
-    for (size_t i = 0; extension && i < sizeof extensions / sizeof *extensions; i++) {
-        if (strcasecmp(extension, extensions[i].extension) == 0) {
-            arguments->format = extensions[i].format;
-            return EXIT_SUCCESS;
-        }
-    }
-    return complain(EXIT_WRONG_USAGE,
-                    "the extension of [%s] names no format: give --format, or use .csv, .tsv, "
-                    ".json, .ndjson, .parquet, .arrow or .arrows",
-                    arguments->output_file);
-}
 
 int arguments_parse(Arguments *arguments, int count, char **words) {
     *arguments = (Arguments){0};
@@ -73,6 +51,11 @@ int arguments_parse(Arguments *arguments, int count, char **words) {
     if (arguments->output_file && strcmp(arguments->output_file, "-") == 0) {
         arguments->output_file = NULL;
     }
-    return arguments->output_file && !arguments->format ? choose_format_by_extension(arguments)
-                                                        : EXIT_SUCCESS;
+    if (arguments->output_file && !arguments->format &&
+        !(arguments->format = destination_format(arguments->output_file))) {
+        return complain(EXIT_WRONG_USAGE,
+                        "the extension of [%s] names no format: give --format, or use %s",
+                        arguments->output_file, destination_extensions);
+    }
+    return EXIT_SUCCESS;
 }

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -10,23 +11,43 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static int create_draft(Destination *destination) {
+static const struct {
+    const char *extension;
+    const char *format;
+} extensions[] = {
+    {".csv", "csv"},       {".tsv", "tsv"},          {".json", "json"},
+    {".ndjson", "ndjson"}, {".jsonl", "ndjson"},     {".parquet", "parquet"},
+    {".arrows", "arrow"},  {".arrow", "arrow_file"}, {".feather", "arrow_file"},
+};
+
+const char destination_extensions[] = ".csv, .tsv, .json, .ndjson, .parquet, .arrow or .arrows";
+
+const char *destination_format(const char *path) {
+    const char *extension = strrchr(path, '.');
+    for (size_t i = 0; extension && i < sizeof extensions / sizeof *extensions; i++) {
+        if (strcasecmp(extension, extensions[i].extension) == 0) {
+            return extensions[i].format;
+        }
+    }
+    return NULL;
+}
+
+// Not mkstemp: its file would need the umask, which cannot be read while other threads run.
+static int create_draft(Destination *destination, mode_t mode) {
+    uint64_t unique;
+    if (getentropy(&unique, sizeof unique)) {
+        return -1;
+    }
     // The dot keeps the draft out of globs, even those of the query that writes it.
     const char *target = destination->target;
     const char *slash = strrchr(target, '/');
-    int length = snprintf(destination->draft, sizeof destination->draft, "%.*s.esqlake-XXXXXX",
-                          slash ? (int)(slash - target + 1) : 0, target);
+    int length = snprintf(destination->draft, sizeof destination->draft, "%.*s.esqlake-%016" PRIx64,
+                          slash ? (int)(slash - target + 1) : 0, target, unique);
     if (length >= (int)sizeof destination->draft) {
         errno = ENAMETOOLONG;
         return -1;
     }
-    return mkostemp(destination->draft, O_CLOEXEC);
-}
-
-static mode_t new_file_mode(void) {
-    mode_t mask = umask(0);
-    umask(mask);
-    return 0666 & ~mask;
+    return open(destination->draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 }
 
 int destination_open(Destination *destination, const char *path) {
@@ -47,14 +68,15 @@ int destination_open(Destination *destination, const char *path) {
     }
     // A link stays, and the file behind it is replaced.
     destination->target = exists ? realpath(path, NULL) : strdup(path);
-    int descriptor = destination->target ? create_draft(destination) : -1;
+    int descriptor = destination->target ? create_draft(destination, exists ? 0600 : 0666) : -1;
     if (descriptor < 0) {
         int code = errno;
         free(destination->target);
         return code;
     }
-    // Where this fails, the file system has no modes.
-    (void)fchmod(descriptor, exists ? old.st_mode & 0777 : new_file_mode());
+    if (exists) { // where this fails, the file system has no modes
+        (void)fchmod(descriptor, old.st_mode & 0777);
+    }
     destination->descriptor = descriptor;
     return 0;
 }
@@ -74,8 +96,12 @@ int destination_write(void *destination, const void *bytes, size_t size) {
     return 0;
 }
 
+static int close_unless_shared(int descriptor) {
+    return descriptor != STDOUT_FILENO && close(descriptor) ? errno : 0;
+}
+
 int destination_commit(Destination *destination) {
-    int code = close(destination->descriptor) ? errno : 0;
+    int code = close_unless_shared(destination->descriptor);
     if (destination->target && (code || rename(destination->draft, destination->target))) {
         code = errno;
         unlink(destination->draft);
@@ -85,7 +111,7 @@ int destination_commit(Destination *destination) {
 }
 
 void destination_discard(Destination *destination) {
-    close(destination->descriptor);
+    close_unless_shared(destination->descriptor);
     if (destination->target) {
         unlink(destination->draft);
     }

@@ -11,12 +11,16 @@ typedef struct {
     char draft[PATH_MAX]; // empty for those
 } Destination;
 
+// The format that the extension of a path names, or NULL; and the extensions, for a message.
+const char *destination_format(const char *path);
+extern const char destination_extensions[];
+
 // A NULL path is standard output.
 int destination_open(Destination *destination, const char *path);
 
 // As EsqlakeOutput.write.
 int destination_write(void *destination, const void *bytes, size_t size);
 
-// Each of these closes it.
+// Each of these closes it, unless it is standard output.
 int destination_commit(Destination *destination);
 void destination_discard(Destination *destination);

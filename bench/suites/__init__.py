@@ -8,6 +8,7 @@ from bench.suites import (
     language,
     ordering,
     parquet,
+    python,
     remote,
     strings,
 )
@@ -26,5 +27,7 @@ SUITES = [
     formats.EXPORT,
     remote.SUITE,
     iceberg.SUITE,
+    python.QUERIES,
+    python.ROWS,
     footprint.MEMORY,
 ]

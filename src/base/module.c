@@ -5,7 +5,9 @@
 #include <limits.h>
 #include <link.h>
 #include <stdlib.h>
+#include <unistd.h>
 
+// Once installed, what lies in PREFIX/bin and PREFIX/lib has PREFIX/lib/esqlake/plugins.
 Status module_folder(Arena *arena, const char **folder, Error *error) {
     static const char anchor = 0;
     Dl_info info;
@@ -17,6 +19,13 @@ Status module_folder(Arena *arena, const char **folder, Error *error) {
         return FAIL(error, STATUS_IO, "cannot find the plugins folder: %s", strerror(errno));
     }
     Str own = {path, (size_t)(strrchr(path, '/') - path)};
+    if (str_ends_with(own, STR("/bin")) || str_ends_with(own, STR("/lib"))) {
+        TRY_ALLOC(*folder = arena_printf(arena, "%.*s/lib/esqlake/plugins",
+                                         (int)(own.length - strlen("/bin")), own.data));
+        if (access(*folder, F_OK) == 0) {
+            return STATUS_OK;
+        }
+    }
     bool in_plugin = named && str_ends_with(own, STR("/plugins"));
     TRY_ALLOC(*folder = arena_printf(arena, "%.*s%s", STR_ARGS(own), in_plugin ? "" : "/plugins"));
     return STATUS_OK;
