@@ -56,7 +56,7 @@ int64_t wire_signed(Wire *wire, int64_t value) {
     return (int64_t)(folded >> 1 ^ -(folded & 1));
 }
 
-void wire_str(Wire *wire, Str *text) {
+void wire_text(Wire *wire, Str *text) {
     size_t length = wire_number(wire, text->length, SIZE_MAX);
     if (!wire_is_reading(wire)) {
         append(wire, text->data, length);
@@ -70,7 +70,7 @@ void wire_str(Wire *wire, Str *text) {
 
 void wire_c_string(Wire *wire, const char **text) {
     Str bytes = wire_is_reading(wire) || !*text ? STR_EMPTY : str_from(*text);
-    wire_str(wire, &bytes);
+    wire_text(wire, &bytes);
     if (wire_is_reading(wire)) {
         const char *copy = bytes.length ? arena_c_string(wire->arena, bytes) : "";
         bool is_sound = check_allocation(wire, copy) &&

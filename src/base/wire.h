@@ -26,7 +26,7 @@ bool wire_expect(Wire *wire, bool condition);
 uint64_t wire_number(Wire *wire, uint64_t value, uint64_t most);
 int64_t wire_signed(Wire *wire, int64_t value);
 
-void wire_str(Wire *wire, Str *text);
+void wire_text(Wire *wire, Str *text);
 void wire_c_string(Wire *wire, const char **text); // never NULL once read
 
 // The count of a list; when reading, also room for that many zeroed items.
