@@ -38,7 +38,7 @@ packages:
 	@scripts/install-packages scripts/packages.txt
 
 servers:
-	@scripts/install-servers minio azurite opensearch
+	@scripts/install-servers minio azurite iceberg_catalog opensearch
 
 demo: all
 	@examples/demo.sh build/esqlake

@@ -267,14 +267,17 @@ class TableWriter:
         for (spec, deletes), group in groups.items():
             self.add_manifest(group, spec, deletes, sequence)
         name = self.write_avro(LIST_SCHEMA, self.manifests, {})
-        total = sum(each["added_files_count"] for each in self.manifests if not each["content"])
+        summary = {"operation": "overwrite"}
+        for content, kind in enumerate(["data", "delete"]):
+            counts = (m["added_files_count"] for m in self.manifests if m["content"] == content)
+            summary[f"total-{kind}-files"] = str(sum(counts))
         self.metadata["snapshots"].append(
             {
                 "snapshot-id": sequence,
                 "sequence-number": sequence,
                 "timestamp-ms": sequence,
                 "manifest-list": f"{self.location}/{name}",
-                "summary": {"operation": "overwrite", "total-data-files": str(total)},
+                "summary": summary,
                 "schema-id": self.metadata["current-schema-id"],
             }
         )

@@ -1,7 +1,8 @@
-"""Starts real object stores, as scripts/install-servers leaves them, and fills them."""
+"""Starts real stores and catalogs, as scripts/install-servers leaves them, and fills them."""
 
 import base64
 import contextlib
+import hmac
 import importlib.util
 import os
 import socket
@@ -79,7 +80,7 @@ def running(command: Sequence[object], health_url: str, **env: str) -> Iterator[
 
 @dataclass(frozen=True)
 class Server:
-    """A store with one bucket, `data`."""
+    """A store has one bucket, `data`."""
 
     port: int
 
@@ -150,6 +151,15 @@ class Azurite(Server):
         endpoint = f"{self.endpoint}/{self.account}"
         return {"endpoint": endpoint, "account": self.account, "key": self.key}
 
+    @property
+    def shared_access_signature(self) -> str:
+        """For reading and listing the container."""
+        fields = {"sp": "rl", "se": "2099-01-01T00:00:00Z", "sv": "2018-11-09", "sr": "c"}
+        lines = [fields["sp"], "", fields["se"], f"/blob/{self.account}/data", "", "", ""]
+        lines += [fields["sv"], fields["sr"], *[""] * 6]
+        digest = hmac.digest(base64.b64decode(self.key), "\n".join(lines).encode(), "sha256")
+        return urllib.parse.urlencode({**fields, "sig": base64.b64encode(digest)})
+
     def filesystem(self) -> Any:
         authority = f"127.0.0.1:{self.port}"
         return pyarrow.fs.AzureFileSystem(
@@ -205,4 +215,15 @@ def gcs_emulator() -> Iterator[GcsEmulator]:
     address = ["--host", "127.0.0.1", "--port", server.port]
     command = [sys.executable, "-m", "gcp_storage_emulator", "start", *address]
     with running([*command, "--no-store-on-disk", "--default-bucket", "data"], server.endpoint):
+        yield server
+
+
+@contextlib.contextmanager
+def iceberg_catalog(warehouse: Path) -> Iterator[Server]:
+    """Iceberg's own REST servlet. It signs anyone in, and vends no credentials."""
+    jars = installed(SERVERS / "iceberg_catalog", "Maven and a JDK")
+    launcher = Path(__file__).parent / "iceberg_catalog" / "RestCatalog.java"
+    server = Server(free_port())
+    java = ["java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", f"{jars}/*"]
+    with running([*java, launcher, server.port, warehouse], f"{server.endpoint}/v1/config"):
         yield server

@@ -47,6 +47,11 @@ def opensearch():
         yield from serve(clusters.opensearch())
 
 
+@pytest.fixture(scope="session")
+def iceberg_catalog(tmp_path_factory):
+    yield from serve(servers.iceberg_catalog(tmp_path_factory.mktemp("warehouse")))
+
+
 @pytest.fixture
 def web():
     """Starts a server for a function from a Request to a Reply."""

@@ -1,12 +1,13 @@
-"""Finding a table's metadata, in a folder or a mock REST catalog; and what is wrong with it."""
+"""Finding a table's metadata, in a folder; its schema; and what is wrong with it."""
 
 import gzip
 import json
 import random
-from urllib.parse import parse_qs
 
 import fastavro
 import pyarrow as pa
+import pyarrow.orc
+import pyarrow.parquet as pq
 import pytest
 from harness import query, query_error, run_query
 from remote_files import ranged, source
@@ -206,65 +207,130 @@ def test_damage_names_the_file_and_never_crashes(tmp_path, codec):
         path.write_bytes(whole)
 
 
-def test_a_manifest_list_cut_between_blocks_is_refused(table):
-    for _ in range(39):
-        table.commit(table.data(ROWS))
-    assert count(table) == 120
-    name = table.metadata["snapshots"][-1]["manifest-list"].rpartition("/")[2]
-    path = table.folder / "metadata" / name
-    with path.open("rb") as file:
+def rewrite(path, change):
+    """Leaves good Avro, as a cut between two blocks does."""
+    with open(path, "rb") as file:
         reader = fastavro.reader(file)
-        schema, manifests = json.loads(reader.metadata["avro.schema"]), list(reader)
-    with path.open("wb") as file:
-        fastavro.writer(file, schema, manifests[:36])
-    error = query_error(f'FROM "{table.folder}" | STATS COUNT(*)')
-    assert name in error
-    assert "leads to 36 data files, but the snapshot counts 40" in error
+        schema, records = json.loads(reader.metadata["avro.schema"]), list(reader)
+    with open(path, "wb") as file:
+        fastavro.writer(file, change(schema, records) or schema, records)
 
 
-def catalog_of(loaded):
-    def serve(request):
-        if request.path == "/api/v1/oauth/tokens":
-            form = parse_qs(request.body.decode())
-            is_known = (form["client_id"], form["client_secret"]) == (["me"], ["s3cr&t"])
-            return Reply(200, b'{"access_token": "t0ken"}') if is_known else Reply(401)
-        if request.headers.get("authorization") != "Bearer t0ken":
-            return Reply(401)
-        replies = {
-            "/api/v1/config?warehouse=w%201": {"defaults": {}, "overrides": {"prefix": "p"}},
-            "/api/v1/p/namespaces/a%1Fb/tables/t": loaded,
-        }
-        reply = replies.get(request.target)
-        return Reply(200, json.dumps(reply).encode()) if reply else Reply(404)
-
-    return serve
+def cut_to(length):
+    return lambda _, records: records.__delitem__(slice(length, None))
 
 
-def test_a_rest_catalog(table, web):
-    loaded = {"metadata": table.metadata}
-    options = {"catalog": web(catalog_of(loaded)).endpoint + "/api/", "warehouse": "w 1"}
-    for name, access in [("a.b.t", {"token": "t0ken"}), ("a/b/t", {"credential": "me:s3cr&t"})]:
-        assert query(source(f"iceberg://{name}", options, **access)).rows == [[1], [2], [3]]
-    refused = query_error(source("iceberg://a.b.t", options, credential="me:wr0ng"))
-    assert "401" in refused
-    assert "wr0ng" not in refused
-    assert "no such table" in query_error(source("iceberg://a.c", options, token="t0ken"))
-    loaded["config"] = {"scan-planning-mode": "server"}
-    assert "server-side" in query_error(source("iceberg://a.b.t", options, token="t0ken"))
+def forget_counts(schema, records):
+    schema["fields"] = [each for each in schema["fields"] if not each["name"].endswith("_count")]
 
 
-def test_vended_credentials_open_the_store(tmp_path, web, minio):
-    table = TableWriter(tmp_path, ROWS.schema, location="s3://data/vended")
-    table.commit(table.data(ROWS))
-    minio.put({f"vended/{f.relative_to(tmp_path)}": f.read_bytes() for f in tmp_path.glob("*/*")})
-    key = {"s3.access-key-id": minio.access_key, "s3.secret-access-key": minio.secret_key}
-    loaded = {
-        "metadata": table.metadata,
-        "config": {"s3.endpoint": minio.endpoint, "client.region": minio.region},
-        "storage-credentials": [
-            {"prefix": "s3://data/vended", "config": key},
-            {"prefix": "s3://data", "config": {**key, "s3.secret-access-key": "wrong"}},
-        ],
-    }
-    options = {"catalog": web(catalog_of(loaded)).endpoint + "/api", "warehouse": "w 1"}
-    assert query(source("iceberg://a.b.t", options, token="t0ken")).rows == [[1], [2], [3]]
+@pytest.mark.parametrize("has_counts", [True, False])
+@pytest.mark.parametrize(
+    ("length", "cause"),
+    [(0, "0 data files"), (1, "1 data files"), (2, "0 delete files, but the snapshot counts 1")],
+)
+def test_a_manifest_list_cut_between_blocks_is_refused(table, has_counts, length, cause):
+    file = table.data(ROWS)
+    table.commit(file, table.position_deletes([(file, [0])]))
+    path = table.metadata["snapshots"][-1]["manifest-list"]
+    if not has_counts:
+        rewrite(path, forget_counts)
+    assert count(table) == 5
+    rewrite(path, cut_to(length))
+    assert f"{path}: it leads to {cause}" in query_error(f'FROM "{table.folder}" | STATS COUNT(*)')
+
+
+def test_a_wrong_count_of_files_is_forgiven_where_all_rows_are_there(table):
+    table.metadata["snapshots"][0]["summary"] |= {"total-data-files": "2", "total-records": "3"}
+    table.save()
+    assert count(table) == 3
+
+
+@pytest.mark.parametrize(("has_counts", "cause"), [(True, "names 1 files"), (False, "bytes, but")])
+def test_a_manifest_cut_between_blocks_is_refused(table, has_counts, cause):
+    table.commit(*(table.data(ROWS) for _ in range(3)))
+    del table.metadata["snapshots"][-1]["summary"]
+    table.save()
+    if not has_counts:
+        rewrite(table.metadata["snapshots"][-1]["manifest-list"], forget_counts)
+    rewrite(table.manifests[-1]["manifest_path"], cut_to(1))
+    assert cause in query_error(f'FROM "{table.folder}"')
+
+
+def test_the_metadata_counts_against_the_memory_limit(table):
+    table.metadata["properties"] = {f"key{n}": "" for n in range(200_000)}
+    table.save()
+    assert count(table) == 3
+    assert "memory" in query_error(f'FROM "{table.folder}"', "--memory-limit", "16MB")
+
+
+def test_the_metadata_folder_stands_for_its_table(table):
+    for path, folder in [(f"{table.folder}/metadata/", "/"), ("metadata", table.folder)]:
+        assert query(f'FROM "{path}"', cwd=folder).rows == [[1], [2], [3]]
+
+
+def test_file_columns_describe_the_data_file(table):
+    second = table.data(pa.table({"n": [4]}))
+    table.commit(second)
+    start = f'FROM "{table.folder}" METADATA _file.*'
+    path, size = second["file_path"], second["file_size_in_bytes"]
+    expected = [[4, path, "00004.parquet", f"{table.folder}/data", size, None]]
+    assert query(f"{start} | SORT n DESC | LIMIT 1").rows == expected
+    found = query(f'{start} | WHERE _file.name == "00004.parquet"')
+    assert (found.rows, found.profile["files_read"]) == (expected, 1)
+    assert query(f"{start} | STATS COUNT(*) BY _file.name | SORT _file.name").rows == [
+        [3, "00001.parquet"],
+        [1, "00004.parquet"],
+    ]
+
+
+def numbered(name, kind, number):
+    ids = dict.fromkeys(["PARQUET:field_id", "iceberg.id"], str(number)) if number else None
+    return pa.field(name, kind, nullable=name != "key", metadata=ids)
+
+
+@pytest.mark.parametrize("has_ids", [True, False])
+@pytest.mark.parametrize("kind", ["parquet", "orc"])
+def test_structs_inside_maps_follow_the_schema(tmp_path, kind, has_ids):
+    def stored(name, kind, number):
+        return numbered(name, kind, number * has_ids)
+
+    def struct(*members):
+        fields = [
+            {"id": id, "name": name, "type": kind, **more} for id, name, kind, more in members
+        ]
+        return {"type": "struct", "fields": fields}
+
+    inner = pa.list_(stored("element", pa.struct([stored("x", pa.int64(), 8)]), 7))
+    members = [stored("a", pa.int64(), 4), stored("b", pa.binary(), 5), stored("l", inner, 6)]
+    value = pa.struct([*members, stored("gone", pa.int64(), 9)])
+    column = stored("m", pa.map_(stored("key", pa.string(), 2), stored("value", value, 3)), 1)
+    cells = [
+        [("k", {"a": n, "b": b"text", "l": [{"x": n}], "gone": 0}), ("j", None)] for n in (1, 2)
+    ]
+    table = TableWriter(tmp_path, ROWS.schema, version=3)
+    write = pq.write_table if kind == "parquet" else pa.orc.write_table
+    write(pa.table([cells], pa.schema([column])), tmp_path / f"data/a.{kind}")
+
+    listed = {"type": "list", "element-id": 7, "element": struct((8, "y", "long", {}))}
+    now = struct(
+        (5, "a", "string", {}),
+        (4, "b", "long", {}),
+        (6, "l", listed, {}),
+        (10, "gone", "long", {}),
+        (11, "day", "date", {"initial-default": "2020-01-02"}),
+    )
+    mapped = {"type": "map", "key-id": 2, "key": "string", "value-id": 3, "value": now}
+    table.metadata["schemas"][0] |= struct((1, "m", mapped, {}))
+
+    def names(number, name, *fields):
+        return {"field-id": number, "names": [name], "fields": fields}
+
+    below = [names(4, "a"), names(5, "b"), names(6, "l", names(7, "element", names(8, "x")))]
+    mapping = [names(1, "m", names(3, "value", *below, names(9, "gone")))]
+    table.metadata["properties"]["schema.name-mapping.default"] = json.dumps(mapping)
+    table.commit(table.describe(f"data/a.{kind}", 0, 2, None))
+    rest = '"gone":null,"day":"2020-01-02T00:00:00.000Z"},"j":null}'
+    assert query(f'FROM "{tmp_path}"').rows == [
+        [f'{{"k":{{"a":"text","b":{n},"l":[{{"y":{n}}}],{rest}'] for n in (1, 2)
+    ]

@@ -1,11 +1,9 @@
 """Credentials and paged listings of Azure and Google Cloud Storage."""
 
 import base64
-import hmac
 import json
 import os
 import subprocess
-import urllib.parse
 
 import pytest
 from harness import query, query_error
@@ -28,15 +26,6 @@ def total(location, options=None, **how):
     return query(f"{source(location, options)} | STATS SUM(n)", **how).rows[0][0]
 
 
-def shared_access_signature(azure):
-    """For reading and listing the container."""
-    fields = {"sp": "rl", "se": "2099-01-01T00:00:00Z", "sv": "2018-11-09", "sr": "c"}
-    lines = [fields["sp"], "", fields["se"], f"/blob/{azure.account}/data", "", "", ""]
-    lines += [fields["sv"], fields["sr"], *[""] * 6]
-    digest = hmac.digest(base64.b64decode(azure.key), "\n".join(lines).encode(), "sha256")
-    return urllib.parse.urlencode({**fields, "sig": base64.b64encode(digest)})
-
-
 def test_azure_connection_strings(azure):
     text = f"AccountName={azure.account};AccountKey={azure.key};"
     text += f"BlobEndpoint={azure.options['endpoint']};"
@@ -45,14 +34,15 @@ def test_azure_connection_strings(azure):
 
 
 def test_azure_shared_access_signatures(azure):
-    token, endpoint = shared_access_signature(azure), azure.options["endpoint"]
+    token, endpoint = azure.shared_access_signature, azure.options["endpoint"]
     assert total(FILES, {"endpoint": endpoint, "sas_token": "?" + token}) == 6
     text = f"BlobEndpoint={endpoint};SharedAccessSignature={token}"
     assert total(FILES, {"connection_string": text}) == 6
 
 
-def test_azure_hadoop_addresses(azure):
-    location = f"abfss://data@{azure.account}.dfs.core.windows.net/accounts"
+@pytest.mark.parametrize("scheme", ["abfs", "abfss", "wasb", "wasbs"])
+def test_azure_hadoop_addresses(azure, scheme):
+    location = f"{scheme}://data@{azure.account}.dfs.core.windows.net/accounts"
     assert total(location, {"endpoint": azure.options["endpoint"], "key": azure.key}) == 6
 
 
@@ -92,7 +82,7 @@ def test_azure_listings_are_paged(azure, web):
 
     proxy = web(one_a_page)
     options = {"endpoint": f"{proxy.endpoint}/{azure.account}"}
-    assert total(FILES, {**options, "sas_token": shared_access_signature(azure)}) == 6
+    assert total(FILES, {**options, "sas_token": azure.shared_access_signature}) == 6
     assert sum("marker" in request.query for request in proxy.requests) == 2
 
 

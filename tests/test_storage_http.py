@@ -7,6 +7,7 @@ import signal
 import ssl
 import subprocess
 import threading
+import time
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -123,7 +124,8 @@ def test_text_is_fetched_at_once_on_one_thread(web):
     assert query(text, "--threads", 1).rows == [[3 * ROWS, 3 * totals()[0][1]]]
 
 
-def test_the_names_in_braces_are_looked_up_at_once(web):
+@pytest.mark.parametrize("in_braces", [True, False])
+def test_listed_names_are_looked_up_at_once(web, in_braces):
     all_asked = threading.Barrier(20, timeout=60)
 
     def answer(request):
@@ -132,8 +134,45 @@ def test_the_names_in_braces_are_looked_up_at_once(web):
         all_asked.wait()
         return ranged(request, SMALL)
 
-    text = source(web(answer).endpoint + "/part-{01..20}.csv", max_retries=0)
+    start = web(answer).endpoint + "/part-"
+    names = ["{01..20}"] if in_braces else range(20)
+    text = source(",".join(f"{start}{name}.csv" for name in names), max_retries=0)
     assert query(f"{text} | STATS SUM(n)", "--threads", 1).rows == [[20]]
+
+
+@pytest.mark.parametrize("codec", [None, "zstd"])
+def test_arrow_batches_are_fetched_at_once_on_one_thread(web, codec):
+    rows, file = pq.read_table(io.BytesIO(wide_file())), io.BytesIO()
+    with pa.ipc.new_file(file, rows.schema, options=pa.ipc.IpcWriteOptions(compression=codec)) as f:
+        f.write_table(rows, max_chunksize=1000)
+    content, in_flight, most = file.getvalue(), [], {}
+
+    def answer(request):
+        first, _, last = request.headers["range"].removeprefix("bytes=").partition("-")
+        is_body = int(last) - int(first or 0) > 1000
+        in_flight.append(is_body)
+        most[is_body] = max(most.get(is_body, 0), in_flight.count(is_body))
+        time.sleep(0.2)
+        in_flight.remove(is_body)
+        return ranged(request, content)
+
+    result = query(f"{source(web(answer).endpoint + '/a.arrow')} | STATS SUM(key)", "--threads", 1)
+    assert result.rows == [[sum(rows["key"].to_pylist())]]
+    assert result.profile["bytes_read"] < len(content) / 5
+    assert min(most.values()) > 10
+
+
+@pytest.mark.parametrize("row", [0, 4100, 31_234, ROWS - 1])
+def test_a_needle_and_a_top_row_fetch_only_their_pages(web, row):
+    rows, file = table().append_column("rank", [[n == row for n in range(ROWS)]]), io.BytesIO()
+    options = {"write_page_index": True, "data_page_size": 64 << 10, "use_dictionary": False}
+    pq.write_table(rows, file, **options)
+    start = source(web(serving(file.getvalue())).endpoint + "/a.parquet")
+    for rest in (f"WHERE noise == {rows['noise'][row]}", "SORT rank DESC | LIMIT 1"):
+        result = query(f"{start} | {rest} | KEEP text", "--threads", 1)
+        assert result.rows == [[rows["text"][row].as_py()]]
+        assert result.profile["bytes_read"] < len(file.getvalue()) / 3
+        assert result.profile["requests"] <= 5
 
 
 def test_neighbouring_columns_share_a_request(web):

@@ -137,6 +137,12 @@ def test_a_broken_listing_is_never_a_short_one(web, second, cause):
     assert cause in query_error(listing(web, {None: page(["p/a.csv"], "1"), "1": second}))
 
 
+def test_a_cycle_of_pages_is_an_error(web):
+    pages = {None: page(["p/a.csv"], "0")}
+    pages |= {str(n): page([], str(n + 1 if n < 9 else 3)) for n in range(10)}
+    assert "repeats a page" in query_error(listing(web, pages))
+
+
 @pytest.mark.parametrize("pattern", ["t.csv", "t.csv/**", "t*", "t.csv/*"])
 def test_an_empty_object_with_children_is_a_folder(web, pattern):
     """MinIO keeps no such objects, but Amazon does."""

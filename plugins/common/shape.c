@@ -12,7 +12,7 @@ static bool is_same_member(const Shape *wanted, const StoredMember *stored) {
             return true;
         }
     }
-    return !wanted->aliases.count && str_equal(wanted->name, stored->name);
+    return false;
 }
 
 Status struct_arrange(StructPlan *plan, Arena *arena, Error *error) {

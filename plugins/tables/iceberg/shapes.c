@@ -47,6 +47,7 @@ static Status fill(Shape *shape, const json_t *type, Arena *arena, ShapeMembers 
             child->name = json_str_at(field, "name");
             inner = json_object_get(field, "type");
             TRY(spell_default(field, arena, &child->absent));
+            TRY(LIST_PUSH(arena, &child->aliases, child->name));
             TRY(LIST_PUSH(arena, members, child));
         }
         TRY(fill(child, inner, arena, members));
@@ -81,6 +82,9 @@ static Status add_aliases(const ShapeMembers *members, const json_t *mapping, Ar
 Status shapes_map_names(ShapeMembers *members, const json_t *mapping, Arena *arena) {
     if (!members->count) {
         return STATUS_OK;
+    }
+    for (size_t i = 0; i < members->count; i++) {
+        members->items[i]->aliases.count = 0;
     }
     qsort((void *)members->items, members->count, sizeof(Shape *), compare_ids);
     return add_aliases(members, mapping, arena);

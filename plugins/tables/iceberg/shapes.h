@@ -9,5 +9,6 @@ typedef LIST(Shape *) ShapeMembers;
 // `type` is a map's, whose JSON must outlive the shape.
 MUST_USE Status shape_parse(const json_t *type, Arena *arena, ShapeMembers *members, Shape **shape);
 
-// Gives the members their names from the JSON of a name mapping. It reorders them.
+// Replaces the members' aliases, until now their own names, with those in the JSON of a name
+// mapping. It reorders them.
 MUST_USE Status shapes_map_names(ShapeMembers *members, const json_t *mapping, Arena *arena);
