@@ -98,17 +98,16 @@ EsqlakeStatus esqlake_list_names(EsqlakeEngine *engine, EsqlakeNames kind, char 
 
 // ---- Queries. One thread at a time uses a query, except to cancel it.
 
-// The text is first looked at when the query runs.
+// The text is ES|QL, or an SQL SELECT. It is first looked at when the query runs.
 EsqlakeStatus esqlake_query_create(EsqlakeEngine *engine, const char *text, EsqlakeQuery **query,
                                    EsqlakeError *error);
 void esqlake_query_free(EsqlakeQuery *query);
 
 // Settings of one query:
 //
-//     language     esql; sql, for a SELECT from one table; or auto, which goes by the first word
 //     time_zone    as SET time_zone, which overrules it
 //     locale       the default of the functions that read and write dates
-//     filter       Query DSL, as JSON, that the rows of the first source must match
+//     filter       Query DSL, as JSON, that the rows of each FROM must match
 //     profile      true or false
 //     max_rows     a larger result fails with ESQLAKE_TOO_LARGE
 //     pragma.NAME  overrules the engine's pragma
@@ -128,10 +127,13 @@ EsqlakeStatus esqlake_query_bind_name(EsqlakeQuery *query, const char *name, con
 
 // Plans the query in place of running it, and gives the schema that a stream of it would have, but
 // for text files, whose types are a guess from a sample. The metadata of each field has its ES|QL
-// type. Parameters that are not bound count as null. `*parameter_count`, unless NULL, says how many
-// positional ones the text has, also after a failure.
+// type.
+//
+// Parameters that are not bound count as null. `parameters`, unless NULL, gets a field for each, of
+// the type that its place calls for, or else of the null type. It is filled in after a failure too,
+// unless its `release` is NULL.
 EsqlakeStatus esqlake_query_describe(EsqlakeQuery *query, struct ArrowSchema *schema,
-                                     size_t *parameter_count, EsqlakeError *error);
+                                     struct ArrowSchema *parameters, EsqlakeError *error);
 
 typedef struct {
     const char *format; // table, json, ndjson, csv, tsv, arrow, arrow_file, parquet

@@ -3,16 +3,27 @@
 #include "api/run.h"
 #include "data/arrow_export.h"
 
-static Status describe(EsqlakeQuery *query, struct ArrowSchema *schema, size_t *parameters_met,
-                       Error *error) {
+static Status export_parameters(const ParameterUses *uses, Arena *arena, struct ArrowSchema *out) {
+    Schema schema = {0};
+    for (size_t i = 0; i < uses->count; i++) {
+        TRY(LIST_PUSH(arena, &schema,
+                      (Field){.name = uses->items[i]->name, .type = uses->items[i]->type}));
+    }
+    return arrow_export_schema(&schema, true, out);
+}
+
+static Status describe(EsqlakeQuery *query, struct ArrowSchema *schema,
+                       struct ArrowSchema *parameters, Error *error) {
     PlanRequest request;
+    ParameterUses uses = {0};
     TRY(run_prepare(query, &request));
-    request.text.parameters_met = parameters_met;
+    request.text.uses = &uses;
     Arena arena = {.budget = query->context.budget};
     const PhysicalPlan *plan;
-    Status status = plan_query(&request, &arena, &plan, error);
+    Status planned = plan_query(&request, &arena, &plan, error);
+    Status status = parameters ? export_parameters(&uses, &arena, parameters) : STATUS_OK;
     if (!status) {
-        status = arrow_export_schema(&plan->logical->schema, true, schema);
+        status = planned ? planned : arrow_export_schema(&plan->logical->schema, true, schema);
     }
     arena_free(&arena);
     resolver_destroy(request.resolver);
@@ -20,16 +31,16 @@ static Status describe(EsqlakeQuery *query, struct ArrowSchema *schema, size_t *
 }
 
 EsqlakeStatus esqlake_query_describe(EsqlakeQuery *query, struct ArrowSchema *schema,
-                                     size_t *parameter_count, EsqlakeError *error) {
+                                     struct ArrowSchema *parameters, EsqlakeError *error) {
     schema->release = NULL;
-    Error cause = {0};
-    size_t met = 0;
-    Status status = query_start(query, &cause);
-    EsqlakeStatus outcome = status ? failure_report_usage(status, &cause, NULL, error)
-                                   : failure_report(describe(query, schema, &met, &cause), &cause,
-                                                    &query->context, error);
-    if (parameter_count) {
-        *parameter_count = met;
+    if (parameters) {
+        parameters->release = NULL;
     }
-    return outcome;
+    Error cause = {0};
+    Status status = query_start(query, &cause);
+    if (status) {
+        return failure_report_usage(status, &cause, NULL, error);
+    }
+    return failure_report(describe(query, schema, parameters, &cause), &cause, &query->context,
+                          error);
 }

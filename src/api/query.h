@@ -11,7 +11,6 @@ struct EsqlakeQuery {
     Arena arena;
     LIST(QueryParameter) parameters;
     Options settings; // from esqlake_query_configure()
-    Language language;
     bool wants_profile;
 
     // The engine raises the context's flag itself when a thread fails, and it is lowered again for

@@ -184,7 +184,6 @@ static int64_t now_in_milliseconds(void) {
 Status run_prepare(EsqlakeQuery *query, PlanRequest *request) {
     *request = (PlanRequest){.context = &query->context,
                              .text = {.text = query->context.query,
-                                      .language = query->language,
                                       .parameters = query->parameters.items,
                                       .parameter_count = query->parameters.count},
                              .settings = query->settings,

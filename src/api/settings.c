@@ -14,16 +14,12 @@ static Status add_pragma(EsqlakeQuery *query, Option pragma, Error *error) {
 }
 
 static Status apply_settings(EsqlakeQuery *query, Error *error) {
-    static const char *const known[] = {"language", "time_zone", "locale", "filter",
-                                        "profile",  "max_rows",  NULL};
-    static const char *const languages[] = {"esql", "sql", "auto", NULL};
+    static const char *const known[] = {"time_zone", "locale",   "filter",
+                                        "profile",   "max_rows", NULL};
     const Options *settings = &query->settings;
     TRY(options_check_known(settings, (const char *const *const[]){known}, 1, error));
-    int language = LANGUAGE_ESQL;
     int64_t max_rows = 0;
-    TRY(options_choice(settings, "language", languages, &language, error));
     TRY(options_integer(settings, "max_rows", 1, INT64_MAX, &max_rows, error));
-    query->language = (Language)language;
     query->context.max_rows = (uint64_t)max_rows;
     return options_bool(settings, "profile", &query->wants_profile, error);
 }

@@ -16,6 +16,7 @@ static const OperatorClass *const classes[STEP_KIND_COUNT] = {
     [STEP_JOIN_PROBE] = &join_probe_operator,
     [STEP_LIMIT] = &limit_operator,
     [STEP_LIMIT_BY] = &limit_by_operator,
+    [STEP_OFFSET] = &limit_operator,
     [STEP_SORT] = &sort_operator,
     [STEP_TOP] = &top_operator,
     [STEP_AGGREGATE] = &aggregate_operator,

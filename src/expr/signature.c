@@ -54,6 +54,12 @@ static Status try_literal(const ExprBuilder *builder, Type type, const Expr **li
     Value value;
     Value real;
     Value back;
+    // SQL puts a space before the time.
+    size_t day = strlen("2024-01-31");
+    if (type_in(type, TYPES_INSTANT) && text.length > day && text.data[day] == ' ') {
+        TRY(arena_copy_str(builder->arena, text, &text));
+        ((char *)text.data)[day] = 'T';
+    }
     TRY(value_parse(type, text, builder->session->zone, builder->arena, &value));
     if (type_in(type, TYPES_NUMERIC) && value_convert_exactly(type, value, TYPE_DOUBLE, &back)) {
         TRY(value_parse(TYPE_DOUBLE, text, NULL, builder->arena, &real));

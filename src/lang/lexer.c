@@ -120,9 +120,11 @@ static size_t skip_string(Str query, size_t offset) {
     return UNCLOSED;
 }
 
-static size_t skip_quoted_name(Str query, size_t offset) {
+// Within it, two of its quotes stand for one.
+static size_t skip_quoted(Str query, size_t offset) {
+    char quote = query.data[offset];
     for (offset++; offset < query.length; offset++) {
-        if (query.data[offset] == '`' && char_at(query, ++offset) != '`') {
+        if (query.data[offset] == quote && char_at(query, ++offset) != quote) {
             return offset;
         }
     }
@@ -177,7 +179,7 @@ Token lexer_token(Str query, size_t offset) {
         return make_token(TOKEN_STRING, query, start, skip_string(query, start));
     }
     if (first == '`') {
-        return make_token(TOKEN_QUOTED_NAME, query, start, skip_quoted_name(query, start));
+        return make_token(TOKEN_QUOTED_NAME, query, start, skip_quoted(query, start));
     }
     if (first == '?') {
         return second == '?'
@@ -193,6 +195,24 @@ Token lexer_token(Str query, size_t offset) {
         return make_token(TOKEN_WORD, query, start, skip_word(query, start + 1));
     }
     return make_token(TOKEN_SYMBOL, query, start, skip_symbol(query, start));
+}
+
+Token lexer_sql_token(Str query, size_t offset) {
+    size_t start = skip_blanks(query, offset);
+    while (has_at(query, start, "--")) {
+        start = skip_blanks(query, skip_line(query, start));
+    }
+    char first = char_at(query, start);
+    if (first == '\'' || first == '"') {
+        return make_token(first == '"' ? TOKEN_QUOTED_NAME : TOKEN_STRING, query, start,
+                          skip_quoted(query, start));
+    }
+    if (first == '$' && is_digit(char_at(query, start + 1))) {
+        return make_token(TOKEN_VALUE_PARAMETER, query, start, skip_digits(query, start + 1));
+    }
+    return has_at(query, start, "<>") || has_at(query, start, "||")
+               ? make_token(TOKEN_SYMBOL, query, start, start + 2)
+               : lexer_token(query, start);
 }
 
 Token lexer_dataset_name(Str query, size_t offset) {

@@ -8,7 +8,7 @@
 typedef enum {
     TOKEN_END,
     TOKEN_WORD,
-    TOKEN_QUOTED_NAME, // in backticks
+    TOKEN_QUOTED_NAME, // in backticks, or in SQL double quotes
     TOKEN_STRING,
     TOKEN_INTEGER,
     TOKEN_DECIMAL,
@@ -26,6 +26,9 @@ typedef struct {
 
 // The first token from `offset` on, past white space and comments.
 Token lexer_token(Str query, size_t offset);
+
+// The same for SQL, whose strings take single quotes and whose names take double ones.
+Token lexer_sql_token(Str query, size_t offset);
 
 // Two places have words of their own, which the parser reads again from the start of a token: the
 // name of a dataset, such as logs-*, and a piece of a column's name with wildcards. Each is empty

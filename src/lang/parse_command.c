@@ -1,6 +1,6 @@
 // Statements, and the commands between their pipes.
 #include "base/utf8.h"
-#include "lang/parsing.h"
+#include "lang/sql/sql.h"
 
 typedef struct {
     const char *keyword;
@@ -174,11 +174,12 @@ Status parse_statement(const QueryText *query, Arena *arena, Statement *statemen
                      .error = error,
                      .parameters = query->parameters,
                      .parameter_count = query->parameter_count,
-                     .parameters_met = query->parameters_met};
+                     .uses = query->uses};
     *statement = (Statement){0};
     Status status = check_text(query->text, error);
     if (!status) {
-        status = parse_esql(&parser, statement);
+        status = (sql_starts_statement(query->text) ? sql_parse_statement : parse_esql)(&parser,
+                                                                                        statement);
     }
     error->is_syntax = status == STATUS_BAD_QUERY;
     return status;

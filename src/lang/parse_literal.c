@@ -61,6 +61,9 @@ Status parse_string(Parser *parser, Str *text) {
     if (parser->token.kind != TOKEN_STRING) {
         return UNEXPECTED(parser, "a string");
     }
+    if (parser->is_sql) {
+        return parser_take_quoted(parser, text);
+    }
     Str quoted = parser->token.text;
     if (str_starts_with(quoted, STR("\"\"\""))) {
         TRY(arena_copy_str(parser->arena, str_slice(quoted, 3, quoted.length - 3), text));
@@ -103,22 +106,12 @@ ParameterRole parser_parameter_role(const Parser *parser) {
 }
 
 static Status parse_parameter(Parser *parser, const Vector **value) {
-    enum { MAX_UNBOUND_POSITION = 65535 };
     Token token = parser->token;
     Str name = parameter_name(token);
     uint64_t position = parameter_position(parser, name);
-    bool may_be_unbound = parser->parameters_met && position <= MAX_UNBOUND_POSITION;
-    if (may_be_unbound) {
-        *parser->parameters_met = MAX(*parser->parameters_met, position);
-    }
     if (position >= 1 && position <= parser->parameter_count) {
         *value = parser->parameters[position - 1].value;
         parser_advance(parser);
-        return STATUS_OK;
-    }
-    if (may_be_unbound) {
-        parser_advance(parser);
-        TRY_ALLOC(*value = vector_constant(TYPE_NULL, NULL, 1, parser->arena));
         return STATUS_OK;
     }
     Suggestion suggestion = {.typed = name};
@@ -171,7 +164,7 @@ static bool at_unit(const Parser *parser) {
             return false;
         }
     }
-    return parser->token.kind == TOKEN_WORD;
+    return parser->token.kind == TOKEN_WORD && !parser->is_sql;
 }
 
 static Status parse_unit(Parser *parser, Span start, Str digits, Scalar *span) {
@@ -294,12 +287,60 @@ static Status parse_constant(Parser *parser, const Vector **constant) {
     return STATUS_OK;
 }
 
+bool syntax_is_text(const Syntax *syntax, Str *text) {
+    bool is_text = syntax->kind == SYNTAX_LITERAL && type_in(syntax->literal->type, TYPES_STRING) &&
+                   vector_cell(syntax->literal, 0).count == 1;
+    if (is_text) {
+        *text = cell_value(vector_cell(syntax->literal, 0), 0).str;
+    }
+    return is_text;
+}
+
+// Where a named one stands among the uses, or should. Counts from 1.
+static uint64_t position_among(const ParameterUses *uses, Str name) {
+    size_t index = 0;
+    while (index < uses->count && !str_equal(uses->items[index]->name, name)) {
+        index++;
+    }
+    return index + 1;
+}
+
+static Status accept_unbound(Parser *parser, Syntax *literal) {
+    enum { MAX_UNBOUND = 10000 };
+    Parser ahead = *parser;
+    Str name =
+        parser->token.kind == TOKEN_VALUE_PARAMETER ? parameter_name(parser->token) : STR("0");
+    bool is_named = name.length && !is_digit(*name.data);
+    uint64_t position = parameter_position(&ahead, name);
+    if (position ? position <= parser->parameter_count : !is_named) {
+        return STATUS_OK;
+    }
+    ParameterUses *uses = parser->uses;
+    position = is_named ? position_among(uses, name) : position;
+    if (position > MAX_UNBOUND) {
+        return FAIL_AT(parser->error, parser->token.place,
+                       "a prepared query has at most %d parameters", MAX_UNBOUND);
+    }
+    while (uses->count < position) {
+        TRY_ALLOC(literal->use = ARENA_NEW(parser->arena, ParameterUse));
+        literal->use->name = is_named ? name : STR_EMPTY;
+        TRY(LIST_PUSH(parser->arena, uses, literal->use));
+    }
+    literal->use = uses->items[position - 1];
+    *parser = ahead;
+    parser_advance(parser);
+    TRY_ALLOC(literal->literal = vector_constant(TYPE_NULL, NULL, 1, parser->arena));
+    return STATUS_OK;
+}
+
 Status parse_literal(Parser *parser, const Syntax **literal) {
     Span start = parser->token.place;
     Syntax *syntax;
     TRY_ALLOC(syntax = ARENA_NEW(parser->arena, Syntax));
-    TRY(parse_constant(parser, &syntax->literal));
+    TRY(parser->uses ? accept_unbound(parser, syntax) : STATUS_OK);
+    TRY(syntax->use ? STATUS_OK : parse_constant(parser, &syntax->literal));
     syntax->kind = SYNTAX_LITERAL;
+    syntax->size = 1;
     syntax->place = parser_span_from(parser, start);
     *literal = syntax;
     return STATUS_OK;

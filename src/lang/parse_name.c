@@ -15,18 +15,13 @@ static Str text_from(const Text *text, size_t start) {
     return text->items ? (Str){text->items + start, text->count - start} : STR_EMPTY;
 }
 
-// Two backticks stand for one.
 static Status append_quoted_name(Parser *parser, Text *text) {
-    Str quoted = parser->token.text;
-    if (quoted.length == 2) {
+    if (parser->token.text.length == 2) {
         return FAIL_AT(parser->error, parser->token.place, "a name cannot be empty");
     }
-    for (size_t i = 1; i + 1 < quoted.length; i++) {
-        TRY(LIST_PUSH(parser->arena, text, quoted.data[i]));
-        i += quoted.data[i] == '`';
-    }
-    parser_advance(parser);
-    return STATUS_OK;
+    Str name;
+    TRY(parser_take_quoted(parser, &name));
+    return append(parser, text, name);
 }
 
 bool parser_at_name(const Parser *parser) {

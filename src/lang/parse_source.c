@@ -1,7 +1,7 @@
 // The commands that name sources.
 #include "lang/parsing.h"
 
-static Status parse_bare_location(Parser *parser, const char *expected, Location *location) {
+Status parse_bare_location(Parser *parser, const char *expected, Location *location) {
     Token name = lexer_dataset_name(parser->query, parser->token.place.offset);
     if (name.text.length == 0) {
         return UNEXPECTED(parser, expected);

@@ -22,21 +22,14 @@ typedef struct {
     ParameterRole role;
 } QueryParameter;
 
-typedef enum {
-    LANGUAGE_ESQL,
-    LANGUAGE_SQL,
-    LANGUAGE_EITHER, // SQL if it starts with SELECT
-} Language;
-
 typedef struct {
     Str text; // at most MAX_QUERY_BYTES
-    Language language;
     const QueryParameter *parameters;
     size_t parameter_count;
-    size_t *parameters_met; // or NULL; if given, a parameter without a value is null
+    ParameterUses *uses; // or NULL; if given, a parameter without a value is null and is listed
 } QueryText;
 
-// The tree lives in the arena, and points into the text.
+// It is SQL if it starts as SQL does. The tree lives in the arena, and points into the text.
 MUST_USE Status parse_statement(const QueryText *query, Arena *arena, Statement *statement,
                                 Error *error);
 

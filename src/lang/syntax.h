@@ -13,6 +13,14 @@ typedef enum {
     SYNTAX_CAST,
 } SyntaxKind;
 
+// A parameter that has no value yet. The analyzer notes the type that its place calls for.
+typedef struct {
+    Str name; // empty when it is only positional
+    Type type;
+} ParameterUse;
+
+typedef LIST(ParameterUse *) ParameterUses;
+
 typedef struct Syntax Syntax;
 typedef LIST(const Syntax *) SyntaxList;
 
@@ -20,8 +28,11 @@ struct Syntax {
     SyntaxKind kind;
     Span place;
     uint32_t depth;        // of the tree below
+    uint32_t size;         // its nodes, with this one
     const Vector *literal; // one row
+    ParameterUse *use;     // of a literal that stands in for a parameter; or NULL
     Str name;              // of a column or function
+    const Str *table_name; // only in SQL: it may stand before a name, which is in any case
     Type type;             // of a cast
     SyntaxList args;       // a chain of AND or of OR is one call
     Options options;       // from a map literal after the arguments
@@ -85,6 +96,8 @@ typedef enum {
     COMMAND_LOOKUP_JOIN,
     COMMAND_FORK,
     COMMAND_SAMPLE,
+    COMMAND_SELECT, // SQL's, with GROUP BY, HAVING and ORDER BY
+    COMMAND_WINDOW, // SQL's LIMIT and OFFSET
     COMMAND_KIND_COUNT,
 } CommandKind;
 
@@ -92,10 +105,12 @@ struct Command {
     CommandKind kind;
     Span place;
 
-    const Syntax *operand;      // WHERE, LIMIT, SAMPLE, MV_EXPAND, DISSECT, GROK
-    DefinitionList definitions; // ROW, EVAL, the aggregates of STATS
+    const Syntax *operand;      // WHERE, LIMIT, SAMPLE, MV_EXPAND, DISSECT, GROK; HAVING
+    const Syntax *offset;       // of a window, whose operand may be NULL too
+    bool is_distinct;           // SELECT
+    DefinitionList definitions; // ROW, EVAL, SELECT, the aggregates of STATS
     DefinitionList keys;        // after BY; the conditions after ON
-    LIST(Ordering) orderings;   // SORT
+    LIST(Ordering) orderings;   // SORT, SELECT
     LIST(NamePattern) names;    // KEEP, DROP
     LIST(Renaming) renamings;   // RENAME
     SyntaxList patterns;        // DISSECT, GROK

@@ -5,7 +5,8 @@ enum { MAX_QUOTED_BYTES = 40 };
 
 void parser_advance(Parser *parser) {
     parser->consumed = parser->token.place.offset + parser->token.place.length;
-    parser->token = lexer_token(parser->query, parser->consumed);
+    parser->token =
+        (parser->is_sql ? lexer_sql_token : lexer_token)(parser->query, parser->consumed);
 }
 
 bool parser_at(const Parser *parser, const char *text) {
@@ -32,6 +33,9 @@ Status parser_expect(Parser *parser, const char *text) {
 
 // What people who know SQL, or who paste from a document, probably meant.
 static const char *advice(const Parser *parser) {
+    if (parser->is_sql) {
+        return "";
+    }
     if (parser_at(parser, "'") || str_starts_with(parser->token.text, STR("\xE2\x80"))) {
         return "; strings take plain double quotes";
     }
@@ -43,9 +47,9 @@ void parser_describe_surprise(const Parser *parser, const char *expected) {
     if (token.kind == TOKEN_UNCLOSED) {
         char opening = token.text.data[0];
         error_set_at(parser->error, token.place, "this %s is never closed",
-                     opening == '"'   ? "string"
-                     : opening == '`' ? "quoted name"
-                                      : "comment");
+                     opening == '/'                             ? "comment"
+                     : opening == (parser->is_sql ? '\'' : '"') ? "string"
+                                                                : "quoted name");
     } else if (token.kind == TOKEN_END) {
         error_set_at(parser->error, (Span){parser->consumed, 0}, "expected %s, but the query ends",
                      expected);
@@ -66,5 +70,18 @@ Status parser_descend(Parser *parser) {
         return FAIL_AT(parser->error, parser->token.place,
                        "the query is nested more than %d levels deep", MAX_NESTING);
     }
+    return STATUS_OK;
+}
+
+Status parser_take_quoted(Parser *parser, Str *text) {
+    Str quoted = parser->token.text;
+    char *start, *end;
+    TRY_ALLOC(start = end = arena_bytes(parser->arena, quoted.length));
+    for (size_t i = 1; i + 1 < quoted.length; i++) {
+        *end++ = quoted.data[i];
+        i += quoted.data[i] == quoted.data[0];
+    }
+    *text = (Str){start, (size_t)(end - start)};
+    parser_advance(parser);
     return STATUS_OK;
 }

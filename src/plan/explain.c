@@ -121,6 +121,7 @@ static Status put_details(Explanation *explanation, const Node *node) {
         return put_join(line, &node->join);
     case NODE_LIMIT:
     case NODE_LIMIT_BY:
+    case NODE_OFFSET:
         TRY(buffer_printf(line, " %" PRId64, node->limit.count));
         return put_columns(line, " by", &node->limit.keys);
     case NODE_TOP:

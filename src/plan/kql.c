@@ -222,21 +222,16 @@ static Status apply_options(Parser *parser, const Options *options) {
     ExprBuilder *builder = &parser->context.builder;
     TRY(options_check_known(options, &function_find(STR("kql"))->options, 1, builder->error));
     TRY(options_bool(options, "case_insensitive", &parser->context.ignores_case, builder->error));
-    const char *zone = options_get(options, "time_zone");
-    if (zone) {
-        Session *session;
-        TRY_ALLOC(session = ARENA_NEW(builder->arena, Session));
-        *session = *builder->session;
-        TRY(time_zone_find(str_from(zone), builder->arena, &session->zone, builder->error));
-        builder->session = session;
-    }
+    TRY(kql_use_zone(&parser->context, options_get(options, "time_zone")));
     const char *field = options_get(options, "default_field");
     return resolve_escapes(builder->arena, str_from(field ? field : "*"), false, &parser->field);
 }
 
 Status kql_translate(const ExprBuilder *builder, Str query, const Options *options,
                      const Scope *scope, Span place, const Expr **result) {
-    Parser parser = {.context = {*builder, scope, place, false}, .text = query, .path = STR_EMPTY};
+    Parser parser = {.context = {.builder = *builder, .scope = scope, .place = place},
+                     .text = query,
+                     .path = STR_EMPTY};
     TRY(apply_options(&parser, options));
     if (str_trim(query).length == 0) {
         return kql_join(&parser.context, true, (ExprList){0}, result);

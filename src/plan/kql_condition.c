@@ -50,6 +50,18 @@ static Status where_present(const KqlContext *context, const Expr *column, const
 
 // ---- Date math
 
+Status kql_use_zone(KqlContext *context, const char *zone) {
+    ExprBuilder *builder = &context->builder;
+    if (!zone) {
+        return STATUS_OK;
+    }
+    Session *session;
+    TRY_ALLOC(session = ARENA_NEW(builder->arena, Session));
+    *session = *builder->session;
+    builder->session = session;
+    return time_zone_find(str_from(zone), builder->arena, &session->zone, builder->error);
+}
+
 // Takes a count, if there is one, and a unit off the text.
 static Status take_span(const KqlContext *context, Str *text, const Expr **span) {
     static const char letters[] = "yMwdhHms";
@@ -132,6 +144,13 @@ static Status match_wildcard(const KqlContext *context, const Expr *column, Str 
 
 static Status match_value(const KqlContext *context, const Expr *column, KqlText value,
                           const Expr **condition) {
+    if (column->type == TYPE_TEXT && context->needs_all_words && !value.quoted) {
+        const Expr *args[2] = {column};
+        Options options = {.items = &(Option){"operator", "and"}, .count = 1};
+        TRY(literal(context, TYPE_KEYWORD, (Value){.str = value.text}, &args[1]));
+        return expr_call(&context->builder, function_find(STR("match")), args, 2, &options,
+                         context->place, condition);
+    }
     if (column->type == TYPE_TEXT) {
         return call_with_text(context, value.quoted ? "match_phrase" : "match", column, value.text,
                               false, condition);
@@ -210,7 +229,7 @@ static Status add_condition(const KqlContext *context, Column *source, const cha
     } else if (comparison[0] != ':') {
         TRY(compare(context, column, comparison, value.text, &condition));
     } else {
-        return expr_may_be_prose(column)
+        return expr_may_be_prose(column) && !context->is_exact
                    ? match_prose(context, column, value, conditions)
                    : match_as(context, column, column->type, value, conditions);
     }
@@ -241,7 +260,7 @@ Status kql_condition(const KqlContext *context, KqlText field, const char *compa
         Status status = add_condition(context, column, comparison, value, &conditions);
         if (status == STATUS_BAD_DATA) {
             return FAIL_AT(context->builder.error, context->place,
-                           "in KQL, [%.*s] is not a value of [%.*s], which has type %s",
+                           "the search term [%.*s] is not a value of [%.*s], which has type %s",
                            STR_ARGS(value.text), STR_ARGS(field.text), type_name(column->type));
         }
         TRY(status);

@@ -15,7 +15,12 @@ typedef struct {
     const Scope *scope;
     Span place;
     bool ignores_case;
+    bool is_exact; // a keyword is never taken for prose
+    bool needs_all_words;
 } KqlContext;
+
+// Has dates without a zone read in this one, unless it is NULL.
+MUST_USE Status kql_use_zone(KqlContext *context, const char *zone);
 
 // `comparison` is ":", "<", "<=", ">" or ">=".
 MUST_USE Status kql_condition(const KqlContext *context, KqlText field, const char *comparison,

@@ -5,11 +5,12 @@
 
 const char *node_kind_name(NodeKind kind) {
     static const char *const names[NODE_KIND_COUNT] = {
-        [NODE_SCAN] = "Scan",           [NODE_VALUES] = "Values",   [NODE_FILTER] = "Filter",
-        [NODE_EVAL] = "Eval",           [NODE_EXTRACT] = "Extract", [NODE_EXPAND] = "Expand",
-        [NODE_SAMPLE] = "Sample",       [NODE_JOIN] = "Join",       [NODE_LIMIT] = "Limit",
-        [NODE_LIMIT_BY] = "LimitBy",    [NODE_SORT] = "Sort",       [NODE_TOP] = "Top",
-        [NODE_AGGREGATE] = "Aggregate", [NODE_UNION] = "Union",     [NODE_EXCHANGE] = "Exchange",
+        [NODE_SCAN] = "Scan",         [NODE_VALUES] = "Values",       [NODE_FILTER] = "Filter",
+        [NODE_EVAL] = "Eval",         [NODE_EXTRACT] = "Extract",     [NODE_EXPAND] = "Expand",
+        [NODE_SAMPLE] = "Sample",     [NODE_OFFSET] = "Offset",       [NODE_JOIN] = "Join",
+        [NODE_LIMIT] = "Limit",       [NODE_LIMIT_BY] = "LimitBy",    [NODE_SORT] = "Sort",
+        [NODE_TOP] = "Top",           [NODE_AGGREGATE] = "Aggregate", [NODE_UNION] = "Union",
+        [NODE_EXCHANGE] = "Exchange",
     };
     return names[kind];
 }

@@ -19,6 +19,7 @@ typedef enum {
     NODE_JOIN,
     NODE_LIMIT,
     NODE_LIMIT_BY,
+    NODE_OFFSET,
     NODE_SORT,
     NODE_TOP,
     NODE_AGGREGATE,
@@ -100,7 +101,7 @@ typedef struct {
     Column *kept_marker;
 } JoinNode;
 
-// The first rows in input order: of all, or with keys, of each group.
+// The first rows in input order: of all, or with keys, of each group. NODE_OFFSET keeps the others.
 typedef struct {
     int64_t count;
     ColumnList keys;

@@ -19,6 +19,7 @@ const char *step_kind_name(StepKind kind) {
         [STEP_JOIN_PROBE] = "JoinProbe",
         [STEP_LIMIT] = "Limit",
         [STEP_LIMIT_BY] = "LimitBy",
+        [STEP_OFFSET] = "Offset",
         [STEP_SORT] = "Sort",
         [STEP_TOP] = "Top",
         [STEP_AGGREGATE] = "Aggregate",
@@ -106,7 +107,8 @@ static Status add_pipeline(Planner *planner, Step *producer, const Downstream *r
     TRY(add_to_pipeline(planner, producer, &pipeline));
     for (; rest; rest = rest->next) {
         StepKind kind = rest->step->kind;
-        pipeline.ordered |= kind == STEP_LIMIT || kind == STEP_LIMIT_BY || kind == STEP_RESULT;
+        pipeline.ordered |= kind == STEP_LIMIT || kind == STEP_LIMIT_BY || kind == STEP_OFFSET ||
+                            kind == STEP_RESULT;
         TRY(add_to_pipeline(planner, rest->step, &pipeline));
     }
     return LIST_PUSH(planner->arena, &planner->plan->pipelines, pipeline);
@@ -264,7 +266,7 @@ static Status plan_node(Planner *planner, const Node *node, const Downstream *re
     static const StepKind streaming[NODE_KIND_COUNT] = {
         [NODE_FILTER] = STEP_FILTER,     [NODE_EVAL] = STEP_EVAL,     [NODE_EXTRACT] = STEP_EXTRACT,
         [NODE_EXPAND] = STEP_EXPAND,     [NODE_SAMPLE] = STEP_SAMPLE, [NODE_LIMIT] = STEP_LIMIT,
-        [NODE_LIMIT_BY] = STEP_LIMIT_BY,
+        [NODE_LIMIT_BY] = STEP_LIMIT_BY, [NODE_OFFSET] = STEP_OFFSET,
     };
     Step *step;
     switch (node->kind) {

@@ -20,6 +20,7 @@ typedef enum {
     STEP_JOIN_PROBE,
     STEP_LIMIT,
     STEP_LIMIT_BY,
+    STEP_OFFSET,
     STEP_SORT,
     STEP_TOP,
     STEP_AGGREGATE,

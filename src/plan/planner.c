@@ -16,7 +16,8 @@ static Status analyze(const PlanRequest *request, const Statement *statement, Ar
     if (zone) {
         TRY(time_zone_find(str_from(zone), arena, &plan->session->zone, error));
     }
-    return analyze_statement(statement, request->resolver, arena, plan, doubtful, error);
+    return analyze_statement(statement, options_get(&request->settings, "filter"),
+                             request->resolver, arena, plan, doubtful, error);
 }
 
 static Status analyze_until_sure(const PlanRequest *request, const Statement *statement,

@@ -1,4 +1,4 @@
-// LIMIT: the first rows in input order.
+// LIMIT: the first rows in input order. OFFSET: those after them.
 //
 // Only the driver with the earliest split lets rows through. The others set theirs aside and keep
 // working, so that a selective filter before the limit still runs on every core.
@@ -24,7 +24,8 @@ typedef struct {
 
 static int64_t rows_wanted(const Stage *stage) {
     const Limit *shared = stage->op->state;
-    return stage->op->step->node->limit.count - shared->passed;
+    const Node *node = stage->op->step->node;
+    return (node->kind == NODE_OFFSET ? INT64_MAX : node->limit.count) - shared->passed;
 }
 
 static Status limit_open(Stage *stage) {
@@ -37,10 +38,25 @@ static Status cut_page(Page *page, int64_t rows) {
     return page_narrow(page, (Selection){NULL, (uint32_t)MIN(rows, page->rows)});
 }
 
+static Status apply_offset(const Stage *stage, Page *page) {
+    const Node *node = stage->op->step->node;
+    int64_t left = node->limit.count - ((const Limit *)stage->op->state)->passed;
+    if (node->kind != NODE_OFFSET || left <= 0) {
+        return STATUS_OK;
+    }
+    uint32_t *rows, count = 0;
+    TRY_ALLOC(rows = ARENA_ARRAY(page->arena, uint32_t, page->rows));
+    for (int64_t row = left; row < page->rows; row++) {
+        rows[count++] = (uint32_t)row;
+    }
+    return page_narrow(page, (Selection){rows, count});
+}
+
 static Status let_through(Stage *stage, Page *page) {
     Limit *shared = stage->op->state;
     TRY(cut_page(page, rows_wanted(stage)));
     uint32_t rows = page->rows;
+    TRY(apply_offset(stage, page));
     Status status = stage_emit(stage, page);
     // Rows that failed on their way must not make another driver think the limit is met.
     shared->passed += !status || status == STATUS_ENOUGH ? rows : 0;

@@ -10,6 +10,7 @@ typedef struct {
     Arena *arena;
     Error *error;
     Resolver *resolver;
+    const char *filter; // Query DSL for the rows of every FROM; or NULL
     size_t node_count;
     size_t column_count;
     size_t term_count;
@@ -105,6 +106,18 @@ MUST_USE Status analyze_scan(Analyzer *analyzer, const Command *command, Listing
 MUST_USE Status analyze_from(Analyzer *analyzer, const CommandList *commands, bool open_ended,
                              Relation *relation);
 
+// ---- stats.c
+
+bool syntax_has_aggregate(const Syntax *syntax);
+
+// ---- select.c
+
+// The name in the scope that a name in SQL means, if any does.
+Str sql_column_name(const Scope *scope, const Syntax *syntax);
+
+// Puts a T for the space before the time, if the expression is text.
+MUST_USE Status sql_timestamp_as_iso(Analyzer *analyzer, const Expr **expr);
+
 // ---- listing_hint.c
 
 MUST_USE Status listing_hint(Analyzer *analyzer, const CommandList *commands, ListingHint *hint);
@@ -123,6 +136,7 @@ AnalyzeCommand analyze_row, analyze_show_info;             // source.c
 AnalyzeCommand analyze_keep, analyze_drop, analyze_rename; // projection.c
 AnalyzeCommand analyze_stats, analyze_inline_stats;        // stats.c
 AnalyzeCommand analyze_lookup_join;                        // lookup_join.c
+AnalyzeCommand analyze_select;                             // select.c
 AnalyzeCommand analyze_fork;                               // union.c
-AnalyzeCommand analyze_where, analyze_eval, analyze_sort, analyze_limit, analyze_sample,
-    analyze_mv_expand, analyze_extract; // commands.c
+AnalyzeCommand analyze_where, analyze_eval, analyze_sort, analyze_limit, analyze_window,
+    analyze_sample, analyze_mv_expand, analyze_extract; // commands.c

@@ -20,6 +20,8 @@ Status analyze_command(Analyzer *analyzer, const Command *command, Relation *rel
         [COMMAND_LOOKUP_JOIN] = analyze_lookup_join,
         [COMMAND_FORK] = analyze_fork,
         [COMMAND_SAMPLE] = analyze_sample,
+        [COMMAND_SELECT] = analyze_select,
+        [COMMAND_WINDOW] = analyze_window,
     };
     TRY(context_check(analyzer->builder.session->context));
     return analyzers[command->kind](analyzer, command, relation);
@@ -80,12 +82,13 @@ static Status describe_result(Arena *arena, const Relation *relation, LogicalPla
     return STATUS_OK;
 }
 
-Status analyze_statement(const Statement *statement, Resolver *resolver, Arena *arena,
-                         LogicalPlan *plan, bool *doubtful, Error *error) {
+Status analyze_statement(const Statement *statement, const char *filter, Resolver *resolver,
+                         Arena *arena, LogicalPlan *plan, bool *doubtful, Error *error) {
     Analyzer analyzer = {.builder = {plan->session, arena, error},
                          .arena = arena,
                          .error = error,
-                         .resolver = resolver};
+                         .resolver = resolver,
+                         .filter = filter};
     *doubtful = false;
     for (size_t i = 0; i < statement->settings.count; i++) {
         TRY(apply_setting(&analyzer, &statement->settings.items[i], plan->session));

@@ -14,7 +14,8 @@ enum {
     MAX_STATS_COLUMNS = 10000,  // the aggregates and keys of one STATS
 };
 
-// `plan` comes with its session. `*doubtful` says that the outcome, a plan or a failure, might be
-// another once the sources' schemas are settled.
-MUST_USE Status analyze_statement(const Statement *statement, Resolver *resolver, Arena *arena,
-                                  LogicalPlan *plan, bool *doubtful, Error *error);
+// `plan` comes with its session. `filter` is Query DSL, or NULL. `*doubtful` says that the outcome,
+// a plan or a failure, might be another once the sources' schemas are settled.
+MUST_USE Status analyze_statement(const Statement *statement, const char *filter,
+                                  Resolver *resolver, Arena *arena, LogicalPlan *plan,
+                                  bool *doubtful, Error *error);

@@ -43,16 +43,48 @@ Status analyze_sort(Analyzer *analyzer, const Command *command, Relation *relati
     return relation_add(analyzer, relation, sort);
 }
 
-Status analyze_limit(Analyzer *analyzer, const Command *command, Relation *relation) {
+static Status analyze_count(Analyzer *analyzer, const char *keyword, const Syntax *syntax,
+                            int64_t *count) {
     Type type;
     Value value;
-    TRY(analyze_constant(analyzer, command->operand, &type, &value));
-    int64_t count = type == TYPE_INTEGER ? value.int32 : type == TYPE_LONG ? value.int64 : -1;
-    if (count < 0) {
-        analyzer->blames_schema = false;
-        return FAIL_AT(analyzer->error, command->operand->place,
-                       "LIMIT takes a constant whole number that is not negative");
+    if (syntax->use) {
+        syntax->use->type = TYPE_LONG;
+        *count = 1;
+        return STATUS_OK;
     }
+    TRY(analyze_constant(analyzer, syntax, &type, &value));
+    *count = type == TYPE_INTEGER ? value.int32 : type == TYPE_LONG ? value.int64 : -1;
+    if (*count < 0) {
+        analyzer->blames_schema = false;
+        return FAIL_AT(analyzer->error, syntax->place,
+                       "%s takes a constant whole number that is not negative", keyword);
+    }
+    return STATUS_OK;
+}
+
+// In SQL, a count that is null is absent.
+static bool is_given(const Syntax *count) {
+    return count &&
+           (count->kind != SYNTAX_LITERAL || count->use || count->literal->type != TYPE_NULL);
+}
+
+Status analyze_window(Analyzer *analyzer, const Command *command, Relation *relation) {
+    Node limit = {.kind = NODE_LIMIT, .place = command->place};
+    Node offset = {.kind = NODE_OFFSET, .place = command->place};
+    if (is_given(command->offset)) {
+        TRY(analyze_count(analyzer, "OFFSET", command->offset, &offset.limit.count));
+    }
+    if (is_given(command->operand)) {
+        TRY(analyze_count(analyzer, "LIMIT", command->operand, &limit.limit.count));
+        limit.limit.count += MIN(offset.limit.count, INT64_MAX - limit.limit.count);
+        TRY(relation_add(analyzer, relation, limit));
+    }
+    return offset.limit.count ? relation_add(analyzer, relation, offset) : STATUS_OK;
+}
+
+Status analyze_limit(Analyzer *analyzer, const Command *command, Relation *relation) {
+    int64_t count;
+    TRY(analyze_count(analyzer, "LIMIT", command->operand, &count));
     Node limit = {.kind = command->keys.count ? NODE_LIMIT_BY : NODE_LIMIT,
                   .place = command->place,
                   .limit.count = count};

@@ -2,6 +2,7 @@
 // folding are expr_call's.
 #include <strings.h>
 
+#include "functions/reference.h"
 #include "plan/analyzer/analysis.h"
 #include "plan/kql.h"
 
@@ -95,6 +96,34 @@ static Status type_empty_columns(Analyzer *analyzer, const Expr **args, size_t c
     return STATUS_OK;
 }
 
+// For a parameter without a value: the type of what stands beside it, if that fits its place, or
+// else the widest that does.
+static Type type_wanted(const Function *function, const Expr **args, size_t count, size_t index) {
+    TypeSet fitting = 0;
+    bool goes_with_others = function_is_operator(function);
+    for (size_t i = 0; i < function->signature_count; i++) {
+        const Parameter *parameter = function->signatures[i].parameters;
+        for (size_t k = 0; k < index && k + 1 < MAX_PARAMETERS && parameter[1].types; k++) {
+            parameter++;
+        }
+        fitting |= parameter->types;
+        goes_with_others |= parameter->unify;
+    }
+    for (size_t i = 0; goes_with_others && i < count; i++) {
+        Type other = args[(index + count - i) % count]->type;
+        if (other != TYPE_NULL && type_in(other, fitting & TYPES_ANY)) {
+            return other == TYPE_INTEGER ? TYPE_LONG : other;
+        }
+    }
+    static const Type widest[] = {TYPE_KEYWORD, TYPE_DOUBLE, TYPE_LONG, TYPE_INTEGER, TYPE_DATE};
+    for (size_t i = 0; !goes_with_others && i < COUNT_OF(widest); i++) {
+        if (type_in(widest[i], fitting)) {
+            return widest[i];
+        }
+    }
+    return TYPE_NULL;
+}
+
 static Status analyze_call(Environment *environment, const Syntax *call, const Expr **expr) {
     Analyzer *analyzer = environment->analyzer;
     const Function *function = function_find(call->name);
@@ -114,6 +143,12 @@ static Status analyze_call(Environment *environment, const Syntax *call, const E
     for (size_t i = 0; i < call->args.count; i++) {
         TRY(analyze_in(environment, call->args.items[i], &args[i]));
         varies |= !expr_known_value(args[i]);
+    }
+    for (size_t i = 0; i < call->args.count; i++) {
+        ParameterUse *use = call->args.items[i]->use;
+        if (use && use->type == TYPE_NULL) {
+            use->type = type_wanted(function, args, call->args.count, i);
+        }
     }
     if (str_is(call->name, "kql") && call->args.count == 1 && is_known_text(args[0])) {
         return analyze_kql(environment, call, args[0], expr);
@@ -159,7 +194,8 @@ Status analyze_in(Environment *environment, const Syntax *syntax, const Expr **e
         return STATUS_OK;
     case SYNTAX_NAME: {
         Column *column;
-        TRY(analyze_name(analyzer, environment->scope, syntax->name, syntax->place, &column));
+        Str name = syntax->table_name ? sql_column_name(environment->scope, syntax) : syntax->name;
+        TRY(analyze_name(analyzer, environment->scope, name, syntax->place, &column));
         analyzer->rests_on_types |= column->type == TYPE_NULL && !column->constant;
         TRY_ALLOC(*expr = expr_column(analyzer->arena, column, syntax->place));
         return STATUS_OK;
@@ -167,6 +203,9 @@ Status analyze_in(Environment *environment, const Syntax *syntax, const Expr **e
     case SYNTAX_CAST: {
         const Expr *operand;
         TRY(analyze_in(environment, syntax->args.items[0], &operand));
+        if (syntax->table_name && type_in(syntax->type, TYPES_INSTANT)) {
+            TRY(sql_timestamp_as_iso(analyzer, &operand));
+        }
         return expr_cast(&analyzer->builder, operand, syntax->type, syntax->place, expr);
     }
     case SYNTAX_CALL:

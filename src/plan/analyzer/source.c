@@ -1,5 +1,6 @@
 // The commands that start a query: FROM, ROW and SHOW INFO.
 #include "plan/analyzer/analysis.h"
+#include "plan/query_dsl.h"
 #include "source/location.h"
 #include "source/metadata.h"
 
@@ -29,7 +30,13 @@ static bool closes_columns(const Command *command) {
             return false;
         }
     }
-    return command->kind == COMMAND_KEEP || command->kind == COMMAND_STATS;
+    for (size_t i = 0; i < command->definitions.count; i++) {
+        if (command->definitions.items[i].value->kind == SYNTAX_STAR) {
+            return false;
+        }
+    }
+    return command->kind == COMMAND_KEEP || command->kind == COMMAND_STATS ||
+           command->kind == COMMAND_SELECT;
 }
 
 // Whether a column that the commands never name could change the result.
@@ -123,6 +130,18 @@ static Status define_absent_metadata(Analyzer *analyzer, const Command *from, Re
     return STATUS_OK;
 }
 
+// Like KQL, it looks at whatever columns there are, and at their types.
+static Status apply_filter(Analyzer *analyzer, Span place, Relation *relation) {
+    const Expr *condition;
+    analyzer->rests_on_types = true;
+    TRY(query_dsl_translate(&analyzer->builder, analyzer->filter, &relation->scope, place,
+                            &condition));
+    TRY(analyzer_charge_repeats(analyzer, condition, 1, place));
+    Node filter = {.kind = NODE_FILTER, .place = place};
+    TRY(LIST_PUSH(analyzer->arena, &filter.filter.conditions, condition));
+    return relation_add(analyzer, relation, filter);
+}
+
 // The locations make one table, which takes the place of the first among the subqueries.
 Status analyze_from(Analyzer *analyzer, const CommandList *commands, bool open_ended,
                     Relation *relation) {
@@ -132,7 +151,7 @@ Status analyze_from(Analyzer *analyzer, const CommandList *commands, bool open_e
         return FAIL_AT(analyzer->error, from->place,
                        "WITH does not reach into a subquery; put it on its own FROM");
     }
-    open_ended = is_open_ended(commands, open_ended);
+    open_ended = is_open_ended(commands, open_ended) || analyzer->filter;
     size_t count = from->branches.count + has_table;
     Relation *parts;
     TRY_ALLOC(parts = ARENA_ARRAY(analyzer->arena, Relation, count));
@@ -148,6 +167,7 @@ Status analyze_from(Analyzer *analyzer, const CommandList *commands, bool open_e
             TRY(listing_hint(analyzer, commands, &hint));
         }
         TRY(analyze_scan(analyzer, from, hint, open_ended, &parts[i]));
+        TRY(analyzer->filter ? apply_filter(analyzer, from->place, &parts[i]) : STATUS_OK);
         TRY(define_unmapped(analyzer, from->place, &parts[i]));
     }
     TRY(relation_union(analyzer, parts, count, true, from->place, relation));

@@ -98,9 +98,9 @@ static const Function *aggregate_called(const Syntax *syntax) {
     return function && function_is_aggregate(function) ? function : NULL;
 }
 
-static bool has_aggregate(const Syntax *syntax) {
+bool syntax_has_aggregate(const Syntax *syntax) {
     for (size_t i = 0; i < syntax->args.count; i++) {
-        if (has_aggregate(syntax->args.items[i])) {
+        if (syntax_has_aggregate(syntax->args.items[i])) {
             return true;
         }
     }
@@ -113,7 +113,7 @@ static bool resembles_a_key(const OverGroups *groups, const Syntax *syntax) {
         const Syntax *key = keys->items[i].value;
         if (key->kind == syntax->kind && key->depth == syntax->depth &&
             key->args.count == syntax->args.count) {
-            return !has_aggregate(syntax);
+            return !syntax_has_aggregate(syntax);
         }
     }
     return false;
@@ -192,7 +192,7 @@ static Status add_keys(OverGroups *groups) {
 
 static Status add_definition(OverGroups *groups, const Definition *definition, Relation *relation) {
     Analyzer *analyzer = groups->environment.analyzer;
-    if (definition->filter && !has_aggregate(definition->value)) {
+    if (definition->filter && !syntax_has_aggregate(definition->value)) {
         return FAIL_AT(analyzer->error, definition->filter->place,
                        "this WHERE has no aggregate to apply to");
     }
