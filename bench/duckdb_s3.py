@@ -38,7 +38,10 @@ def run(sql: str, data: Path) -> pa.Table:
     assert process.stdin and process.stdout
     process.stdin.write(json.dumps(sql).encode() + b"\n")
     process.stdin.flush()
-    return pa.ipc.open_stream(process.stdout).read_all()
+    rows = pa.ipc.open_stream(process.stdout).read_all()
+    if rows.schema.metadata:
+        raise RuntimeError(rows.schema.metadata[b"error"].decode())
+    return rows
 
 
 def connect(extensions: list[str]) -> Any:
@@ -62,7 +65,10 @@ def connect(extensions: list[str]) -> Any:
 def serve(extensions: list[str]) -> None:
     connection = connect(extensions)
     for line in sys.stdin:
-        rows = connection.sql(json.loads(line)).to_arrow_table()
+        try:
+            rows = connection.sql(json.loads(line)).to_arrow_table()
+        except Exception as error:
+            rows = pa.table({}, metadata={"error": str(error)})
         with pa.ipc.new_stream(sys.stdout.buffer, rows.schema) as stream:
             stream.write_table(rows)
         sys.stdout.buffer.flush()

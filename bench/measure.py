@@ -26,11 +26,16 @@ CONTENDER_RATIO = 1.6
 PATIENCE_SECONDS = 4.0
 
 
+class OutOfTime(Exception):
+    pass
+
+
 @dataclass
 class PeerResults:
     sql: str
     seconds: dict[str, float] = field(default_factory=dict)  # of those with the right answer
     problems: dict[str, str] = field(default_factory=dict)
+    stopped: list[str] = field(default_factory=list)  # their seconds are the suite's limit
     duckdb_memory: int | None = None
     floor: float | None = None
     export_bytes: int | None = None
@@ -91,18 +96,39 @@ def brief(error: BaseException) -> str:
     return " ".join(str(error).split())[:200]
 
 
+def run_within(attempt: engines.Attempt, seconds: float | None) -> tuple[float, Any]:
+    """A peer in this process cannot be interrupted, but it gives up once its store refuses it."""
+    if not seconds:
+        return timed(attempt.run)
+    proxy = open_bucket(DATA).proxy
+    proxy.deadline = time.monotonic() + seconds
+    try:
+        return timed(attempt.run)
+    except Exception as error:
+        if time.monotonic() > proxy.deadline:
+            raise OutOfTime from error
+        raise
+    finally:
+        proxy.deadline = math.inf
+
+
 def run_peers(case: Case, runs: int) -> tuple[PeerResults, pa.Table | None]:
     """The first peer that answers decides what is right."""
     results, expected = PeerResults(case.query.sql or ""), None
     first_runs = []
     for peer in case.suite.peers:
+        limit = None if expected is None else case.suite.peer_seconds
         for attempt in engines.PEERS[peer](case):
             try:
                 take_traffic(case)
-                seconds, outcome = timed(attempt.run)
+                seconds, outcome = run_within(attempt, limit)
                 if traffic := take_traffic(case):
                     results.traffic[peer] = min(traffic, results.traffic.get(peer, traffic))
                 answer = comparable(case, attempt.answer(outcome))
+            except OutOfTime:
+                results.stopped.append(peer)
+                results.seconds[peer] = limit or 0
+                break
             except Exception as error:  # each engine has its own kinds
                 results.problems[peer] = brief(error)
                 continue

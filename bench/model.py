@@ -57,6 +57,7 @@ class Suite:
     goal: float | None = None  # for the geometric mean against the fastest peer
     runs: int = 3
     least_seconds: float = 0.005  # shorter times count as this
+    peer_seconds: float | None = None  # in a remote case, all peers but the first are then stopped
     options: tuple[str, ...] = ()  # for esqlake
     in_python: bool = False  # esqlake runs through its Python package, into a pyarrow table
 

@@ -32,6 +32,7 @@ def remarks(result: Result) -> str:
         notes.append(f"file {ratio(result.export_bytes / peers.export_bytes)} DuckDB's size")
     traffic = {"esqlake": result.traffic, **peers.traffic} if result.traffic else {}
     notes += [f"{who} {n:,} requests, {megabytes(size)} MB" for who, (n, size) in traffic.items()]
+    notes += [f"{peer} stopped unfinished, and counted as done" for peer in peers.stopped]
     notes += [f"{peer} not counted: {problem}" for peer, problem in peers.problems.items()]
     return "; ".join(notes).replace("|", "/")
 

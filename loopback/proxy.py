@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import math
 import os
 import socket
 import ssl
@@ -203,9 +204,12 @@ class LatencyProxy(WebServer):
         self.upstream = Upstream(port)
         self.seconds = seconds
         self.sizes: list[int] = []
+        self.deadline = math.inf  # by time.monotonic(); later requests are refused
         super().__init__(self.forward)
 
     def forward(self, request: Request) -> Reply | None:
+        if time.monotonic() > self.deadline:
+            return Reply(403)
         time.sleep(self.seconds)
         with self.upstream.exchange(request) as (server, head, start):
             length = "0" if request.method == "HEAD" else parse_head(head)[1].get("content-length")

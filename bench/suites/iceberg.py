@@ -1,7 +1,6 @@
 """An Iceberg table in an object store, where each request takes 30 ms longer."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 from bench.model import Query, Suite
@@ -14,16 +13,6 @@ def totals(row_filter: str) -> Callable[[Any], Any]:
 
     return run
 
-
-# DuckDB is left out of this one, and Polars where there are deletes: on one day of the hundred
-# they are already behind the others, and on all of them they would take minutes.
-WHOLE = Query(
-    "whole",
-    "FROM $sales | STATS total = SUM(amount) BY product",
-    "SELECT sum(amount) AS total, product FROM $sales GROUP BY product",
-    duckdb=None,
-    pyiceberg=totals("true"),
-)
 
 SUITE = Suite(
     "iceberg",
@@ -47,9 +36,14 @@ SUITE = Suite(
             "SELECT sum(amount) AS total, product FROM $sales WHERE id = 3141592 GROUP BY product",
             pyiceberg=totals("id = 3141592"),
         ),
-        replace(WHOLE, layouts=("iceberg",)),
-        replace(WHOLE, layouts=("iceberg-deletes",), polars=None),
+        Query(
+            "whole",
+            "FROM $sales | STATS total = SUM(amount) BY product",
+            "SELECT sum(amount) AS total, product FROM $sales GROUP BY product",
+            pyiceberg=totals("true"),
+        ),
     ],
-    peers=("duckdb httpfs", "polars", "pyiceberg"),
+    peers=("pyiceberg", "duckdb httpfs", "polars"),
+    peer_seconds=15,
     goal=2,
 )

@@ -94,6 +94,11 @@ Status read_ahead_start(ReadAhead *ahead, Split *split, Demand demand, Prefetch 
     return STATUS_OK;
 }
 
+bool read_ahead_retains(ReadAhead *ahead, const Prefetch *prefetch) {
+    return ahead->loads_late && prefetch &&
+           (ahead->retained += prefetch->size) <= ahead->window / 2;
+}
+
 static void release(Prefetch **prefetch) {
     if (*prefetch) {
         (*prefetch)->release(*prefetch);

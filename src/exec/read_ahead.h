@@ -14,6 +14,7 @@ typedef struct {
     bool expects_few; // the filter looks for a needle
     size_t window;
     atomic_size_t held;
+    atomic_size_t retained; // all that was offered to read_ahead_retains()
 
     // By field.
     bool *is_filtered;
@@ -38,6 +39,9 @@ MUST_USE Status read_ahead_prepare(Context *context, Split **splits, size_t coun
 // For the likely columns of the demand's rows. One thread at a time.
 MUST_USE Status read_ahead_start(ReadAhead *ahead, Split *split, Demand demand, Prefetch **prefetch,
                                  Error *error);
+
+// Whether to keep what has been read until the scan ends, since a later fetch reads it again.
+bool read_ahead_retains(ReadAhead *ahead, const Prefetch *prefetch);
 
 // Takes NULL too, and leaves it.
 void read_ahead_release(ReadAhead *ahead, Prefetch **prefetch);

@@ -105,3 +105,30 @@ Status scan_schedule(Operator *scan, const ListedSplit *splits, size_t count,
     }
     return STATUS_OK;
 }
+
+// Pieces without a bound are read in any case. Where the others' keys are mixed rather than sorted,
+// each of the top rows may be in another split.
+size_t scan_likely_pieces(const Operator *scan, const ListedSplit *splits,
+                          const ScanPieceList *pieces) {
+    const ScanStep *step = &scan->step->scan;
+    size_t count = 0;
+    while (step->bounded_by && count < pieces->count && !pieces->items[count].has_best) {
+        count++;
+    }
+    if (!step->bounded_by || count == pieces->count) {
+        return count;
+    }
+    const SortKey *key = first_key(step);
+    ColumnStatistics first = statistics_describe(
+        &splits[pieces->items[count++].split].split->statistics, step->bound_field);
+    for (int64_t left = step->bounded_by->node->sort.count; count < pieces->count; count++) {
+        const ScanPiece *piece = &pieces->items[count];
+        int order =
+            value_compare(key->column->type, piece->best, key->descending ? first.min : first.max);
+        left -= piece->split != piece[-1].split;
+        if (left <= 0 || (key->descending ? order <= 0 : order >= 0)) {
+            break;
+        }
+    }
+    return count;
+}

@@ -18,3 +18,7 @@ bool scan_may_stop_early(const Operator *scan);
 
 MUST_USE Status scan_schedule(Operator *scan, const ListedSplit *splits, size_t count,
                               ScanPieceList *pieces);
+
+// How many of the first pieces a scan that may stop early is likely to read all the same.
+size_t scan_likely_pieces(const Operator *scan, const ListedSplit *splits,
+                          const ScanPieceList *pieces);

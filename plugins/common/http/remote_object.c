@@ -187,12 +187,25 @@ static Status try_range(RemoteObject *object, const char *range, HttpCall **call
     return STATUS_OK;
 }
 
+// Other files are read from their footers. A wrong guess costs a request.
+static bool is_read_from_start(const char *location) {
+    static const char *const endings[] = {".csv", ".tsv",  ".txt", ".json", ".jsonl", ".ndjson",
+                                          ".log", ".avro", ".gz",  ".zst",  ".bz2"};
+    Str path = {location, strcspn(location, "?")};
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        if (str_ends_with(path, str_from(endings[i]))) {
+            return true;
+        }
+    }
+    return false;
+}
+
 // A GET tells as much as a HEAD, which servers and signed URLs often refuse, and brings the footer
 // or all of a small file with it. Failing that it asks for the start, and then for no range.
 static Status first_reply(RemoteObject *object, HttpCall **call, HttpResponse *response,
                           Error *error) {
     char range[RANGE_TEXT_SIZE];
-    if (object->store->service->has_suffix_ranges) {
+    if (object->store->service->has_suffix_ranges && !is_read_from_start(object->location)) {
         snprintf(range, sizeof range, "bytes=-%d", SMALL_OBJECT);
         TRY(try_range(object, range, call, response, error));
     }

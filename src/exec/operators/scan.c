@@ -20,6 +20,7 @@ typedef struct {
 
     ReadAhead ahead;
     size_t claims;
+    size_t likely_pieces;
     size_t next_to_prepare; // both are pieces
     size_t next_to_prefetch;
     LIST(ListedSplit) queue; // without random access, the splits ahead
@@ -326,7 +327,7 @@ static Status scan_produce(Stage *stage) {
     Status status = read_piece(stage, local->piece);
     reading_end(&local->reading);
     local->reading.split = NULL;
-    if (--listed->pieces_left == 0) {
+    if (--listed->pieces_left == 0 && !read_ahead_retains(&shared->ahead, listed->prefetch)) {
         read_ahead_release(&shared->ahead, &listed->prefetch);
     }
     return status;
@@ -338,7 +339,8 @@ static Status scan_produce(Stage *stage) {
 static bool may_lead_by(const Operator *op, size_t splits) {
     const ScanState *shared = op->state;
     return read_ahead_has_room(&shared->ahead) &&
-           (splits < shared->claims * 2 || !scan_may_stop_early(op));
+           (splits < shared->claims * 2 || shared->next_to_prefetch < shared->likely_pieces ||
+            !scan_may_stop_early(op));
 }
 
 static Status will_be_read(Stage *stage, const ScanPiece *piece, bool *will) {
@@ -390,6 +392,8 @@ static Status prefetch_next_split(Stage *stage) {
     }
     if (!position) {
         read_ahead_survey(&shared->ahead, &listed->split->statistics);
+        shared->likely_pieces =
+            scan_likely_pieces(stage->op, shared->listed.items, &shared->pieces);
     }
     bool is_wanted;
     TRY(will_be_read(stage, first, &is_wanted));
