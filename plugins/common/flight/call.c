@@ -216,7 +216,7 @@ Status grpc_read(GrpcCall *call, Arena *arena, Str *bytes, Error *error) {
     lock(call);
     call->last_moved = monotonic_nanos();
     while (!is_readable(call)) {
-        await_change(call, call->connection->role->read_seconds);
+        await_change(call, call->connection->role->silence_seconds);
     }
     Message *message = inbox->first;
     Status status = message ? STATUS_OK : report(call, error);
@@ -303,6 +303,7 @@ static Status start_writing(GrpcCall *call, const Str *pieces, size_t count) {
     TRY(call_load_outbox(call, pieces, count));
     TRY_ALLOC(nghttp2_submit_data(call->connection->session, NGHTTP2_FLAG_NONE, call->stream,
                                   &outbox_provider) == 0);
+    *call->connection->role->bytes_sent += call->outbox.unsent;
     call->last_moved = monotonic_nanos();
     connection_flush(call->connection);
     return STATUS_OK;
@@ -314,7 +315,7 @@ Status grpc_write(GrpcCall *call, const Str *pieces, size_t count, Error *error)
         call_fail(call, STATUS_NO_MEMORY, GRPC_RESOURCE_EXHAUSTED, "out of memory");
     }
     while ((call->outbox.unsent || call->outbox.lent) && !call->failure) {
-        await_change(call, call->connection->role->write_seconds);
+        await_change(call, call->connection->role->silence_seconds);
     }
     end_loan(call);
     Status status = report(call, error);

@@ -92,7 +92,7 @@ Status flight_call(const FlightClient *client, const char *method, const Protobu
     const char *path;
     Str bytes;
     TRY_ALLOC(path = arena_printf(arena, FLIGHT_SERVICE "%s", method));
-    TRY(wire_pack(request, arena, &bytes));
+    TRY(proto_pack(request, arena, &bytes));
     TRY(grpc_call_start(client->channel, path, &client->headers, bytes, call));
     context_count(client->context, COUNTER_REQUESTS, 1);
     return arena_defer(arena, release_call, *call);

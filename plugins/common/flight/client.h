@@ -34,7 +34,7 @@ MUST_USE Status flight_connect(Context *context, const FlightLocation *location,
 MUST_USE Status flight_add_header(FlightClient *client, const char *name, const char *value,
                                   Arena *arena, Error *error);
 
-// Starts a call of a method such as "DoGet", whose request is WIRE_BYTES(ticket). The call is
+// Starts a call of a method such as "DoGet", whose request is PROTO_BYTES(ticket). The call is
 // released with the arena.
 MUST_USE Status flight_call(const FlightClient *client, const char *method,
                             const ProtobufCMessage *request, Arena *arena, GrpcCall **call);

@@ -75,8 +75,8 @@ typedef struct {
     Budget *budget;
     size_t window;
     size_t max_message;
-    unsigned read_seconds; // how long a call waits for the peer to move; 0 is for ever
-    unsigned write_seconds;
+    unsigned silence_seconds;     // how long a call waits for the peer to move; 0 is for ever
+    _Atomic uint64_t *bytes_sent; // a server's
     const atomic_bool *cancelled;
 
     // The peer has sent a whole block of headers, or ended its side.

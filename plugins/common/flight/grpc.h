@@ -94,9 +94,14 @@ void grpc_call_release(GrpcCall *call);
 typedef struct GrpcServer GrpcServer;
 
 typedef struct {
-    int listener;          // a listening socket, which becomes the server's
+    int listener;          // non-blocking; it becomes the server's, once that has started
     const char *cert_file; // both or neither
     const char *key_file;
+    size_t max_message;
+    size_t max_connections;
+    unsigned silence_seconds; // for a client to send more of a request, or take more of a reply
+    _Atomic uint64_t *connections; // two counters to keep
+    _Atomic uint64_t *bytes_sent;
     void *user;
 
     // Judges a call by its headers, before any of its messages is kept. It must be quick.
@@ -109,8 +114,6 @@ typedef struct {
 
 MUST_USE Status grpc_server_start(const GrpcService *service, GrpcServer **server, Error *error);
 
-// Takes no further connections or calls.
-void grpc_server_drain(GrpcServer *server);
-
-// Drains, fails the calls that are still running after `patience` seconds, and frees the server.
+// Takes no further calls, fails those that still run after `patience` seconds, and frees the
+// server.
 void grpc_server_stop(GrpcServer *server, unsigned patience);

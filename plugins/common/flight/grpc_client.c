@@ -160,7 +160,7 @@ Status grpc_channel_open(const GrpcTarget *target, Arena *arena, GrpcChannel **o
     *channel = (GrpcChannel){.role = {.budget = target->budget,
                                       .window = MAX(LEAST_WINDOW, MIN(window, MOST_WINDOW)),
                                       .max_message = UINT32_MAX,
-                                      .read_seconds = target->silence_seconds,
+                                      .silence_seconds = target->silence_seconds,
                                       .cancelled = target->cancelled,
                                       .on_headers = check_headers,
                                       .on_end = check_trailers},

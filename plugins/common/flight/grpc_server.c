@@ -1,6 +1,5 @@
 // A thread accepts, a thread moves each connection, and a thread answers each call.
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -11,15 +10,11 @@
 #include "common/flight/connection.h"
 
 enum {
-    MAX_CONNECTIONS = 1024,
     MAX_CALLS = 1024,
-    MAX_REQUEST_BYTES = 64 << 20,
     ALL_REQUESTS_BYTES = 1 << 30,
     WINDOW_BYTES = 256 << 10,
     STRANGER_SECONDS = 10, // for a connection's first good call
     IDLE_SECONDS = 300,
-    REQUEST_SECONDS = 30,
-    READER_SECONDS = 600,
     LINGER_NANOS = 250 * NANOS_PER_MILLI,
     ACCEPT_PAUSE_MICROS = 50000,
 };
@@ -164,6 +159,7 @@ static void forget(GrpcServer *server, Connection *connection) {
     }
     connection_free(connection);
     server->connection_count--;
+    --*server->service.connections;
     pthread_cond_broadcast(&server->shrunk);
     pthread_mutex_unlock(&server->lock);
 }
@@ -203,7 +199,8 @@ static void welcome(GrpcServer *server, int socket) {
         return;
     }
     pthread_mutex_lock(&server->lock);
-    bool has_room = ++server->connection_count <= MAX_CONNECTIONS;
+    bool has_room = ++server->connection_count <= server->service.max_connections;
+    ++*server->service.connections;
     pthread_mutex_unlock(&server->lock);
     if (!has_room || !start_detached(converse, connection)) {
         forget(server, connection);
@@ -228,7 +225,6 @@ static void *accept_connections(void *argument) {
 // ---- The server
 
 static void free_server(GrpcServer *server) {
-    close(server->service.listener);
     SSL_CTX_free(server->tls);
     if (server->role.budget) {
         budget_destroy(server->role.budget);
@@ -244,7 +240,6 @@ static Status start_accepting(GrpcServer *server, Error *error) {
     if (service->cert_file) {
         TRY(tls_for_server(service->cert_file, service->key_file, &server->tls, error));
     }
-    fcntl(service->listener, F_SETFL, O_NONBLOCK);
     TRY_ALLOC(pthread_create(&server->acceptor, NULL, accept_connections, server) == 0);
     return STATUS_OK;
 }
@@ -255,9 +250,9 @@ Status grpc_server_start(const GrpcService *service, GrpcServer **started, Error
     *server = (GrpcServer){.role = {.is_server = true,
                                     .budget = budget_create(ALL_REQUESTS_BYTES),
                                     .window = WINDOW_BYTES,
-                                    .max_message = MAX_REQUEST_BYTES,
-                                    .read_seconds = REQUEST_SECONDS,
-                                    .write_seconds = READER_SECONDS,
+                                    .max_message = service->max_message,
+                                    .silence_seconds = service->silence_seconds,
+                                    .bytes_sent = service->bytes_sent,
                                     .cancelled = &server->never,
                                     .on_headers = start_call},
                            .service = *service,
@@ -291,23 +286,16 @@ static void hang_up(Connection *connection) {
     connection_kill(connection, STATUS_IO, "the server is stopping");
 }
 
-void grpc_server_drain(GrpcServer *server) {
-    if (atomic_exchange(&server->draining, true)) {
-        return;
-    }
+void grpc_server_stop(GrpcServer *server, unsigned patience) {
+    server->draining = true;
     shutdown(server->service.listener, SHUT_RDWR);
     pthread_join(server->acceptor, NULL);
-    pthread_mutex_lock(&server->lock);
-    visit_connections(server, say_goodbye);
-    pthread_mutex_unlock(&server->lock);
-}
-
-void grpc_server_stop(GrpcServer *server, unsigned patience) {
-    grpc_server_drain(server);
+    close(server->service.listener);
     struct timespec until;
     clock_gettime(CLOCK_REALTIME, &until);
     until.tv_sec += patience;
     pthread_mutex_lock(&server->lock);
+    visit_connections(server, say_goodbye);
     while (server->connection_count &&
            pthread_cond_timedwait(&server->shrunk, &server->lock, &until) == 0) {
     }

@@ -12,7 +12,7 @@ enum {
 enum { DATA_DESCRIPTOR = 1, DATA_HEADER = 2, DATA_APP_METADATA = 3, DATA_BODY = 1000 };
 enum { MAX_VARINT_BYTES = 10 };
 
-Status wire_pack(const ProtobufCMessage *message, Arena *arena, Str *bytes) {
+Status proto_pack(const ProtobufCMessage *message, Arena *arena, Str *bytes) {
     uint8_t *packed;
     TRY_ALLOC(packed = arena_alloc(arena, protobuf_c_message_get_packed_size(message)));
     *bytes = (Str){(char *)packed, protobuf_c_message_pack(message, packed)};
@@ -26,8 +26,8 @@ static void *allocate(void *arena, size_t size) {
 static void leave_to_arena(UNUSED void *arena, UNUSED void *block) {
 }
 
-Status wire_unpack(const ProtobufCMessageDescriptor *descriptor, Str bytes, Arena *arena,
-                   void *message, Error *error) {
+Status proto_unpack(const ProtobufCMessageDescriptor *descriptor, Str bytes, Arena *arena,
+                    void *message, Error *error) {
     ProtobufCAllocator allocator = {allocate, leave_to_arena, arena};
     ProtobufCMessage *unpacked = protobuf_c_message_unpack(descriptor, &allocator, bytes.length,
                                                            (const uint8_t *)bytes.data);
@@ -35,17 +35,17 @@ Status wire_unpack(const ProtobufCMessageDescriptor *descriptor, Str bytes, Aren
     return unpacked ? STATUS_OK : FAIL(error, STATUS_BAD_DATA, "a Flight message is malformed");
 }
 
-Status wire_read(GrpcCall *call, const ProtobufCMessageDescriptor *descriptor, Arena *arena,
-                 void *message, Error *error) {
+Status proto_read(GrpcCall *call, const ProtobufCMessageDescriptor *descriptor, Arena *arena,
+                  void *message, Error *error) {
     Str bytes;
     TRY(grpc_read(call, arena, &bytes, error));
-    return bytes.data ? wire_unpack(descriptor, bytes, arena, message, error)
+    return bytes.data ? proto_unpack(descriptor, bytes, arena, message, error)
                       : FAIL(error, STATUS_BAD_DATA, "the call ends without its message");
 }
 
-Status wire_write(GrpcCall *call, const ProtobufCMessage *message, Arena *arena, Error *error) {
+Status proto_write(GrpcCall *call, const ProtobufCMessage *message, Arena *arena, Error *error) {
     Str bytes;
-    TRY(wire_pack(message, arena, &bytes));
+    TRY(proto_pack(message, arena, &bytes));
     return grpc_write(call, &bytes, 1, error);
 }
 

@@ -11,31 +11,31 @@ enum { DESCRIPTOR_PATH = 1, DESCRIPTOR_COMMAND = 2 };
 
 // ---- Protocol buffers. What is packed or unpacked lives in the arena.
 
-static inline Str wire_str(ProtobufCBinaryData bytes) {
+static inline Str proto_str(ProtobufCBinaryData bytes) {
     return bytes.len ? (Str){(const char *)bytes.data, bytes.len} : STR_EMPTY;
 }
 
-static inline ProtobufCBinaryData wire_bytes(Str bytes) {
+static inline ProtobufCBinaryData proto_bytes(Str bytes) {
     return (ProtobufCBinaryData){bytes.length, (uint8_t *)bytes.data};
 }
 
-#define WIRE_BASE(name) .base = PROTOBUF_C_MESSAGE_INIT(&name##__descriptor)
+#define PROTO_BASE(name) .base = PROTOBUF_C_MESSAGE_INIT(&name##__descriptor)
 
 // A message that holds nothing but bytes.
-#define WIRE_BYTES(text) \
-    ((Wire__Bytes){WIRE_BASE(wire__bytes), .has_bytes = true, .bytes = wire_bytes(text)})
+#define PROTO_BYTES(text) \
+    ((Proto__Bytes){PROTO_BASE(proto__bytes), .has_bytes = true, .bytes = proto_bytes(text)})
 
-MUST_USE Status wire_pack(const ProtobufCMessage *message, Arena *arena, Str *bytes);
+MUST_USE Status proto_pack(const ProtobufCMessage *message, Arena *arena, Str *bytes);
 
 // `message` is the address of a pointer to the descriptor's struct.
-MUST_USE Status wire_unpack(const ProtobufCMessageDescriptor *descriptor, Str bytes, Arena *arena,
-                            void *message, Error *error);
+MUST_USE Status proto_unpack(const ProtobufCMessageDescriptor *descriptor, Str bytes, Arena *arena,
+                             void *message, Error *error);
 
 // Reads and unpacks a message that must come.
-MUST_USE Status wire_read(GrpcCall *call, const ProtobufCMessageDescriptor *descriptor,
-                          Arena *arena, void *message, Error *error);
-MUST_USE Status wire_write(GrpcCall *call, const ProtobufCMessage *message, Arena *arena,
-                           Error *error);
+MUST_USE Status proto_read(GrpcCall *call, const ProtobufCMessageDescriptor *descriptor,
+                           Arena *arena, void *message, Error *error);
+MUST_USE Status proto_write(GrpcCall *call, const ProtobufCMessage *message, Arena *arena,
+                            Error *error);
 
 // ---- FlightData
 

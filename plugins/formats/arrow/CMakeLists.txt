@@ -1,1 +1,1 @@
-add_plugin(arrow esqlake_common)
+add_plugin(arrow esqlake_arrow)
