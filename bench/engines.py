@@ -218,8 +218,10 @@ def datafusion_attempts(case: Case) -> list[Attempt]:
         else:
             session.register_json(name, path, file_extension=suffix, file_compression_type=codec)
 
+    config = datafusion.SessionConfig({"datafusion.sql_parser.enable_ident_normalization": "false"})
+
     def run() -> pa.Table:
-        session = datafusion.SessionContext()
+        session = datafusion.SessionContext(config)
         for name, table in case.inputs.items():
             register(session, name, table)
         return session.sql(case.spell(str(sql), lambda name, _: name)).to_arrow_table()

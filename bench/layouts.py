@@ -1,20 +1,22 @@
 """How the tables lie on disk. A file is written when a query first needs it."""
 
 import functools
+import itertools
 import os
 import shutil
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.dataset
 import pyarrow.orc
 import pyarrow.parquet as pq
 
-from bench import bucket, iceberg_table, tables
+from bench import bucket, events, hits, iceberg_table, tables
 
 ROOT = Path(__file__).resolve().parent.parent
 DATA = Path(os.environ.get("ESQLAKE_BENCH_DATA", ROOT / "build" / "bench-data")).resolve()
@@ -31,6 +33,13 @@ TABLES: dict[str, Callable[[], pa.Table]] = {
     "wide": tables.wide,
     "quoted": tables.quoted,
     "nested": tables.nested,
+}
+
+SIZES = {"1k": 1000, "5m": 5_000_000, "50m": 50_000_000}
+LARGE_TABLES: dict[str, Callable[[], Iterator[pa.Table]]] = {
+    f"{table.__name__}_{size}": functools.partial(table, rows)
+    for table in (hits.hits, events.events)
+    for size, rows in SIZES.items()
 }
 
 # Each gives 700 folders: 35 days of 20 services; 7 years of 100 shards.
@@ -135,6 +144,13 @@ def generate(table: str) -> pa.Table:
     return TABLES[table]()
 
 
+def write_pieces(pieces: Iterator[pa.Table], path: Path) -> None:
+    first = next(pieces)
+    with pq.ParquetWriter(path, first.schema) as writer:
+        for piece in itertools.chain([first], pieces):
+            writer.write_table(piece)
+
+
 def provide_iceberg(table: str, layout_name: str) -> Input:
     """Every engine is given the metadata file, as a catalog would."""
     path = DATA / "iceberg" / table
@@ -160,7 +176,13 @@ def provide(table: str, layout_name: str) -> Input:
         scratch.mkdir(parents=True)
         path.parent.mkdir(exist_ok=True)
         try:
-            layout.write(generate(table), scratch / path.name)
+            if table in TABLES:
+                layout.write(generate(table), scratch / path.name)
+            elif layout_name == "pyarrow":
+                write_pieces(LARGE_TABLES[table](), scratch / path.name)
+            else:
+                rows = pa.dataset.dataset(provide(table, "pyarrow").path)
+                layout.write(rows, scratch / path.name)
             (scratch / path.name).rename(path)
         finally:
             shutil.rmtree(scratch)

@@ -59,6 +59,7 @@ class Suite:
     least_seconds: float = 0.005  # shorter times count as this
     peer_seconds: float | None = None  # in a remote case, all peers but the first are then stopped
     options: tuple[str, ...] = ()  # for esqlake
+    size: str = ""  # of tables that come in several
     in_python: bool = False  # esqlake runs through its Python package, into a pyarrow table
 
     def cases(self) -> list["Case"]:
@@ -85,7 +86,8 @@ class Case:
 
     @cached_property
     def inputs(self) -> dict[str, Input]:
-        return {name: provide(name, self.layout) for name in self.tables}
+        suffix = self.suite.size and f"_{self.suite.size}"
+        return {name: provide(name + suffix, self.layout) for name in self.tables}
 
     @property
     def is_remote(self) -> bool:

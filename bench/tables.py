@@ -1,6 +1,6 @@
 """The benchmark's tables, generated from fixed seeds."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from datetime import date
 from typing import TypeAlias
 
@@ -46,23 +46,53 @@ class Dice:
         self.random = np.random.default_rng(seed)
         self.rows = rows
 
+    def fractions(self) -> NDArray[np.float64]:
+        return self.random.random(self.rows)
+
     def between(self, least: int, most: int) -> Integers:
         return self.random.integers(least, most, self.rows, endpoint=True)
 
     def skewed(self, count: int, power: float) -> Integers:
         """Ranks below `count`, the low ones the more common the higher the power."""
-        return (count * self.random.random(self.rows) ** power).astype(np.int64)
+        return (count * self.fractions() ** power).astype(np.int64)
 
     def one_of(self, values: list[str]) -> pa.Array:
         return pa.array(values).take(self.between(0, len(values) - 1))
 
     def weighted(self, weights: Mapping[str, float] | Mapping[int, float]) -> pa.Array:
         shares = np.cumsum(list(weights.values()))
-        picks = np.searchsorted(shares, self.random.random(self.rows) * shares[-1])
+        picks = np.searchsorted(shares, self.fractions() * shares[-1])
         return pa.array(list(weights)).take(picks)
 
     def chance(self, share: float) -> NDArray[np.bool_]:
-        return self.random.random(self.rows) < share
+        return self.fractions() < share
+
+
+class KeyedDice(Dice):
+    """Rows with one key get the same draws, as if from a pool too large to build."""
+
+    def __init__(self, seed: int, keys: Integers) -> None:
+        super().__init__(seed, len(keys))
+        self.keys = keys.astype(np.uint64)
+
+    def bits(self) -> NDArray[np.uint64]:
+        mixed = self.keys
+        for factor in self.random.integers(2**62, 2**63, 2, dtype=np.uint64):
+            mixed = (mixed + factor) * (factor | np.uint64(1))
+            mixed ^= mixed >> np.uint64(32)
+        return mixed
+
+    def fractions(self) -> NDArray[np.float64]:
+        return (self.bits() >> np.uint64(11)).astype(np.int64) / 2**53
+
+    def between(self, least: int, most: int) -> Integers:
+        return (self.bits() % np.uint64(most - least + 1)).astype(np.int64) + least
+
+
+def in_pieces(piece: Callable[[int, int, int], pa.Table], total: int) -> Iterator[pa.Table]:
+    """For a table too large to hold: `piece` takes its first row, its rows and the total."""
+    rows = 500_000
+    return (piece(first, min(rows, total - first), total) for first in range(0, total, rows))
 
 
 def concat(*parts: str | pa.Array | Integers) -> pa.Array:

@@ -11,6 +11,7 @@ from bench.suites import (
     python,
     remote,
     strings,
+    workloads,
 )
 
 SUITES = [
@@ -29,5 +30,6 @@ SUITES = [
     iceberg.SUITE,
     python.QUERIES,
     python.ROWS,
+    *workloads.SUITES,
     footprint.MEMORY,
 ]

@@ -1,0 +1,16 @@
+"""Two whole workloads, each at three sizes."""
+
+from bench.layouts import SIZES
+from bench.model import Suite
+from bench.suites import clickbench, security
+
+WORKLOADS = {
+    "clickbench": ("ClickBench's 43 query shapes over generated web analytics", clickbench.QUERIES),
+    "security": ("Detection rules and hunts over nested security events", security.QUERIES),
+}
+
+SUITES = [
+    Suite(f"{name}_{size}", f"{about}, {rows:,} rows.", ("pyarrow",), queries, goal=2, size=size)
+    for name, (about, queries) in WORKLOADS.items()
+    for size, rows in SIZES.items()
+]
