@@ -2,13 +2,14 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "common/complaints.h"
-#include "common/destination.h"
 
 const char usage_text[] =
     "Usage: esqlake [options] 'QUERY'\n"
     "       esqlake [options] -f FILE\n"
+    "       esqlake [options]            an interactive session\n"
     "       esqlake serve [options]      the servers; see esqlake serve --help\n"
     "\n"
     "Runs an ES|QL query over data files:\n"
@@ -24,12 +25,13 @@ const char usage_text[] =
 
 int arguments_parse(Arguments *arguments, int count, char **words) {
     *arguments = (Arguments){0};
+    Request *request = &arguments->request;
     const Flag flags[] = {
         {"file", 'f', .text = &arguments->query_file},
-        {"output", 'o', .text = &arguments->output_file},
-        {"format", .text = &arguments->format},
-        {"format-option", .list = &arguments->format_options},
-        {"param", .list = &arguments->parameters},
+        {"output", 'o', .text = &request->output_file},
+        {"format", .text = &request->format},
+        {"format-option", .list = &request->format_options},
+        {"param", .list = &request->parameters},
         {0},
     };
     const CommandLine *line = &arguments->line;
@@ -37,25 +39,16 @@ int arguments_parse(Arguments *arguments, int count, char **words) {
     if (exit_status || line->wants_help || line->wants_version) {
         return exit_status;
     }
-    for (size_t i = 0; i < arguments->parameters.count; i++) {
-        if (!strchr(arguments->parameters.items[i], '=')) {
-            return complain(EXIT_WRONG_USAGE, "--param takes NAME=VALUE");
-        }
-    }
     int queries = line->operand_count + (arguments->query_file != NULL);
-    if (queries != 1) {
+    arguments->is_interactive = !queries && !request->output_file && isatty(STDIN_FILENO);
+    if (queries != 1 && !arguments->is_interactive) {
         return complain(EXIT_WRONG_USAGE, "%s; see esqlake --help",
                         queries ? "expected one query: put all of it in single quotes"
                                 : "expected a query, or -f FILE");
     }
-    if (arguments->output_file && strcmp(arguments->output_file, "-") == 0) {
-        arguments->output_file = NULL;
+    if (request->output_file && strcmp(request->output_file, "-") == 0) {
+        request->output_file = NULL;
     }
-    if (arguments->output_file && !arguments->format &&
-        !(arguments->format = destination_format(arguments->output_file))) {
-        return complain(EXIT_WRONG_USAGE,
-                        "the extension of [%s] names no format: give --format, or use %s",
-                        arguments->output_file, destination_extensions);
-    }
-    return EXIT_SUCCESS;
+    exit_status = request_check_parameters(request);
+    return exit_status ? exit_status : request_choose_format(request);
 }

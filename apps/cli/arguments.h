@@ -1,15 +1,13 @@
 // What the command's line says.
 #pragma once
 
-#include "common/command_line.h"
+#include "common/request.h"
 
 typedef struct {
     CommandLine line;
     const char *query_file;
-    const char *output_file;
-    const char *format; // NULL for the default
-    TextList parameters;
-    TextList format_options;
+    Request request;
+    bool is_interactive; // there is no query, and a terminal to ask for one
 } Arguments;
 
 extern const char usage_text[];

@@ -1,4 +1,4 @@
-#include "cli/signals.h"
+#include "common/signals.h"
 
 #include <signal.h>
 #include <stdatomic.h>
@@ -9,7 +9,7 @@ enum { GRACE_SECONDS = 3 };
 
 static EsqlakeQuery *_Atomic running_query;
 static atomic_int first_signal;
-static const char *draft_path;
+static const char *_Atomic draft_path = "";
 
 static void die(int number) {
     if (*draft_path) {
@@ -31,6 +31,14 @@ static void cancel_or_die(int number) {
     }
 }
 
+static void cancel(int number) {
+    (void)number;
+    EsqlakeQuery *query = running_query;
+    if (query) {
+        esqlake_query_cancel(query);
+    }
+}
+
 static void handle(const int *numbers, void (*handler)(int)) {
     for (; *numbers; numbers++) {
         struct sigaction old;
@@ -41,11 +49,20 @@ static void handle(const int *numbers, void (*handler)(int)) {
     }
 }
 
-void signals_guard(EsqlakeQuery *query, const char *draft) {
-    draft_path = draft;
-    running_query = query;
-    handle((const int[]){SIGINT, SIGTERM, SIGHUP, 0}, cancel_or_die);
+void signals_install(bool is_interactive) {
+    // A closed pipe and a file past its size limit then show as errors of write().
+    handle((const int[]){SIGPIPE, SIGXFSZ, 0}, SIG_IGN);
+    handle((const int[]){SIGINT, 0}, is_interactive ? cancel : cancel_or_die);
+    handle((const int[]){SIGTERM, SIGHUP, 0}, cancel_or_die);
     handle((const int[]){SIGALRM, SIGQUIT, SIGABRT, SIGXCPU, SIGUSR1, SIGUSR2, 0}, die);
+}
+
+void signals_set_draft(const char *path) {
+    draft_path = path;
+}
+
+void signals_begin_query(EsqlakeQuery *query) {
+    running_query = query;
 }
 
 void signals_end_query(void) {
