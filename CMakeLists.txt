@@ -41,6 +41,20 @@ function(sources_in variable)
   set(${variable} ${found} PARENT_SCOPE)
 endfunction()
 
+# A static library of the C code for a .proto file, whose path starts at the current folder.
+find_program(PROTOC_C protoc-c REQUIRED)
+function(add_messages library proto)
+  get_filename_component(folder ${proto}/.. ABSOLUTE)
+  get_filename_component(name ${proto} NAME_WE)
+  add_custom_command(
+    OUTPUT ${name}.pb-c.c ${name}.pb-c.h
+    COMMAND ${PROTOC_C} --c_out=. --proto_path=${folder} ${name}.proto
+    DEPENDS ${proto})
+  add_library(${library} STATIC ${name}.pb-c.c)
+  target_include_directories(${library} SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
+  target_link_libraries(${library} PUBLIC libprotobuf-c.a)
+endfunction()
+
 add_subdirectory(src)
 add_subdirectory(plugins)
 add_subdirectory(apps)

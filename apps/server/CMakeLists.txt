@@ -1,1 +1,3 @@
-add_program(esqlake-serve esqlake_sdk microhttpd jansson)
+add_messages(flight_sql_messages flight/sql.proto)
+add_program(esqlake-serve esqlake_sdk microhttpd jansson
+  esqlake_flight esqlake_arrow flight_sql_messages)

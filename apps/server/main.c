@@ -92,11 +92,11 @@ static int serve(Server *server, const Settings *settings) {
     sigaddset(&signals, SIGINT);
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
 
-    Service services[PROTOCOL_COUNT] = {
-        [PROTOCOL_HTTP] = {.front_end = &http_front_end}, [PROTOCOL_FLIGHT] = {.front_end = NULL}};
+    Service services[PROTOCOL_COUNT] = {[PROTOCOL_HTTP] = {.front_end = &http_front_end},
+                                        [PROTOCOL_FLIGHT] = {.front_end = &flight_front_end}};
     int exit_status = EXIT_SUCCESS;
     for (Protocol i = 0; !exit_status && i < PROTOCOL_COUNT; i++) {
-        if (settings->addresses[i] && services[i].front_end) {
+        if (settings->addresses[i]) {
             exit_status = start(server, settings->addresses[i], &services[i]);
         }
     }

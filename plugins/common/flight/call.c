@@ -91,6 +91,18 @@ void grpc_abort(GrpcCall *call, GrpcCode code, const char *message) {
     unlock(call);
 }
 
+static bool is_writing(const GrpcCall *call) {
+    return call->outbox.unsent || call->outbox.lent;
+}
+
+void grpc_abort_write(GrpcCall *call, GrpcCode code, const char *message) {
+    lock(call);
+    if (is_writing(call)) {
+        call_fail(call, STATUS_IO, code, "%s", message);
+    }
+    unlock(call);
+}
+
 void grpc_on_failure(GrpcCall *call, void (*notify)(void *), void *argument) {
     lock(call);
     call->notify = notify;
@@ -314,7 +326,7 @@ Status grpc_write(GrpcCall *call, const Str *pieces, size_t count, Error *error)
     if (!call->failure && start_writing(call, pieces, count)) {
         call_fail(call, STATUS_NO_MEMORY, GRPC_RESOURCE_EXHAUSTED, "out of memory");
     }
-    while ((call->outbox.unsent || call->outbox.lent) && !call->failure) {
+    while (is_writing(call) && !call->failure) {
         await_change(call, call->connection->role->silence_seconds);
     }
     end_loan(call);

@@ -54,6 +54,9 @@ char *grpc_escape(Str text, Arena *arena);
 // Fails the call, unless it has failed already, and wakes its user. Safe in any thread.
 void grpc_abort(GrpcCall *call, GrpcCode code, const char *message);
 
+// The same, but only if it is waiting in grpc_write().
+void grpc_abort_write(GrpcCall *call, GrpcCode code, const char *message);
+
 // Has `notify(argument)` called when the call fails, as when the peer leaves or its deadline
 // passes; at once if it has. It must be quick and leave the call alone. NULL withdraws it.
 void grpc_on_failure(GrpcCall *call, void (*notify)(void *), void *argument);

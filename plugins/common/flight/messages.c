@@ -107,6 +107,11 @@ static Str field_start(char *room, unsigned field, size_t length) {
     return (Str){room, length ? used + put_varint(room + used, length) : 0};
 }
 
+Status proto_write_bytes(GrpcCall *call, Str bytes, Error *error) {
+    char room[2 * MAX_VARINT_BYTES];
+    return grpc_write(call, (Str[]){field_start(room, 1, bytes.length), bytes}, 2, error);
+}
+
 Status flight_write_data(GrpcCall *call, Str header, Str app_metadata, const Str *body,
                          size_t piece_count, Arena *scratch, Error *error) {
     size_t body_length = 0;

@@ -37,7 +37,13 @@ MUST_USE Status proto_read(GrpcCall *call, const ProtobufCMessageDescriptor *des
 MUST_USE Status proto_write(GrpcCall *call, const ProtobufCMessage *message, Arena *arena,
                             Error *error);
 
+// Writes a message that holds nothing but these bytes, without copying them.
+MUST_USE Status proto_write_bytes(GrpcCall *call, Str bytes, Error *error);
+
 // ---- FlightData
+
+// Starts each line of the app_metadata in which esqlake's server sends its warnings.
+#define FLIGHT_WARNING "warning: "
 
 // Any part may be empty.
 typedef struct {

@@ -29,7 +29,7 @@ static Status frame_message(FlightStream *stream, Error *error) {
     return STATUS_OK;
 }
 
-static Status next_message(FlightStream *stream, Error *error) {
+Status flight_stream_next(FlightStream *stream, Error *error) {
     Budget *budget = stream->context->budget;
     FlightData *data = &stream->data;
     free_message(stream->message);
@@ -47,7 +47,7 @@ Status flight_stream_peek(FlightStream *stream, Error *error) {
     while (!stream->ended && !stream->unread[PART_HEADER].length &&
            !stream->unread[PART_BODY].length) {
         TRY(context_check(stream->context));
-        TRY(next_message(stream, error));
+        TRY(flight_stream_next(stream, error));
     }
     return STATUS_OK;
 }

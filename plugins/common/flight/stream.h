@@ -26,5 +26,8 @@ typedef struct {
 // `name` is for messages.
 void flight_stream_open(FlightStream *stream, GrpcCall *call, Context *context, const char *name);
 
-// Waits for the next message, unless one is unread, and shows it in `data`.
+// Moves to the next message, which may have no Arrow data, and shows it in `data`.
+MUST_USE Status flight_stream_next(FlightStream *stream, Error *error);
+
+// The same until there are bytes to read, or the end.
 MUST_USE Status flight_stream_peek(FlightStream *stream, Error *error);
