@@ -223,15 +223,26 @@ bool grpc_poll(GrpcCall *call) {
     return readable;
 }
 
-Status grpc_read(GrpcCall *call, Arena *arena, Str *bytes, Error *error) {
-    Inbox *inbox = &call->inbox;
-    lock(call);
+static Status await_message(GrpcCall *call, Error *error) {
     call->last_moved = monotonic_nanos();
     while (!is_readable(call)) {
         await_change(call, call->connection->role->silence_seconds);
     }
+    return call->inbox.first ? STATUS_OK : report(call, error);
+}
+
+Status grpc_await_message(GrpcCall *call, Error *error) {
+    lock(call);
+    Status status = await_message(call, error);
+    unlock(call);
+    return status;
+}
+
+Status grpc_read(GrpcCall *call, Arena *arena, Str *bytes, Error *error) {
+    Inbox *inbox = &call->inbox;
+    lock(call);
+    Status status = await_message(call, error);
     Message *message = inbox->first;
-    Status status = message ? STATUS_OK : report(call, error);
     if (message) {
         inbox->first = message->next;
         inbox->queued -= message->length + MEMORY_OVERHEAD;

@@ -35,6 +35,9 @@ typedef struct GrpcCall GrpcCall;
 // boundary. Its data is NULL once the peer has finished well; any other end is a failure.
 MUST_USE Status grpc_read(GrpcCall *call, Arena *arena, Str *message, Error *error);
 
+// Waits and fails as grpc_read() would, but leaves the message.
+MUST_USE Status grpc_await_message(GrpcCall *call, Error *error);
+
 // Whether grpc_read() would return at once. It waits some 20 ms for that to be so.
 bool grpc_poll(GrpcCall *call);
 

@@ -1,0 +1,1 @@
+add_plugin(flight esqlake_flight esqlake_arrow)
