@@ -7,9 +7,6 @@
 
 #include "base/parallel.h"
 
-#pragma weak esqlake_query_configure
-#pragma weak esqlake_query_progress
-
 struct Admission {
     pthread_mutex_t lock;
     TAILQ_HEAD(, Job) jobs; // all that have not finished, oldest first
@@ -173,9 +170,8 @@ Fault job_finish(Job *job, Fault outcome, EsqlakeError *error) {
     if (outcome && job->interruption) {
         outcome = explain_interruption(job, error);
     }
-    metrics_count_query(
-        &job->server->metrics, job->protocol, outcome, monotonic_nanos() - job->arrival,
-        esqlake_query_progress ? esqlake_query_progress(job->query) : (EsqlakeProgress){0});
+    metrics_count_query(&job->server->metrics, job->protocol, outcome,
+                        monotonic_nanos() - job->arrival, esqlake_query_progress(job->query));
     return outcome;
 }
 

@@ -147,7 +147,7 @@ int settings_read(Settings *settings, Server *server, int count, char **words) {
     Limits *limits = &server->limits;
     *limits = (Limits){.connections = 512, .running = 4 * parallel_core_count(), .queued = 256};
     Texts texts = {.max_body = "16MB",
-                   .max_rows = "0",
+                   .max_rows = "1000000000",
                    .query_timeout = "1h",
                    .idle_timeout = "60s",
                    .drain_timeout = "25s",

@@ -4,6 +4,7 @@
 
 #include "api/failure.h"
 #include "base/parallel.h"
+#include "output/display.h"
 
 static Status set_up(EsqlakeQuery *query, Str text, Error *error) {
     if (text.length > MAX_QUERY_BYTES) {
@@ -89,8 +90,24 @@ bool esqlake_query_is_partial(const EsqlakeQuery *query) {
     return query->context.is_partial;
 }
 
+// Warnings quote the query and its data, yet each must stay one harmless line.
+static void make_printable(Warning *warning) {
+    Warning printable = {0};
+    display_append(printable.message, sizeof printable.message, str_from(warning->message));
+    if (strcmp(printable.message, warning->message) != 0) {
+        *warning = printable;
+    }
+}
+
 const char *esqlake_query_warning(const EsqlakeQuery *query, size_t index) {
-    return index < query->context.warning_count ? query->context.warnings[index].message : NULL;
+    Context *context = (Context *)&query->context;
+    pthread_mutex_lock(&context->warnings_lock);
+    Warning *warning = index < context->warning_count ? &context->warnings[index] : NULL;
+    if (warning) {
+        make_printable(warning);
+    }
+    pthread_mutex_unlock(&context->warnings_lock);
+    return warning ? warning->message : NULL;
 }
 
 const char *esqlake_query_profile(const EsqlakeQuery *query) {

@@ -8,7 +8,6 @@
 
 #include "api/profile.h"
 #include "exec/execute.h"
-#include "output/display.h"
 
 enum { MOST_BYTES_HELD = 16 << 20 };
 
@@ -165,16 +164,6 @@ static Status run_until_schema_holds(Run *run, Error *error) {
     return run_attempt(run, &rows_out, error);
 }
 
-// Warnings quote the query and its data, yet each must stay one harmless line.
-static void make_warnings_printable(Context *context) {
-    for (size_t i = 0; i < context->warning_count; i++) {
-        Warning printable = {0};
-        display_append(printable.message, sizeof printable.message,
-                       str_from(context->warnings[i].message));
-        context->warnings[i] = printable;
-    }
-}
-
 static int64_t now_in_milliseconds(void) {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
@@ -200,6 +189,5 @@ Status run_query(EsqlakeQuery *query, const FormatWriter *format, WriterConfig *
     TRY(run_prepare(query, &run.request));
     Status status = run_until_schema_holds(&run, error);
     resolver_destroy(run.request.resolver);
-    make_warnings_printable(&query->context);
     return status;
 }

@@ -2,6 +2,7 @@
 #include "data/arrow_ipc.h"
 #include "output/arrow_encoder.h"
 #include "output/formats.h"
+#include "output/held.h"
 
 // Shorter buffers are gathered, to save calls; longer ones are written from where they lie.
 enum { DIRECT_WRITE_BYTES = 32 << 10 };
@@ -115,13 +116,20 @@ static Status open_writer(const WriterConfig *config, bool is_file, Writer **ope
     return STATUS_OK;
 }
 
-static Status open_stream(const WriterConfig *config, Writer **writer, UNUSED Error *error) {
+static Status open_all_columns(const WriterConfig *config, Writer **writer, UNUSED Error *error) {
     return open_writer(config, false, writer);
+}
+
+static Status open_stream(const WriterConfig *config, Writer **writer, Error *error) {
+    return held_open_if_dropping(config, open_all_columns, writer, error);
 }
 
 static Status open_file(const WriterConfig *config, Writer **writer, UNUSED Error *error) {
     return open_writer(config, true, writer);
 }
 
-const FormatWriter arrow_stream_format = {.name = "arrow", .open = open_stream};
+static const char *const stream_options[] = {"drop_null_columns", NULL};
+
+const FormatWriter arrow_stream_format = {
+    .name = "arrow", .options = stream_options, .open = open_stream};
 const FormatWriter arrow_file_format = {.name = "arrow_file", .open = open_file};

@@ -5,6 +5,7 @@
 #include "data/convert.h"
 #include "output/display.h"
 #include "output/formats.h"
+#include "output/held.h"
 
 enum {
     DEFAULT_MAX_ROWS = 100,
@@ -12,7 +13,7 @@ enum {
     WIDEST_COLUMN = 100
 };
 
-static const char *const table_options[] = {"max_rows", NULL};
+static const char *const table_options[] = {"max_rows", "drop_null_columns", NULL};
 
 typedef struct {
     Str text;
@@ -308,7 +309,7 @@ static void close_table(Writer *self) {
     memory_free(table);
 }
 
-static Status open_table(const WriterConfig *config, Writer **writer, Error *error) {
+static Status open_writer(const WriterConfig *config, Writer **writer, Error *error) {
     int64_t max_rows = DEFAULT_MAX_ROWS;
     TRY(options_integer(&config->options, "max_rows", 2, INT64_MAX, &max_rows, error));
     Table *table;
@@ -324,6 +325,10 @@ static Status open_table(const WriterConfig *config, Writer **writer, Error *err
                      .tail_limit = (uint64_t)(max_rows / 2)};
     *writer = &table->base;
     return STATUS_OK;
+}
+
+static Status open_table(const WriterConfig *config, Writer **writer, Error *error) {
+    return held_open_if_dropping(config, open_writer, writer, error);
 }
 
 const FormatWriter table_format = {.name = "table", .options = table_options, .open = open_table};
