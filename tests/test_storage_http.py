@@ -110,6 +110,32 @@ def test_row_groups_are_fetched_at_once_on_one_thread(web):
     assert result.profile["bytes_read"] < len(content) / 10
 
 
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "WHERE tenant == 1000000000000 | STATS MAX(load)",
+        "SORT key % 1000, key | LIMIT 1 | KEEP load",
+        "SORT key | LIMIT 30 | KEEP load",
+    ],
+)
+def test_a_wrong_first_guess_of_the_columns_is_corrected(web, rest):
+    rows, file = pq.read_table(io.BytesIO(wide_file())), io.BytesIO()
+    rows = rows.append_column("gap", rows["load"])
+    rows = rows.append_column("tenant", [[n % 2 * 10**12 for n in range(len(rows))]])
+    pq.write_table(rows.append_column("gap2", rows["load"]), file, row_group_size=1000)
+    content, in_flight, waves = file.getvalue(), [], []
+
+    def answer(request):
+        waves.append(not in_flight)
+        in_flight.append(request)
+        time.sleep(0.1)
+        in_flight.remove(request)
+        return ranged(request, content)
+
+    assert query(f"{source(web(answer).endpoint + '/a.parquet')} | {rest}", "--threads", 1).rows
+    assert sum(waves) < 15
+
+
 def test_text_is_fetched_at_once_on_one_thread(web):
     content, all_asked = encoded("ndjson") * 3, threading.Barrier(3, timeout=60)
     arrivals = itertools.count()

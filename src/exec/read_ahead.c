@@ -15,7 +15,7 @@ enum {
 static void mark_filtered(ReadAhead *ahead, const Predicate *filter) {
     if (!filter->child_count && filter->kind != PREDICATE_UNKNOWN &&
         filter->column < ahead->field_count) {
-        ahead->is_filtered[filter->column] = true;
+        ahead->is_certain[filter->column] = true;
     }
     for (size_t i = 0; i < filter->child_count; i++) {
         mark_filtered(ahead, &filter->children[i]);
@@ -30,7 +30,7 @@ Status read_ahead_init(ReadAhead *ahead, const Context *context, const ScanReque
         .loads_late = loads_late,
         .window = MIN(budget_limit(context->budget) / 8,
                       MIN((size_t)context->threads * WINDOW_PER_THREAD, LARGEST_WINDOW))};
-    TRY_ALLOC(ahead->is_filtered = ARENA_ZEROED(arena, bool, field_count));
+    TRY_ALLOC(ahead->is_certain = ARENA_ZEROED(arena, bool, field_count));
     TRY_ALLOC(ahead->loads = ARENA_ZEROED(arena, atomic_size_t, field_count));
     TRY_ALLOC(ahead->likely = ARENA_ARRAY(arena, uint32_t, request->column_count));
     if (request->filter) {
@@ -60,7 +60,7 @@ void read_ahead_survey(ReadAhead *ahead, const Statistics *statistics) {
 
 // Until a split has been read, a filter may yet make most columns needless.
 bool read_ahead_has_room(const ReadAhead *ahead) {
-    bool is_guessing = ahead->request->filter && !ahead->readings && !ahead->expects_few;
+    bool is_guessing = ahead->request->filter && !ahead->readings;
     return ahead->held < (is_guessing ? ahead->window / 2 : ahead->window);
 }
 
@@ -76,7 +76,7 @@ Status read_ahead_prepare(Context *context, Split **splits, size_t count, Error 
 
 static bool is_likely(const ReadAhead *ahead, uint32_t column) {
     size_t loads = ahead->loads[column];
-    return ahead->is_filtered[column] ||
+    return ahead->is_certain[column] ||
            (loads * 2 >= ahead->readings && (loads || !(ahead->loads_late || ahead->expects_few)));
 }
 

@@ -17,7 +17,7 @@ typedef struct {
     atomic_size_t retained; // all that was offered to read_ahead_retains()
 
     // By field.
-    bool *is_filtered;
+    bool *is_certain; // to be loaded: by the filter, or as a top-N's key
     atomic_size_t *loads;
     atomic_size_t readings;
     uint32_t *likely; // scratch

@@ -21,6 +21,7 @@ typedef struct {
     ReadAhead ahead;
     size_t claims;
     size_t likely_pieces;
+    bool is_guess_corrected;
     size_t next_to_prepare; // both are pieces
     size_t next_to_prefetch;
     LIST(ListedSplit) queue; // without random access, the splits ahead
@@ -108,6 +109,9 @@ static Status scan_create(Operator *op, Error *error) {
     TRY(source->scan(source, &op->step->scan.request, &shared->scan, error));
     TRY(read_ahead_init(&shared->ahead, op->execution->context, &op->step->scan.request,
                         source->schema.count, op->step->scan.row_id, &op->arena));
+    if (op->step->scan.bounded_by) {
+        shared->ahead.is_certain[op->step->scan.bound_field] = true;
+    }
     if (!shared->scan->random_access) {
         op->execution->scanned_rows = UINT64_MAX;
         return STATUS_OK;
@@ -397,14 +401,38 @@ static Status prefetch_next_split(Stage *stage) {
     }
     bool is_wanted;
     TRY(will_be_read(stage, first, &is_wanted));
-    return is_wanted ? read_ahead_start(&shared->ahead, listed->split, (Demand){.rows = rows},
-                                        &listed->prefetch, stage->driver->error)
-                     : STATUS_OK;
+    // A first guess is held until now, so that its bytes are not fetched again.
+    Prefetch *guess = listed->prefetch;
+    listed->prefetch = NULL;
+    Status status = is_wanted
+                        ? read_ahead_start(&shared->ahead, listed->split, (Demand){.rows = rows},
+                                           &listed->prefetch, stage->driver->error)
+                        : STATUS_OK;
+    read_ahead_release(&shared->ahead, &guess);
+    return status;
+}
+
+// Once a reading has shown which columns are loaded, the splits that nobody has begun get them too.
+static void correct_first_guess(ScanState *shared) {
+    if (shared->is_guess_corrected || !shared->ahead.readings) {
+        return;
+    }
+    shared->is_guess_corrected = true;
+    const ScanPiece *pieces = shared->pieces.items;
+    size_t first = shared->next_piece;
+    while (first < shared->next_to_prefetch && pieces[first].split == pieces[first - 1].split) {
+        first++;
+    }
+    for (size_t i = first; i < shared->next_to_prefetch; i++) {
+        shared->listed.items[pieces[i].split].pieces_left--;
+    }
+    shared->next_to_prefetch = first;
 }
 
 static Status claim_piece(Stage *stage, bool *claimed) {
     ScanState *shared = stage->op->state;
     ScanStage *local = stage->state;
+    correct_first_guess(shared);
     *claimed = shared->next_piece < shared->pieces.count;
     local->piece = *claimed ? &shared->pieces.items[shared->next_piece++] : NULL;
     while (shared->next_to_prefetch < shared->pieces.count &&
