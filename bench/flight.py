@@ -1,0 +1,141 @@
+"""Times esqlake as a Flight SQL server and as a Flight client, beside pyarrow as both."""
+
+import argparse
+import contextlib
+import json
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import adbc_driver_flightsql.dbapi as adbc
+import duckdb
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import flight
+
+from bench.engines import ESQLAKE
+from bench.layouts import DATA, ROOT, provide
+from loopback.esqlake import serving
+
+Rows = Callable[[], pa.RecordBatchReader]
+
+
+@contextlib.contextmanager
+def pyarrow_server() -> Iterator[str]:
+    command = ["setpriv", "--pdeathsig", "KILL", sys.executable, "-m", "bench.flight_peer"]
+    with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            assert process.stdout
+            yield f"grpc://127.0.0.1:{process.stdout.readline().strip()}"
+        finally:
+            process.kill()
+
+
+def by_flight(url: str, command: str) -> Rows:
+    client = flight.connect(url)
+
+    def fetch() -> pa.RecordBatchReader:
+        info = client.get_flight_info(flight.FlightDescriptor.for_command(command))
+        return client.do_get(info.endpoints[0].ticket).to_reader()
+
+    return fetch
+
+
+def by_adbc(cursor: Any, statement: str) -> Rows:
+    def fetch() -> pa.RecordBatchReader:
+        cursor.execute(statement)
+        return cursor.fetch_record_batch()
+
+    return fetch
+
+
+def digest(rows: pa.RecordBatchReader) -> Any:
+    """The count of rows, and a sum of hashes for each column."""
+    return duckdb.from_arrow(rows).query("t", "SELECT count(*), sum(hash(COLUMNS(*))) FROM t").fetchall()
+
+
+def best_seconds(run: Callable[[], object], runs: int) -> float:
+    times = []
+    for _ in range(runs):
+        start = time.perf_counter()
+        run()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def time_arrival(rows: Rows, runs: int) -> float:
+    return best_seconds(lambda: sum(batch.num_rows for batch in rows()), runs)
+
+
+def report(name: str, ours: float, peer: str, theirs: float) -> None:
+    print(
+        f"{name:<38} esqlake {ours * 1000:8.1f} ms   {peer} {theirs * 1000:8.1f} ms"
+        f"   {theirs / ours:5.2f}x",
+        flush=True,
+    )
+
+
+def serve_file(ours: str, peer: str, path: Path, runs: int, check: bool) -> None:
+    """The client takes each batch and drops it. The peer is the faster of pyarrow's two ways."""
+    name = f"serve {path.parent.name}/{path.stem}"
+    statement = f'FROM "{path}"'
+    theirs = [by_flight(peer, f"{how} {path}") for how in ("scan", "batches")]
+    with adbc.connect(ours, autocommit=True) as connection, connection.cursor() as cursor:
+        clients = {"pyarrow": by_flight(ours, statement), "ADBC": by_adbc(cursor, statement)}
+        if check:
+            expected = digest(theirs[0]())
+            if any(digest(rows()) != expected for rows in clients.values()):
+                sys.exit(f"{name}: the answers differ")
+        seconds = min(time_arrival(rows, runs) for rows in theirs)
+        for client, rows in clients.items():
+            report(f"{name} to {client}", time_arrival(rows, runs), "pyarrow", seconds)
+
+
+def read_service(peer: str, path: Path, runs: int) -> None:
+    """Both sum a column of numbers and the lengths of a column of text, as the batches come."""
+    command = f"memory {path}"
+    rows = by_flight(peer, command)
+    text = (
+        f'FROM "{peer}" WITH {json.dumps({"command": command})}'
+        " | STATS SUM(bytes), SUM(BYTE_LENGTH(url))"
+    )
+
+    def with_pyarrow() -> list[int]:
+        sums = [(pc.sum(b["bytes"]), pc.sum(pc.binary_length(b["url"]))) for b in rows()]
+        return [sum(value.as_py() for value in column) for column in zip(*sums, strict=True)]
+
+    def with_esqlake() -> Any:
+        output = subprocess.check_output([ESQLAKE, "--format", "json", text])
+        return json.loads(output)["values"][0]
+
+    if with_pyarrow() != with_esqlake():
+        sys.exit("read: the answers differ")
+    ours, theirs = best_seconds(with_esqlake, runs), best_seconds(with_pyarrow, runs)
+    report(f"read {path.stem} from a server", ours, "pyarrow", theirs)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m bench.flight", description=__doc__)
+    parts = ["serve", "read"]
+    parser.add_argument("-p", "--part", nargs="+", choices=parts, default=parts)
+    parser.add_argument("-t", "--table", nargs="+", default=["logs", "lineitem", "logs_1k"])
+    parser.add_argument("-l", "--layout", default="pyarrow")
+    parser.add_argument("-n", "--runs", type=int, default=3)
+    parser.add_argument("--unchecked", action="store_true", help="only time the servers")
+    arguments = parser.parse_args()
+    tables = [provide(table, arguments.layout) for table in arguments.table]
+    with serving(ESQLAKE, "--allow", DATA, protocols=["flight"]) as ours, pyarrow_server() as peer:
+        for table in tables:
+            table.warm()
+            runs = arguments.runs * (20 if table.path.stat().st_size < 1 << 20 else 1)
+            if "serve" in arguments.part:
+                serve_file(ours.flight, peer, table.path, runs, not arguments.unchecked)
+            if "read" in arguments.part and table.path.stem.startswith("logs"):
+                read_service(peer, table.path, runs)
+
+
+if __name__ == "__main__":
+    main()
