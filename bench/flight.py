@@ -22,6 +22,8 @@ from loopback.esqlake import serving
 
 Rows = Callable[[], pa.RecordBatchReader]
 
+CONNECTIONS = contextlib.ExitStack()
+
 
 @contextlib.contextmanager
 def pyarrow_server() -> Iterator[str]:
@@ -44,7 +46,11 @@ def by_flight(url: str, command: str) -> Rows:
     return fetch
 
 
-def by_adbc(cursor: Any, statement: str) -> Rows:
+def by_adbc(url: str, statement: str) -> Rows:
+    cursor = CONNECTIONS.enter_context(
+        CONNECTIONS.enter_context(adbc.connect(url, autocommit=True)).cursor()
+    )
+
     def fetch() -> pa.RecordBatchReader:
         cursor.execute(statement)
         return cursor.fetch_record_batch()
@@ -80,18 +86,14 @@ def report(name: str, ours: float, peer: str, theirs: float) -> None:
 
 def serve_file(ours: str, peer: str, path: Path, runs: int, check: bool) -> None:
     """The client takes each batch and drops it. The peer is the faster of pyarrow's two ways."""
-    name = f"serve {path.parent.name}/{path.stem}"
-    statement = f'FROM "{path}"'
-    theirs = [by_flight(peer, f"{how} {path}") for how in ("scan", "batches")]
-    with adbc.connect(ours, autocommit=True) as connection, connection.cursor() as cursor:
-        clients = {"pyarrow": by_flight(ours, statement), "ADBC": by_adbc(cursor, statement)}
-        if check:
-            expected = digest(theirs[0]())
-            if any(digest(rows()) != expected for rows in clients.values()):
-                sys.exit(f"{name}: the answers differ")
-        seconds = min(time_arrival(rows, runs) for rows in theirs)
-        for client, rows in clients.items():
-            report(f"{name} to {client}", time_arrival(rows, runs), "pyarrow", seconds)
+    for client, connect in {"pyarrow": by_flight, "ADBC": by_adbc}.items():
+        name = f"serve {path.stem} to {client}"
+        rows = connect(ours, f'FROM "{path}"')
+        theirs = [connect(peer, f"{how} {path}") for how in ("scan", "batches")]
+        if check and digest(rows()) != digest(theirs[0]()):
+            sys.exit(f"{name}: the answers differ")
+        seconds = min(time_arrival(way, runs) for way in theirs)
+        report(name, time_arrival(rows, runs), "pyarrow", seconds)
 
 
 def read_service(peer: str, path: Path, runs: int) -> None:
@@ -127,7 +129,7 @@ def main() -> None:
     parser.add_argument("--unchecked", action="store_true", help="only time the servers")
     arguments = parser.parse_args()
     tables = [provide(table, arguments.layout) for table in arguments.table]
-    with serving(ESQLAKE, "--allow", DATA, protocols=["flight"]) as ours, pyarrow_server() as peer:
+    with serving(ESQLAKE, "--allow", DATA, protocols=["flight"]) as ours, pyarrow_server() as peer, CONNECTIONS:
         for table in tables:
             table.warm()
             runs = arguments.runs * (20 if table.path.stat().st_size < 1 << 20 else 1)

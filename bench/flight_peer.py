@@ -5,6 +5,7 @@ A ticket is "HOW PATH". The ways are `scan` and `batches`, pyarrow's two ways to
 """
 
 import functools
+import re
 from typing import Any
 
 import pyarrow as pa
@@ -22,9 +23,15 @@ def held(path: str) -> pa.Table:
 
 class Peer(flight.FlightServerBase):  # type: ignore[misc]
     def get_flight_info(self, context: Any, descriptor: Any) -> Any:
-        path = descriptor.command.decode().split(" ", 1)[1]
-        endpoints = [flight.FlightEndpoint(descriptor.command, [])]
-        return flight.FlightInfo(pq.read_schema(path), descriptor, endpoints, -1, -1)
+        """Flight SQL wraps a statement, but leaves its text at the end of the command."""
+        request = re.search(rb"(?:scan|batches|memory) (/.*)", descriptor.command)
+        if not request:
+            raise NotImplementedError
+        endpoints = [flight.FlightEndpoint(request[0], [])]
+        return flight.FlightInfo(pq.read_schema(request[1].decode()), descriptor, endpoints, -1, -1)
+
+    def do_action(self, context: Any, action: Any) -> Any:
+        raise NotImplementedError
 
     def do_get(self, context: Any, ticket: Any) -> Any:
         how, path = ticket.ticket.decode().split(" ", 1)

@@ -16,6 +16,7 @@ enum {
     STRETCHES_PER_SEND = 256,
     TLS_RECORD_BYTES = 16 << 10,
     CANCEL_CHECK_MILLIS = 20,
+    LOCAL_SEND_BUFFER_BYTES = 200 << 10,
 };
 
 #define ALPN_H2 ((const unsigned char *)"\x02h2")
@@ -27,6 +28,17 @@ typedef struct {
     size_t length;
 } Stretch;
 
+static bool peer_is_loopback(int socket) {
+    union {
+        struct sockaddr_in v4;
+        struct sockaddr_in6 v6;
+    } peer = {0};
+    getpeername(socket, (struct sockaddr *)&peer, &(socklen_t){sizeof peer});
+    return peer.v4.sin_family == AF_INET
+               ? ntohl(peer.v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET
+               : peer.v6.sin6_family == AF_INET6 && IN6_IS_ADDR_LOOPBACK(&peer.v6.sin6_addr);
+}
+
 Transport transport_make(int socket, Budget *budget) {
     Buffer empty = {.budget = budget};
     if (socket >= 0) {
@@ -34,6 +46,10 @@ Transport transport_make(int socket, Budget *budget) {
         setsockopt(socket, SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int));
         setsockopt(socket, IPPROTO_TCP, TCP_KEEPIDLE, &(int){60}, sizeof(int));
         setsockopt(socket, IPPROTO_TCP, TCP_KEEPINTVL, &(int){10}, sizeof(int));
+    }
+    // With no latency to cover, a short queue is faster: its bytes are still cached when read.
+    if (socket >= 0 && peer_is_loopback(socket)) {
+        setsockopt(socket, SOL_SOCKET, SO_SNDBUF, &(int){LOCAL_SEND_BUFFER_BYTES}, sizeof(int));
     }
     return (Transport){.socket = socket, .stretches = empty, .copies = empty, .plain = empty};
 }
