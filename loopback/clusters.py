@@ -88,7 +88,6 @@ def node_settings(port: int, data: Path) -> dict[str, Any]:
         "discovery.type": "single-node",
         "path.data": str(data),
         "cluster.routing.allocation.disk.threshold_enabled": False,
-        "monitor.process.refresh_interval": "0s",
     }
 
 

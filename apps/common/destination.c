@@ -96,6 +96,11 @@ int destination_write(void *destination, const void *bytes, size_t size) {
     return 0;
 }
 
+int destination_rewind(void *destination) {
+    int descriptor = ((Destination *)destination)->descriptor;
+    return ftruncate(descriptor, 0) || lseek(descriptor, 0, SEEK_SET) ? errno : 0;
+}
+
 static int close_unless_shared(int descriptor) {
     return descriptor != STDOUT_FILENO && close(descriptor) ? errno : 0;
 }

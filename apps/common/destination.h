@@ -21,6 +21,9 @@ int destination_open(Destination *destination, const char *path);
 // As EsqlakeOutput.write.
 int destination_write(void *destination, const void *bytes, size_t size);
 
+// As EsqlakeOutput.rewind, for one that has a target.
+int destination_rewind(void *destination);
+
 // Each of these closes it, unless it is standard output.
 int destination_commit(Destination *destination);
 void destination_discard(Destination *destination);

@@ -68,6 +68,10 @@ static int print(void *user, const void *bytes, size_t size) {
     return destination_write(&printer->destination, bytes, size);
 }
 
+static int rewind_file(void *printer) {
+    return destination_rewind(&((Printer *)printer)->destination);
+}
+
 static EsqlakeStatus write_rows(const Request *request, EsqlakeQuery *query, Printer *printer,
                                 EsqlakeError *error) {
     int descriptor = printer->destination.descriptor;
@@ -75,7 +79,8 @@ static EsqlakeStatus write_rows(const Request *request, EsqlakeQuery *query, Pri
     EsqlakeOutput output = {.format = request->format,
                             .options = request->format_options.items,
                             .write = print,
-                            .user = printer};
+                            .user = printer,
+                            .rewind = printer->destination.target ? rewind_file : NULL};
     if (!output.format) {
         output.format = is_terminal ? "table" : "csv";
     }

@@ -144,6 +144,10 @@ typedef struct {
     // or the query has succeeded.
     int (*write)(void *user, const void *bytes, size_t size);
     void *user;
+
+    // Optional. Empties the output, and returns 0 or an errno value. A query that plans on a guess
+    // can then start again if the guess fails, rather than read its input twice to be sure.
+    int (*rewind)(void *user);
 } EsqlakeOutput;
 
 // Runs the query to its end.

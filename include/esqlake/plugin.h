@@ -11,6 +11,7 @@
 // source adds that.
 #pragma once
 
+#include "base/buffer.h"
 #include "base/context.h"
 #include "data/predicate.h"
 #include "data/schema.h"
@@ -113,7 +114,14 @@ typedef enum {
     SKIP_BY_PAGE_INDEX = 1 << 2,
     SKIP_BY_DICTIONARY = 1 << 3,
     SKIP_BY_BLOOM_FILTER = 1 << 4,
+    SKIP_BY_QUERY = 1 << 5, // that a service is sent
 } SkipMethod;
+
+typedef struct {
+    uint32_t column;
+    bool descending;
+    bool nulls_first;
+} ScanKey;
 
 // It outlives the scan. The filter and limit are hints: a source may return more rows.
 typedef struct {
@@ -123,6 +131,10 @@ typedef struct {
     const Predicate *filter; // or NULL
     unsigned skip_methods;
     int64_t limit; // only this many first rows are wanted; or COUNT_UNKNOWN
+
+    int64_t rows_to_pass; // the query stops once this many have passed its filter; or 0
+    const ScanKey *order; // no hint: see Delegate.can_order
+    size_t order_count;
 } ScanRequest;
 
 // Rows of a table that another process can read by themselves: a data file, a slice, an endpoint.
@@ -139,12 +151,16 @@ typedef struct {
 
 // A table: one file, many files, an index. It may be scanned several times.
 typedef struct Source Source;
+typedef struct Delegate Delegate;
 struct Source {
     Schema schema;
-    bool may_gain_columns; // the schema comes from a sample
-    bool random_access;    // every scan of it will have random access
-    bool has_files;        // it is a table, whose splits can name their files
-    bool reads_once;       // a pipe, so a query on it cannot be run again
+    bool may_gain_columns;   // the schema comes from a sample
+    bool random_access;      // every scan of it will have random access
+    bool has_files;          // it is a table, whose splits can name their files
+    bool reads_once;         // a pipe, so a query on it cannot be run again
+    bool guesses_only_lists; // its names and types are final, so no error waits for it to settle
+
+    const Delegate *delegate; // of a query service, see delegate.h; else NULL
 
     Status (*scan)(Source *self, const ScanRequest *request, Scan **scan, Error *error);
 
@@ -279,6 +295,12 @@ struct Shape {
 
 typedef struct Host Host;
 
+// The engine's own cluster, which serves the names that the catalog lacks. No query can change it.
+typedef struct {
+    const char *url;
+    Options options;
+} IndexCluster;
+
 // What the user said of a source. It outlives the source.
 typedef struct SourceConfig SourceConfig;
 struct SourceConfig {
@@ -290,6 +312,10 @@ struct SourceConfig {
     bool only_declared; // no other column is wanted
     size_t file_count;  // opened together; a format that samples shares one sample among them
     Host *host;
+
+    Schema metadata;             // asked for after METADATA; a source may have some of them itself
+    const IndexCluster *cluster; // if set, the location is names and patterns between commas
+    bool may_be_empty;           // other sources stand beside it, so a pattern need match nothing
 
     // Set by a table whose own schema overrules its files. They look at the name and id only.
     ReadAs (*read_as)(const SourceConfig *self, const Field *field);
@@ -342,6 +368,9 @@ typedef struct {
     // the view usable by others. The options are the node's own where they are secrets. Optional.
     Status (*reopen)(const SourceConfig *config, const char *location, const Division *division,
                      Source **source, Error *error);
+
+    // Appends a line for each name that the config's cluster has. Optional.
+    Status (*list)(const SourceConfig *config, Buffer *names, Error *error);
 } SourceFactory;
 
 // ---- Writing rows
@@ -371,6 +400,7 @@ struct Encoder {
 typedef struct Output Output;
 struct Output {
     Status (*write)(Output *self, const void *bytes, size_t size, Error *error);
+    Status (*rewind)(Output *self, Error *error); // takes back all that was written; or NULL
 };
 
 // Writes one result. Nothing reaches the output before the first `write` or `finish`, so a query
@@ -402,6 +432,7 @@ typedef struct {
     const char *name;
     const char *const *options;
     Status (*open)(const WriterConfig *config, Writer **writer, Error *error);
+    bool is_text; // so it need not know beforehand which columns hold lists
 } FormatWriter;
 
 // ---- The plugin

@@ -34,6 +34,7 @@ static PyObject *write_file(Run *run, const char *path, EsqlakeOutput output) {
     }
     output.write = destination_write;
     output.user = &destination;
+    output.rewind = destination.target ? destination_rewind : NULL;
     EsqlakeError error;
     EsqlakeStatus status = run_to_end(run, &output, &error);
     if (status || !issue_warnings(run->query)) {

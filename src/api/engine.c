@@ -90,6 +90,17 @@ static Status apply_config(EsqlakeEngine *engine, const EsqlakeConfig *config, E
     return error_prefix(error, set_pragmas(engine, config->pragmas, error), "pragmas");
 }
 
+static Status set_cluster(EsqlakeEngine *engine, const EsqlakeConfig *config, Error *error) {
+    IndexCluster cluster = {0};
+    TRY_ALLOC(cluster.url = arena_c_string(&engine->arena, str_from(config->es)));
+    // The message would quote the setting, which may be a secret.
+    Status status = settings_parse(config->es_options, &engine->arena, &cluster.options, error);
+    if (status == STATUS_BAD_QUERY) {
+        return FAIL(error, status, "an option of the cluster is not of the form key=value");
+    }
+    return status ? status : catalog_set_cluster(&engine->catalog, cluster);
+}
+
 static Status open_sources(EsqlakeEngine *engine, const EsqlakeConfig *config, Error *error) {
     const char *folders = config->plugin_path;
     if (!folders) {
@@ -100,7 +111,8 @@ static Status open_sources(EsqlakeEngine *engine, const EsqlakeConfig *config, E
         TRY_ALLOC(folders = arena_printf(&engine->arena, "%s:%s", first, folders));
     }
     TRY(registry_create(folders, &engine->registry));
-    return config->catalog ? catalog_load(config->catalog, &engine->catalog, error) : STATUS_OK;
+    TRY(config->catalog ? catalog_load(config->catalog, &engine->catalog, error) : STATUS_OK);
+    return config->es ? set_cluster(engine, config, error) : STATUS_OK;
 }
 
 EsqlakeStatus esqlake_open(const EsqlakeConfig *config, EsqlakeEngine **engine,

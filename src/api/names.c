@@ -5,6 +5,7 @@
 #include "api/query.h"
 #include "functions/reference.h"
 #include "source/catalog.h"
+#include "source/registry.h"
 
 static Status list_commands(Buffer *names) {
     for (size_t i = 0; command_keyword(i); i++) {
@@ -25,12 +26,19 @@ static Status list_functions(Buffer *names) {
     return STATUS_OK;
 }
 
-static Status list_sources(EsqlakeQuery *query, Buffer *names, UNUSED Error *error) {
+static Status list_sources(EsqlakeQuery *query, Buffer *names, Error *error) {
     const DatasetDefinition *dataset;
     for (size_t i = 0; (dataset = catalog_dataset(query->engine->catalog, i)); i++) {
         TRY(buffer_printf(names, "%.*s\n", STR_ARGS(dataset->name)));
     }
-    return STATUS_OK;
+    const DatasetDefinition *indices = catalog_indices(query->engine->catalog);
+    if (!indices) {
+        return STATUS_OK;
+    }
+    const SourceFactory *factory;
+    SourceConfig config = {.context = &query->context, .cluster = indices->cluster};
+    TRY(registry_index_factory(query->engine->registry, &factory, error));
+    return factory->list ? factory->list(&config, names, error) : STATUS_OK;
 }
 
 // A query without text lends its memory and its context.

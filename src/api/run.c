@@ -1,7 +1,8 @@
 // The schema of a text file is a guess from a sample until its source is settled, which takes a
 // pass over the whole input. Most queries never need that pass. Those that aggregate or sort have
 // seen every value before their first row leaves. For the others, rows are held back for as long
-// as they are few, which covers a look at the head of a file and any selective filter.
+// as they are few, which covers a look at the head of a file and any selective filter. An output
+// that can be rewound needs none of that.
 #include "api/run.h"
 
 #include <time.h>
@@ -64,6 +65,10 @@ static bool pipe_meets_guess(const PhysicalPlan *plan) {
     return pipe && guess;
 }
 
+static bool can_rewind(const Run *run) {
+    return run->config->output && run->config->output->rewind;
+}
+
 static Status give_up_guess(Error *error) {
     return FAIL(error, STATUS_SCHEMA_CHANGED, "the schema is not settled");
 }
@@ -111,8 +116,8 @@ static Status plan_and_execute(Run *run, Attempt *attempt, Error *error) {
     TRY(profile_start(&profile, query, plan, run->attempts, &attempt->arena));
     run->config->schema = plan->logical->schema;
     TRY(run->format->open(run->config, &attempt->writer, error));
-    attempt->holding =
-        !run->settled && !attempt->writer->writes_at_end && rows_may_outrun_guess(plan);
+    attempt->holding = !run->settled && !attempt->writer->writes_at_end && !can_rewind(run) &&
+                       rows_may_outrun_guess(plan);
     attempt->hold_room = MIN(MOST_BYTES_HELD, budget_limit(query->context.budget) / 8);
     Status status = execute(plan, &attempt->sink, profile.steps, error);
     if (!status) {
@@ -154,11 +159,12 @@ static void start_over(EsqlakeQuery *query) {
 static Status run_until_schema_holds(Run *run, Error *error) {
     bool rows_out;
     Status status = run_attempt(run, &rows_out, error);
-    if (status != STATUS_SCHEMA_CHANGED || rows_out) {
+    if (status != STATUS_SCHEMA_CHANGED || (rows_out && !can_rewind(run))) {
         return status;
     }
     start_over(run->query);
     *error = (Error){0};
+    TRY(rows_out ? run->config->output->rewind(run->config->output, error) : STATUS_OK);
     TRY(resolver_settle_guesses(run->request.resolver, error));
     run->settled = true;
     return run_attempt(run, &rows_out, error);
@@ -183,6 +189,7 @@ Status run_prepare(EsqlakeQuery *query, PlanRequest *request) {
 
 Status run_query(EsqlakeQuery *query, const FormatWriter *format, WriterConfig *config,
                  Error *error) {
+    query->context.result_is_text = format->is_text;
     config->context = &query->context;
     config->started = query->started;
     Run run = {.query = query, .format = format, .config = config};

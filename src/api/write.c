@@ -21,6 +21,13 @@ static Status call_back(Output *self, const void *bytes, size_t size, Error *err
     return code ? FAIL(error, STATUS_IO, "cannot write the result: %s", strerror(code)) : STATUS_OK;
 }
 
+static Status rewind_output(Output *self, Error *error) {
+    const EsqlakeOutput *user = ((CallbackOutput *)self)->user;
+    int code = user->rewind(user->user);
+    return code ? FAIL(error, STATUS_IO, "cannot rewrite the result: %s", strerror(code))
+                : STATUS_OK;
+}
+
 static Status find_format(Registry *registry, const char *name, const FormatWriter **format,
                           Error *error) {
     for (const FormatWriter *const *known = built_in_formats; *known; known++) {
@@ -62,7 +69,8 @@ static Status prepare(EsqlakeQuery *query, const EsqlakeOutput *output, const Fo
 
 EsqlakeStatus esqlake_query_write(EsqlakeQuery *query, const EsqlakeOutput *output,
                                   EsqlakeError *error) {
-    CallbackOutput callback = {.base = {call_back}, .user = output};
+    CallbackOutput callback = {.base = {call_back, output->rewind ? rewind_output : NULL},
+                               .user = output};
     WriterConfig config = {.context = &query->context, .output = &callback.base};
     const FormatWriter *format = NULL;
     Error cause = {0};

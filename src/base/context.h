@@ -50,7 +50,8 @@ typedef struct {
     unsigned threads;
     const Access *access; // or NULL
     Options pragmas;
-    Str query; // the text that spans point into
+    Str query;           // the text that spans point into
+    bool result_is_text; // so a source that cannot tell may call every field multivalued
     atomic_bool cancelled;
     _Atomic uint64_t counters[COUNTER_COUNT];
     _Atomic uint64_t last_identity;

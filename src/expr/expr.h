@@ -12,8 +12,10 @@ typedef struct {
     bool multivalued;
     bool may_be_prose;      // a keyword only because its file has one type for all strings
     const Vector *constant; // its value in every row, where the analyzer knows it; one row
-    const char *doubt;      // see Field
-    bool has_slot;          // these two are set by physical planning
+    bool is_indexed;        // its source can search it
+    const char *doubt;      // see Field, for these two
+    const char *conflict;
+    bool has_slot; // these two are set by physical planning
     uint32_t slot;
 } Column;
 

@@ -63,5 +63,7 @@ static Status open_tsv(const WriterConfig *config, Writer **writer, Error *error
     return held_open_if_dropping(config, open_tabs, writer, error);
 }
 
-const FormatWriter csv_format = {.name = "csv", .options = delimited_options, .open = open_csv};
-const FormatWriter tsv_format = {.name = "tsv", .options = delimited_options, .open = open_tsv};
+const FormatWriter csv_format = {
+    .name = "csv", .options = delimited_options, .open = open_csv, .is_text = true};
+const FormatWriter tsv_format = {
+    .name = "tsv", .options = delimited_options, .open = open_tsv, .is_text = true};

@@ -164,5 +164,6 @@ static Status open_ndjson(const WriterConfig *config, Writer **writer, Error *er
     return lines_open(config, 0, make_object_layout, writer, error);
 }
 
-const FormatWriter json_format = {.name = "json", .options = json_options, .open = open_json};
-const FormatWriter ndjson_format = {.name = "ndjson", .open = open_ndjson};
+const FormatWriter json_format = {
+    .name = "json", .options = json_options, .open = open_json, .is_text = true};
+const FormatWriter ndjson_format = {.name = "ndjson", .open = open_ndjson, .is_text = true};

@@ -331,4 +331,5 @@ static Status open_table(const WriterConfig *config, Writer **writer, Error *err
     return held_open_if_dropping(config, open_writer, writer, error);
 }
 
-const FormatWriter table_format = {.name = "table", .options = table_options, .open = open_table};
+const FormatWriter table_format = {
+    .name = "table", .options = table_options, .open = open_table, .is_text = true};

@@ -210,11 +210,9 @@ static Status explain_skipping(Explanation *explanation, const ScanRequest *requ
     static const struct {
         SkipMethod method;
         const char *name;
-    } methods[] = {{SKIP_BY_PARTITION, "partition"},
-                   {SKIP_BY_STATISTICS, "statistics"},
-                   {SKIP_BY_PAGE_INDEX, "page index"},
-                   {SKIP_BY_DICTIONARY, "dictionary"},
-                   {SKIP_BY_BLOOM_FILTER, "bloom filter"}};
+    } methods[] = {{SKIP_BY_PARTITION, "partition"},       {SKIP_BY_STATISTICS, "statistics"},
+                   {SKIP_BY_PAGE_INDEX, "page index"},     {SKIP_BY_DICTIONARY, "dictionary"},
+                   {SKIP_BY_BLOOM_FILTER, "bloom filter"}, {SKIP_BY_QUERY, "query"}};
     if (!request->filter || !request->skip_methods) {
         return STATUS_OK;
     }
@@ -223,6 +221,19 @@ static Status explain_skipping(Explanation *explanation, const ScanRequest *requ
         if (request->skip_methods & methods[i].method) {
             TRY(put_item(&explanation->line, shown++, str_from(methods[i].name)));
         }
+    }
+    return end_line(explanation);
+}
+
+static Status explain_order(Explanation *explanation, const Schema *schema,
+                            const ScanRequest *request) {
+    if (!request->order_count) {
+        return STATUS_OK;
+    }
+    TRY(start_line(explanation, PUSHDOWN_DEPTH, "in order of:"));
+    for (size_t i = 0; i < request->order_count; i++) {
+        TRY(put_item(&explanation->line, i, schema->items[request->order[i].column].name));
+        TRY(buffer_printf(&explanation->line, "%s", request->order[i].descending ? " DESC" : ""));
     }
     return end_line(explanation);
 }
@@ -247,6 +258,7 @@ static Status explain_scan(Explanation *explanation, const Step *step) {
     TRY(end_line(explanation));
     TRY(explain_scan_conditions(explanation, scan));
     TRY(explain_skipping(explanation, &scan->request));
+    TRY(explain_order(explanation, schema, &scan->request));
     if (scan->request.limit != COUNT_UNKNOWN) {
         TRY(start_line(explanation, PUSHDOWN_DEPTH, "limit:"));
         TRY(buffer_printf(&explanation->line, " %" PRId64, scan->request.limit));

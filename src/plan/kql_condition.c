@@ -132,6 +132,11 @@ static Status find_bounds(const KqlContext *context, Type type, Str text, const 
 
 // ---- One column
 
+// The forms for several values are also those that a source with an index can take over.
+static bool tests_any_value(const Expr *column) {
+    return column->multivalued || (column->kind == EXPR_COLUMN && column->column->is_indexed);
+}
+
 static Status match_wildcard(const KqlContext *context, const Expr *column, Str pattern,
                              const Expr **condition) {
     bool lowered = context->ignores_case || column->type == TYPE_TEXT;
@@ -156,13 +161,14 @@ static Status match_value(const KqlContext *context, const Expr *column, KqlText
                               false, condition);
     }
     if (column->type == TYPE_KEYWORD) {
-        TRY(call_with_text(context, column->multivalued ? "match" : "==", column, value.text,
+        bool is_match = tests_any_value(column);
+        TRY(call_with_text(context, is_match ? "match" : "==", column, value.text,
                            context->ignores_case, condition));
-        return where_present(context, column, condition);
+        return is_match ? STATUS_OK : where_present(context, column, condition);
     }
     const Expr *args[3] = {column};
     TRY(find_bounds(context, column->type, value.text, args + 1));
-    if (column->multivalued || column->type == TYPE_BOOLEAN) {
+    if (tests_any_value(column) || column->type == TYPE_BOOLEAN) {
         return expr_call(&context->builder, function_find(STR("mv_in_range")), args, 3, NULL,
                          context->place, condition);
     }
@@ -206,7 +212,7 @@ static Status compare(const KqlContext *context, const Expr *column, const char 
     const Expr *bounds[2];
     TRY(find_bounds(context, column->type, text, bounds));
     const Expr *extreme = column;
-    if (column->multivalued) {
+    if (tests_any_value(column)) {
         TRY(call(context, is_less ? "mv_min" : "mv_max", column, NULL, &extreme));
     }
     // A number need not be one that the column can hold.

@@ -49,6 +49,8 @@ typedef struct {
     Str label;                // for EXPLAIN; holds no secret
     LIST(ScanColumn) columns; // by ascending field
     bool wants_every_column;  // no KEEP or STATS closes the set of columns that reach the result
+    const ScanKey *order;     // that the source has agreed to give its rows in
+    size_t order_count;
 } ScanNode;
 
 // Rows that are known when planning: ROW's one row without columns, SHOW INFO, an empty result.

@@ -5,6 +5,9 @@
 #include "plan/pushdown.h"
 #include "plan/rules/rule.h"
 
+// This runs once, while conditions are still as the analyzer made them.
+static const Rule *const opening_rules[] = {&rule_delegate_searches, NULL};
+
 // These open the way for each other, so they take turns until none has anything left to do.
 static const Rule *const reshaping_rules[] = {
     &rule_propagate_constants,
@@ -29,10 +32,8 @@ static const Rule *const reshaping_rules[] = {
 
 // These run once, on the final shape.
 static const Rule *const finishing_rules[] = {
-    &rule_filter_lookups,
-    &rule_order_conditions,
-    &rule_share_subexpressions,
-    NULL,
+    &rule_filter_lookups, &rule_order_conditions,     &rule_delegate_stats,
+    &rule_delegate_top,   &rule_share_subexpressions, NULL,
 };
 
 // Every round leaves a correct plan, so one that is still changing can be left as it is.
@@ -46,11 +47,11 @@ static bool offer_rule(Suggestion *suggestion, const char *name) {
 static Status check_switch(Str name, Error *error) {
     Suggestion suggestion = {.typed = name};
     bool known = name.length == 0 || offer_rule(&suggestion, "all");
-    for (const Rule *const *rule = reshaping_rules; *rule; rule++) {
-        known |= offer_rule(&suggestion, (*rule)->name);
-    }
-    for (const Rule *const *rule = finishing_rules; *rule; rule++) {
-        known |= offer_rule(&suggestion, (*rule)->name);
+    const Rule *const *const lists[] = {opening_rules, reshaping_rules, finishing_rules};
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        for (const Rule *const *rule = lists[i]; *rule; rule++) {
+            known |= offer_rule(&suggestion, (*rule)->name);
+        }
     }
     for (const char *const *physical = physical_rule_names; *physical; physical++) {
         known |= offer_rule(&suggestion, *physical);
@@ -139,7 +140,9 @@ static Status run_round(Optimizer *optimizer, const Rule *const *rules, RuleName
 }
 
 static Status run_rounds(Optimizer *optimizer, RuleNames *fired) {
-    bool changed = true;
+    bool changed;
+    TRY(run_round(optimizer, opening_rules, fired, &changed));
+    changed = true;
     for (int round = 0; changed && round < MAX_ROUNDS; round++) {
         TRY(run_round(optimizer, reshaping_rules, fired, &changed));
     }

@@ -4,19 +4,11 @@
 #include "plan/column_map.h"
 #include "plan/condition.h"
 
-// The first five are the skip methods, in the order of their bits.
+// The first six are the skip methods, in the order of their bits.
 const char *const physical_rule_names[] = {
-    "skip_by_partition",
-    "skip_by_statistics",
-    "skip_by_page_index",
-    "skip_by_dictionary",
-    "skip_by_bloom_filter",
-    "trust_full_matches",
-    "answer_from_statistics",
-    "limit_scan",
-    "bound_scan_by_top",
-    "fetch_late",
-    NULL,
+    "skip_by_partition",    "skip_by_statistics", "skip_by_page_index", "skip_by_dictionary",
+    "skip_by_bloom_filter", "skip_by_query",      "trust_full_matches", "answer_from_statistics",
+    "limit_scan",           "bound_scan_by_top",  "fetch_late",         NULL,
 };
 
 // Past this, the winners lie in nearly every page anyway.
@@ -39,6 +31,8 @@ static Status push_columns(const ScanNode *node, Arena *arena, ScanRequest *requ
         fields[request->column_count++] = node->columns.items[i].field;
     }
     request->wants_every_column = node->wants_every_column;
+    request->order = node->order;
+    request->order_count = node->order_count;
     return STATUS_OK;
 }
 
@@ -102,7 +96,8 @@ Status push_into_scan(const StepList *steps, const FilterNode *filter, const Con
     const ScanNode *node = &steps->items[0]->node->scan;
     ScanStep *scan = &steps->items[0]->scan;
     TRY(push_columns(node, arena, &scan->request));
-    for (unsigned bit = 0; 1U << bit <= SKIP_BY_BLOOM_FILTER; bit++) {
+    SkipMethod last = node->source->delegate ? SKIP_BY_QUERY : SKIP_BY_BLOOM_FILTER;
+    for (unsigned bit = 0; 1U << bit <= last; bit++) {
         scan->request.skip_methods |= (unsigned)rule_enabled(context, physical_rule_names[bit])
                                       << bit;
     }
@@ -112,8 +107,9 @@ Status push_into_scan(const StepList *steps, const FilterNode *filter, const Con
     scan->trusts_full_matches = rule_enabled(context, "trust_full_matches");
 
     const Step *next = first_step_past(steps, KEEP_EVERY_ROW);
-    bool limited = !filter && next->kind == STEP_LIMIT && rule_enabled(context, "limit_scan");
-    scan->request.limit = limited ? next->node->limit.count : COUNT_UNKNOWN;
+    bool limited = next->kind == STEP_LIMIT && rule_enabled(context, "limit_scan");
+    scan->request.limit = limited && !filter ? next->node->limit.count : COUNT_UNKNOWN;
+    scan->request.rows_to_pass = limited ? next->node->limit.count : 0;
 
     next = steps->items[1];
     if (next->kind == STEP_AGGREGATE && statistics_may_answer(node, &next->node->aggregate) &&

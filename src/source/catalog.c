@@ -14,6 +14,8 @@
 struct Catalog {
     Arena arena;
     LIST(DatasetDefinition) datasets;
+    IndexCluster cluster;
+    DatasetDefinition indices;
 };
 
 // ---- Loading
@@ -259,13 +261,23 @@ Status catalog_load(const char *path, Catalog **catalog, Error *error) {
     Catalog loaded = {0};
     TRY_ALLOC(loaded.arena.budget = budget_create(SIZE_MAX));
     Catalog *home = ARENA_NEW(&loaded.arena, Catalog);
-    Status status = home ? read_file(path, &loaded, error) : STATUS_NO_MEMORY;
+    Status status = !home ? STATUS_NO_MEMORY : path ? read_file(path, &loaded, error) : STATUS_OK;
     if (status) {
         release(loaded.arena);
-        return error_prefix(error, status, "catalog %s", path);
+        return error_prefix(error, status, "catalog %s", path ? path : "");
     }
     *home = loaded;
     *catalog = home;
+    return STATUS_OK;
+}
+
+Status catalog_set_cluster(Catalog **catalog, IndexCluster cluster) {
+    TRY(*catalog ? STATUS_OK : catalog_load(NULL, catalog, &(Error){0}));
+    (*catalog)->cluster = cluster;
+    (*catalog)->indices = (DatasetDefinition){.name = STR_EMPTY,
+                                              .resource = STR_EMPTY,
+                                              .base = STR_EMPTY,
+                                              .cluster = &(*catalog)->cluster};
     return STATUS_OK;
 }
 
@@ -276,6 +288,10 @@ void catalog_destroy(Catalog *catalog) {
 }
 
 // ---- Look-ups
+
+const DatasetDefinition *catalog_indices(const Catalog *catalog) {
+    return catalog && catalog->indices.cluster ? &catalog->indices : NULL;
+}
 
 Status catalog_refuse(const Catalog *catalog, Str name, Error *error) {
     Suggestion suggestion = {.typed = name};

@@ -11,6 +11,7 @@ typedef struct {
     Schema declared; // by the names that the files use
     StrList renamed; // what the query calls each declared field
     bool only_declared;
+    const IndexCluster *cluster; // for the names that a query leaves to it; else NULL
 } DatasetDefinition;
 
 typedef LIST(const DatasetDefinition *) DatasetDefinitionList;
@@ -23,6 +24,9 @@ MUST_USE Status catalog_select(const Catalog *catalog, Str pattern, Arena *arena
 // Whether the first of some names or patterns, between commas, stands for a dataset. One that
 // starts with `*` is taken to be about files.
 bool catalog_has(const Catalog *catalog, Str patterns);
+
+// The definition of all that the catalog's cluster has; or NULL.
+const DatasetDefinition *catalog_indices(const Catalog *catalog);
 
 // Fails with the message for a name that it lacks.
 MUST_USE Status catalog_refuse(const Catalog *catalog, Str name, Error *error);

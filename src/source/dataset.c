@@ -139,7 +139,9 @@ Status dataset_open(Dataset *dataset, const ListingHint *hint, Error *error) {
         return dataset_open(dataset, NULL, error);
     }
     TRY(choose_formats(dataset, &known, error));
-    TRY(options_check_known(options, known.items, known.count, error));
+    Options own = {.items = options->items, .count = options->count - dataset->lent_options};
+    TRY(options_check_known(&own, known.items, known.count, error));
+    dataset->known = known;
     dataset->config.file_count = dataset->members.count;
     return for_each_member(dataset, open_member, error);
 }
@@ -161,6 +163,7 @@ void dataset_close(Dataset *dataset) {
         .resources = dataset->resources,
         .config = dataset->config,
         .client_options = dataset->client_options,
+        .lent_options = dataset->lent_options,
     };
 }
 
@@ -185,8 +188,12 @@ static Status settle_member(Member *member, Error *error) {
     return STATUS_OK;
 }
 
-Status dataset_settle(Dataset *dataset, Error *error) {
-    return for_each_member(dataset, settle_member, error);
+static Status settle_names_and_types(Member *member, Error *error) {
+    return member->source->guesses_only_lists ? STATUS_OK : settle_member(member, error);
+}
+
+Status dataset_settle(Dataset *dataset, bool lists_too, Error *error) {
+    return for_each_member(dataset, lists_too ? settle_member : settle_names_and_types, error);
 }
 
 static Status reopen_member(Member *member, Error *error) {

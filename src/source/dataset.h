@@ -12,6 +12,7 @@ typedef enum {
 } SchemaResolution;
 
 typedef struct Dataset Dataset;
+typedef LIST(const char *const *) OptionLists;
 
 // One file, or one table of a service.
 typedef struct {
@@ -43,8 +44,10 @@ struct Dataset {
     SourceNameList resources;
     SourceConfig config;
     Options client_options; // of a restricted query: those among the config's that it gave itself
+    size_t lent_options;    // how many of the config's last options may be meant for other datasets
 
     Arena arena;
+    OptionLists known;
     const Access *access; // or NULL
     SchemaResolution resolution;
     LIST(Member) members; // at least one
@@ -70,7 +73,7 @@ static inline bool member_can_settle(const Member *member) {
     return member->source->settle && !member->settled;
 }
 
-MUST_USE Status dataset_settle(Dataset *dataset, Error *error);
+MUST_USE Status dataset_settle(Dataset *dataset, bool lists_too, Error *error);
 
 // Declares a field for one file, which is not a pipe. It takes effect at dataset_reopen_declared().
 MUST_USE Status member_declare(Member *member, Field field, Arena *arena);

@@ -185,7 +185,7 @@ static Status connect_to(Discovery *discovery, const StorageProvider *storage, c
 static Status add_table(Discovery *discovery, const SourceFactory *factory, const char *location,
                         Error *error) {
     const Dataset *dataset = discovery->dataset;
-    TRY(access_check(dataset->access, location, error));
+    TRY(dataset->config.cluster ? STATUS_OK : access_check(dataset->access, location, error));
     TRY(access_check_options(&dataset->client_options, factory->options, factory->harmless_options,
                              error));
     TRY(LIST_PUSH(discovery->arena, discovery->known, factory->options));
@@ -251,6 +251,13 @@ static Status names_one_file(Discovery *discovery, Str resource, bool *exists, E
 
 static Status add_items(Discovery *discovery, const SourceName *name, Error *error) {
     Str resource = name->text;
+    if (discovery->dataset->config.cluster) {
+        const SourceFactory *factory;
+        const char *names;
+        TRY(registry_index_factory(discovery->dataset->registry, &factory, error));
+        TRY_ALLOC(names = arena_c_string(discovery->arena, resource));
+        return add_table(discovery, factory, names, error);
+    }
     bool whole;
     TRY(names_one_file(discovery, resource, &whole, error));
     if (whole) {

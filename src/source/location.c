@@ -25,8 +25,11 @@ bool location_is_local(Str location, Str *path) {
     return is_local;
 }
 
+// A service may put its name before the scheme, as in es+https.
 static bool is_web_address(Str location) {
     Str scheme = location_scheme(location);
+    const char *plus = memrchr(scheme.data, '+', scheme.length);
+    scheme = str_slice(scheme, plus ? (size_t)(plus - scheme.data) + 1 : 0, scheme.length);
     return str_is(scheme, "http") || str_is(scheme, "https");
 }
 

@@ -55,6 +55,7 @@ static Status unite(IndexedSchema *fields, Field field, Arena *arena) {
     merged->multivalued |= field.multivalued;
     merged->provisional |= field.provisional;
     merged->declared |= field.declared;
+    merged->conflict = merged->conflict ? merged->conflict : field.conflict;
     merged->doubt = merged->doubt ? merged->doubt : field.doubt;
     return STATUS_OK;
 }
@@ -102,7 +103,7 @@ static Status check_names_differ(const Run *run, Budget *budget, Error *error) {
     Status status = STATUS_OK;
     for (size_t i = 0; !status && i < run->schema.count; i++) {
         Field field = run->schema.items[i];
-        status = !indexed_schema_find(&seen, field.name)
+        status = field.hidden || !indexed_schema_find(&seen, field.name)
                      ? indexed_schema_add(&seen, field, &scratch)
                      : FAIL(error, STATUS_BAD_DATA, "two columns are named [%.*s]",
                             STR_ARGS(field.name));
@@ -122,6 +123,9 @@ static Status add_run(Columns *columns, const Run *run, Arena *arena, Error *err
     }
     for (size_t i = 0; i < run->schema.count; i++) {
         Field field = run->schema.items[i];
+        if (field.hidden || field.metadata) {
+            continue;
+        }
         if (resolution == RESOLUTION_FIRST_FILE_WINS) {
             const Field *winner = indexed_schema_find(&columns->fields, field.name);
             if (!winner) {
@@ -154,6 +158,7 @@ static Field declare(const IndexedSchema *found, const Dataset *dataset, size_t 
     field.type = finer_date ? field.type : declared.type;
     field.name = dataset->definition->renamed.items[index];
     field.declared = true;
+    field.conflict = NULL;
     return field;
 }
 
@@ -263,7 +268,9 @@ static Status bind_member(const Binder *binder, const Member *member, const Bind
     Binding *bindings;
     TRY_ALLOC(bindings = ARENA_ZEROED(binder->arena, Binding, table->count));
     for (uint32_t i = 0; i < stored->count; i++) {
-        bind_name(binder, bindings, stored->items[i].name, (Binding){BINDING_STORED, i});
+        if (!stored->items[i].hidden) {
+            bind_name(binder, bindings, stored->items[i].name, (Binding){BINDING_STORED, i});
+        }
     }
     for (uint32_t k = 0; k < keys->count; k++) {
         if (partition_find(&member->partition, keys->items[k].name)) {
@@ -272,7 +279,13 @@ static Status bind_member(const Binder *binder, const Member *member, const Bind
     }
     for (uint32_t i = 0; i < binder->merged->metadata.count; i++) {
         Str name = str_from(binder->merged->metadata.items[i]->name);
-        bindings[indexed_schema_position(binder->table, name)] = (Binding){BINDING_METADATA, i};
+        uint32_t column = indexed_schema_position(binder->table, name);
+        const Field *own = member->factory ? field_named(stored, name) : NULL;
+        bindings[column] = (Binding){BINDING_METADATA, i};
+        if (own && own->metadata) {
+            bindings[column] = (Binding){BINDING_STORED, (uint32_t)(own - stored->items)};
+            table->items[column].multivalued |= own->multivalued;
+        }
     }
     *bound = bindings;
     return merge_check_types(stored, table, bindings, error);

@@ -4,7 +4,8 @@
 #include "source/metadata.h"
 
 typedef enum {
-    BINDING_ABSENT,    // null, unless a sampled file turns out to have it
+    BINDING_ABSENT, // null, unless a sampled file turns out to have it
+    BINDING_NULL,
     BINDING_STORED,    // `index` is a column of the member's source
     BINDING_PARTITION, // `index` is a key of the member's dataset
     BINDING_METADATA,  // `index` is in the merged metadata

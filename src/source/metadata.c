@@ -37,8 +37,8 @@ static bool get_dataset_name(const Member *member, Value *value) {
     return value->str.length;
 }
 
-static bool get_class(UNUSED const Member *member, Value *value) {
-    value->str = STR("dataset");
+static bool get_class(const Member *member, Value *value) {
+    value->str = member->dataset->config.cluster ? STR("index") : STR("dataset");
     return true;
 }
 

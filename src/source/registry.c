@@ -350,3 +350,9 @@ Status registry_scheme(Registry *registry, Str scheme, const StorageProvider **s
     }
     return broken_promise(offer, error);
 }
+
+Status registry_index_factory(Registry *registry, const SourceFactory **factory, Error *error) {
+    const StorageProvider *storage;
+    TRY(registry_scheme(registry, STR("es+http"), &storage, factory, error));
+    return *factory ? STATUS_OK : FAIL(error, STATUS_BAD_QUERY, "no plugin reads indices");
+}

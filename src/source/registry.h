@@ -37,6 +37,10 @@ MUST_USE Status registry_has_marker(Registry *registry, Str name, bool *has, Err
 MUST_USE Status registry_find_table(Registry *registry, TableClue clue,
                                     const SourceFactory **factory, Error *error);
 
+// The factory for the engine's own cluster: that of the scheme `es+http`.
+MUST_USE Status registry_index_factory(Registry *registry, const SourceFactory **factory,
+                                       Error *error);
+
 // Sets one of the two, and the other to NULL. Local storage has the empty scheme, and `file`.
 MUST_USE Status registry_scheme(Registry *registry, Str scheme, const StorageProvider **storage,
                                 const SourceFactory **factory, Error *error);

@@ -16,7 +16,11 @@ void registry_destroy(Registry *registry);
 MUST_USE Status registry_find_writer(Registry *registry, const char *format,
                                      const FormatWriter **writer, Error *error);
 
+// A NULL path gives an empty catalog.
 MUST_USE Status catalog_load(const char *path, Catalog **catalog, Error *error);
+
+// Makes an empty catalog if there is none. What the cluster points to must outlive it.
+MUST_USE Status catalog_set_cluster(Catalog **catalog, IndexCluster cluster);
 void catalog_destroy(Catalog *catalog);
 
 typedef struct {

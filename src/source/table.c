@@ -1,23 +1,9 @@
 #include "source/table.h"
 
+#include "base/parallel.h"
+#include "source/routing.h"
+#include "source/table_delegate.h"
 #include "source/table_scan.h"
-
-typedef struct {
-    Source source;
-    Context *context;
-    Arena arena;
-    DatasetList datasets;
-    MetadataList metadata;
-    Merged merged;
-
-    // What the counters have been told, since a query may be planned and scanned again.
-    uint64_t counted_files;
-    uint64_t counted_files_left_out;
-    uint64_t counted_folders_left_out;
-} Table;
-
-// The definition of the paths and URLs in a query.
-static const DatasetDefinition unnamed = {.name = {"", 0}, .base = {"", 0}};
 
 // ---- Merging
 
@@ -67,6 +53,8 @@ static Status merge(Table *table, Error *error) {
         has_guess |= member_can_settle(part->member);
         random_access &= part->member->source->random_access;
         has_pipe |= member_is_pipe(part->member);
+        table->source.delegate =
+            part->member->source->delegate ? &table_delegate : table->source.delegate;
         may_gain_columns |= part->shapes_schema && part->member->source->may_gain_columns;
     }
     table->source.schema = merged->schema;
@@ -78,12 +66,15 @@ static Status merge(Table *table, Error *error) {
     return has_guess && has_pipe ? table_settle(&table->source, error) : STATUS_OK;
 }
 
-static Status table_settle(Source *self, Error *error) {
-    Table *table = (Table *)self;
+static Status settle(Table *table, bool lists_too, Error *error) {
     for (size_t i = 0; i < table->datasets.count; i++) {
-        TRY(dataset_settle(&table->datasets.items[i], error));
+        TRY(dataset_settle(&table->datasets.items[i], lists_too, error));
     }
     return merge(table, error);
+}
+
+static Status table_settle(Source *self, Error *error) {
+    return settle((Table *)self, true, error);
 }
 
 Status table_complete(Source *source, bool *changed, Error *error) {
@@ -98,7 +89,7 @@ Status table_complete(Source *source, bool *changed, Error *error) {
         }
     }
     *changed |= incomplete;
-    return incomplete ? table_settle(source, error) : STATUS_OK;
+    return incomplete ? settle(table, false, error) : STATUS_OK;
 }
 
 // ---- The source
@@ -164,8 +155,14 @@ static Status add_dataset(Table *table, Registry *registry, const DatasetDefinit
         .definition = definition,
         .config = {.context = table->context,
                    .declared = definition->declared,
-                   .only_declared = definition->only_declared},
+                   .only_declared = definition->only_declared,
+                   .cluster = definition->cluster},
     };
+    for (size_t i = 0; i < table->metadata.count; i++) {
+        const MetadataColumn *column = table->metadata.items[i];
+        Field field = {.name = str_from(column->name), .type = column->type, .metadata = true};
+        TRY(LIST_PUSH(&table->arena, &dataset.config.metadata, field));
+    }
     TRY(copy_options(&definition->settings, &table->arena, &dataset.config.options));
     TRY(copy_options(options, &table->arena, &dataset.config.options));
     if (table->context->access) {
@@ -174,66 +171,59 @@ static Status add_dataset(Table *table, Registry *registry, const DatasetDefinit
     return LIST_PUSH(&table->arena, &table->datasets, dataset);
 }
 
-// Elasticsearch allows quotes around a name, so a dataset comes before a file of that name.
-static Status select_datasets(const Catalog *catalog, SourceName name, Arena *arena,
-                              DatasetDefinitionList *selected, bool *is_path, Error *error) {
-    *is_path = name.quoted && !catalog_has(catalog, name.text);
-    Str rest = name.text;
-    for (Str item; !*is_path && str_split(&rest, ',', &item);) {
-        TRY(error_locate(error, catalog_select(catalog, str_trim(item), arena, selected, error),
-                         name.place));
-    }
-    return STATUS_OK;
-}
-
-// The paths make one dataset, which stands where the first of them does.
 static Status add_datasets(Table *table, Registry *registry, const Catalog *catalog,
                            const SourceRequest *request, Error *error) {
-    Arena *arena = &table->arena;
-    DatasetDefinitionList selected = {0};
-    SourceNameList paths = {0};
-    for (size_t i = 0; i < request->names.count; i++) {
-        SourceName name = request->names.items[i];
-        bool is_path;
-        TRY(select_datasets(catalog, name, arena, &selected, &is_path, error));
-        if (is_path) {
-            TRY(paths.count ? STATUS_OK : LIST_PUSH(arena, &selected, &unnamed));
-            TRY(arena_copy_str(arena, name.text, &name.text));
-            TRY(LIST_PUSH(arena, &paths, name));
-        }
+    RouteList routes = {0};
+    TRY(route_names(catalog, request, &table->arena, &routes, error));
+    bool has_indices = false;
+    for (size_t i = 0; i < routes.count; i++) {
+        has_indices |= routes.items[i].definition->cluster != NULL;
     }
-    SourceName first = request->names.items[0];
-    if (!selected.count && !catalog_has(catalog, first.text)) {
-        return error_locate(error, catalog_refuse(catalog, first.text, error), first.place);
-    }
-    if (!selected.count) {
-        return FAIL_AT(error, request->place, "every dataset is excluded");
-    }
-    for (size_t i = 0; i < selected.count; i++) {
-        const DatasetDefinition *definition = selected.items[i];
-        TRY(add_dataset(table, registry, definition, &request->options));
-        SourceNameList *resources = &table->datasets.items[i].resources;
-        if (definition == &unnamed) {
-            *resources = paths;
-        } else {
-            TRY(LIST_PUSH(arena, resources,
-                          (SourceName){definition->resource, true, request->place}));
-        }
+    for (size_t i = 0; i < routes.count; i++) {
+        TRY(add_dataset(table, registry, routes.items[i].definition, &request->options));
+        Dataset *dataset = &table->datasets.items[i];
+        dataset->resources = routes.items[i].resources;
+        dataset->config.may_be_empty = routes.count > 1;
+        dataset->lent_options = has_indices && routes.count > 1 ? request->options.count : 0;
     }
     return STATUS_OK;
 }
 
-static Status open_datasets(Table *table, const SourceRequest *request, Error *error) {
-    bool hinted = request->hint.filter && rule_enabled(table->context, "skip_by_partition");
+typedef struct {
+    Table *table;
+    const SourceRequest *request;
+} Opening;
+
+static Status open_dataset(void *shared, size_t index, Error *error) {
+    const Opening *opening = shared;
+    const SourceRequest *request = opening->request;
+    bool hinted =
+        request->hint.filter && rule_enabled(opening->table->context, "skip_by_partition");
+    Status status =
+        dataset_open(&opening->table->datasets.items[index], hinted ? &request->hint : NULL, error);
+    return error_locate(error, status, request->place);
+}
+
+// Indices and files have few options in common, so beside each other each takes what it knows.
+static Status check_lent_options(Table *table, const SourceRequest *request, Error *error) {
+    OptionLists known = {0};
     for (size_t i = 0; i < table->datasets.count; i++) {
-        Status status =
-            dataset_open(&table->datasets.items[i], hinted ? &request->hint : NULL, error);
-        if (status == STATUS_BAD_QUERY && !error->has_place) {
-            error->has_place = true;
-            error->place = request->place;
-        }
-        TRY(status);
+        TRY(LIST_APPEND(&table->arena, &known, &table->datasets.items[i].known));
     }
+    return error_locate(error,
+                        options_check_known(&request->options, known.items, known.count, error),
+                        request->place);
+}
+
+// A cluster answers while the files are listed and opened.
+static Status open_datasets(Table *table, const SourceRequest *request, Error *error) {
+    unsigned threads = 1;
+    for (size_t i = 0; i < table->datasets.count; i++) {
+        threads += table->datasets.items[i].config.cluster != NULL;
+    }
+    TRY(parallel_for(table->context, threads, table->datasets.count, open_dataset,
+                     &(Opening){table, request}, error));
+    TRY(threads > 1 ? check_lent_options(table, request, error) : STATUS_OK);
     return merge(table, error);
 }
 

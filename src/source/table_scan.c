@@ -241,6 +241,13 @@ static Status map_columns(TableScan *table, const Binding *bindings) {
     table->mapped.columns = columns;
     table->mapped.column_count = count;
     table->mapped.filter = NULL;
+    ScanKey *order;
+    TRY_ALLOC(table->mapped.order = order =
+                  ARENA_ARRAY(&table->arena, ScanKey, request->order_count));
+    for (size_t i = 0; i < request->order_count; i++) {
+        order[i] = request->order[i];
+        order[i].column = bindings[order[i].column].index;
+    }
     table->mapped_bindings = bindings;
     return STATUS_OK;
 }

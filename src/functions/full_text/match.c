@@ -366,6 +366,13 @@ static Status bind_search(Binding *binding, bool is_phrase, Error *error) {
                           type_name(type), STR_ARGS(query));
 }
 
+bool match_call_bounds(Kernel kernel, const void *bound, Value *low, Value *high) {
+    const Search *search = bound;
+    *low = search->low;
+    *high = search->high;
+    return kernel == match_values;
+}
+
 static Status bind_match(Binding *binding, Error *error) {
     return bind_search(binding, false, error);
 }

@@ -9,5 +9,8 @@
 MUST_USE Status match_bounds(Type type, Str text, const TimeZone *zone, Arena *arena, Value *low,
                              Value *high);
 
+// The same for a bound call of MATCH on a column that is no string. False if it matches nothing.
+bool match_call_bounds(Kernel kernel, const void *bound, Value *low, Value *high);
+
 // The words of a text, in lower case, as a multivalue. Queries cannot name it.
 extern const Function words_function;

@@ -81,6 +81,7 @@ struct Environment {
 
     // Optional. Sees each part of the expression first, and takes it over by setting `*expr`.
     Status (*intercept)(Environment *self, const Syntax *syntax, const Expr **expr);
+    const Syntax *cast_operand; // the one in hand, which may be of conflicting types
 };
 
 MUST_USE Status analyze_in(Environment *environment, const Syntax *syntax, const Expr **expr);

@@ -141,6 +141,7 @@ static Status analyze_call(Environment *environment, const Syntax *call, const E
     TRY_ALLOC(args = ARENA_ARRAY(analyzer->arena, const Expr *, call->args.count));
     bool varies = false;
     for (size_t i = 0; i < call->args.count; i++) {
+        environment->cast_operand = function->role == ROLE_CAST ? call->args.items[i] : NULL;
         TRY(analyze_in(environment, call->args.items[i], &args[i]));
         varies |= !expr_known_value(args[i]);
     }
@@ -196,12 +197,18 @@ Status analyze_in(Environment *environment, const Syntax *syntax, const Expr **e
         Column *column;
         Str name = syntax->table_name ? sql_column_name(environment->scope, syntax) : syntax->name;
         TRY(analyze_name(analyzer, environment->scope, name, syntax->place, &column));
+        if (column->conflict && syntax != environment->cast_operand) {
+            return FAIL_AT(analyzer->error, syntax->place,
+                           "column [%.*s] %s; choose one with a cast, such as ::keyword",
+                           STR_ARGS(name), column->conflict);
+        }
         analyzer->rests_on_types |= column->type == TYPE_NULL && !column->constant;
         TRY_ALLOC(*expr = expr_column(analyzer->arena, column, syntax->place));
         return STATUS_OK;
     }
     case SYNTAX_CAST: {
         const Expr *operand;
+        environment->cast_operand = syntax->args.items[0];
         TRY(analyze_in(environment, syntax->args.items[0], &operand));
         if (syntax->table_name && type_in(syntax->type, TYPES_INSTANT)) {
             TRY(sql_timestamp_as_iso(analyzer, &operand));

@@ -91,11 +91,15 @@ Status analyze_scan(Analyzer *analyzer, const Command *command, ListingHint hint
     const Schema *schema = &scan.source->schema;
 
     for (uint32_t field = 0; field < schema->count; field++) {
+        if (schema->items[field].hidden) {
+            continue;
+        }
         analyzer->has_guesses |= schema->items[field].provisional;
         Column *column;
         TRY(column_of_field(analyzer, schema->items[field], &column));
         column->may_be_prose = column->type == TYPE_KEYWORD && !schema->items[field].declared &&
                                !schema->items[field].metadata;
+        column->is_indexed = scan.source->delegate && schema->items[field].declared;
         TRY(LIST_PUSH(arena, &scan.columns, (ScanColumn){column, field}));
         TRY(scope_define(&relation->scope, arena, column->name, column));
     }

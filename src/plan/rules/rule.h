@@ -27,10 +27,11 @@ typedef struct {
 } Rule;
 
 extern const Rule rule_bound_groups, rule_combine_alternatives, rule_defer_evals,
-    rule_drop_dependent_keys, rule_drop_sorts, rule_filter_lookups, rule_form_top, rule_merge_evals,
-    rule_order_conditions, rule_propagate_constants, rule_prune_columns, rule_push_filters,
-    rule_push_limits, rule_raise_sorts, rule_share_aggregates, rule_share_subexpressions,
-    rule_simplify_logic, rule_skip_empty, rule_split_conditions, rule_unwrap_casts;
+    rule_delegate_searches, rule_delegate_stats, rule_delegate_top, rule_drop_dependent_keys,
+    rule_drop_sorts, rule_filter_lookups, rule_form_top, rule_merge_evals, rule_order_conditions,
+    rule_propagate_constants, rule_prune_columns, rule_push_filters, rule_push_limits,
+    rule_raise_sorts, rule_share_aggregates, rule_share_subexpressions, rule_simplify_logic,
+    rule_skip_empty, rule_split_conditions, rule_unwrap_casts;
 
 // ---- Expressions
 

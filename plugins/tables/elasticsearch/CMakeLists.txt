@@ -1,0 +1,1 @@
+add_plugin(elasticsearch esqlake_http esqlake_text)

@@ -1,0 +1,98 @@
+#include "tables/elasticsearch/probe.h"
+
+#include <math.h>
+
+typedef struct {
+    char text[32];
+} Label;
+
+static Label label(const char *kind, uint32_t column) {
+    Label name;
+    (void)snprintf(name.text, sizeof name.text, "%s%u", kind, column);
+    return name;
+}
+
+Status findings_add(Findings *findings, uint32_t column, Arena *arena, Finding **finding) {
+    size_t i = 0;
+    while (i < findings->count && findings->items[i].column != column) {
+        i++;
+    }
+    TRY(i < findings->count ? STATUS_OK : LIST_PUSH(arena, findings, (Finding){.column = column}));
+    *finding = &findings->items[i];
+    return STATUS_OK;
+}
+
+static bool has_magnitude(const IndexField *field) {
+    return type_in(field->type, TYPES_NUMERIC | TYPES_INSTANT);
+}
+
+static Status ask_about(const IndexField *field, const Finding *finding, json_t *aggregations) {
+    uint32_t column = finding->column;
+    TRY(json_put(aggregations, label("holders", column).text,
+                 json_pack("{s{s{ss}}}", "filter", "exists", "field", field->name)));
+    TRY(json_put(aggregations, label("values", column).text,
+                 json_pack("{s{ss}}", has_magnitude(field) ? "stats" : "value_count", "field",
+                           field->name)));
+    return finding->counts_distinct ? json_put(aggregations, label("distinct", column).text,
+                                               json_pack("{s{sssi}}", "cardinality", "field",
+                                                         field->name, "precision_threshold", 100))
+                                    : STATUS_OK;
+}
+
+static void read_finding(const IndexField *field, const json_t *answers, Finding *finding) {
+    uint32_t column = finding->column;
+    const json_t *values = json_object_get(answers, label("values", column).text);
+    const json_t *count = json_object_get(values, has_magnitude(field) ? "count" : "value");
+    const json_t *holders = JSON_AT(answers, label("holders", column).text, "doc_count");
+    finding->values = json_number_value(count);
+    finding->is_single = count && holders && finding->values == json_number_value(holders);
+    double least = json_number_value(json_object_get(values, "min"));
+    double most = json_number_value(json_object_get(values, "max"));
+    finding->largest = MAX(fabs(least), fabs(most));
+    finding->span = most - least;
+    finding->distinct =
+        json_number_value(JSON_AT(answers, label("distinct", column).text, "value"));
+}
+
+static Status probe_in(Indices *indices, json_t *query, Findings *findings, Arena *arena,
+                       Error *error) {
+    const IndexField *fields = indices->mapping.fields.items;
+    Inquiry inquiry = {.query = query};
+    json_t *reply;
+    TRY(json_keep(arena, json_object(), &inquiry.aggregations));
+    for (size_t i = 0; i < findings->count; i++) {
+        const Finding *finding = &findings->items[i];
+        TRY(ask_about(&fields[finding->column], finding, inquiry.aggregations));
+    }
+    TRY(indices_ask(indices, inquiry, arena, &reply, error));
+    for (size_t i = 0; i < findings->count; i++) {
+        Finding *finding = &findings->items[i];
+        read_finding(&fields[finding->column], json_object_get(reply, "aggregations"), finding);
+    }
+    return STATUS_OK;
+}
+
+Status probe_fields(Indices *indices, json_t *query, Findings *findings, Error *error) {
+    Arena arena = {.budget = indices->arena.budget};
+    Status status = findings->count ? probe_in(indices, query, findings, &arena, error) : STATUS_OK;
+    arena_free(&arena);
+    return status;
+}
+
+Status probe_ignored(Indices *indices, const ColumnNumbers *columns, Error *error) {
+    for (size_t i = 0; indices->mapping.lists_ignored && i < columns->count; i++) {
+        IndexField *field = &indices->mapping.fields.items[columns->items[i]];
+        if (!field->is_plain || field_is_exact(field)) {
+            continue;
+        }
+        Inquiry inquiry = {.counts = true};
+        json_t *reply;
+        int64_t total;
+        TRY(json_keep(&indices->arena, json_pack("{s{ss}}", "term", "_ignored", field->name),
+                      &inquiry.query));
+        TRY(indices_ask(indices, inquiry, &indices->arena, &reply, error));
+        TRY(reply_total(reply, &total, error));
+        field->ignore_above = total ? field->ignore_above : 0;
+    }
+    return STATUS_OK;
+}
