@@ -6,9 +6,13 @@
 
 // The first six are the skip methods, in the order of their bits.
 const char *const physical_rule_names[] = {
-    "skip_by_partition",    "skip_by_statistics", "skip_by_page_index", "skip_by_dictionary",
-    "skip_by_bloom_filter", "skip_by_query",      "trust_full_matches", "answer_from_statistics",
-    "limit_scan",           "bound_scan_by_top",  "fetch_late",         NULL,
+    "skip_by_partition",    "skip_by_statistics",
+    "skip_by_page_index",   "skip_by_dictionary",
+    "skip_by_bloom_filter", "skip_by_query",
+    "trust_full_matches",   "answer_from_statistics",
+    "limit_scan",           "bound_scan_by_top",
+    "fetch_late",           "read_doc_values",
+    "filter_source",        NULL,
 };
 
 // Past this, the winners lie in nearly every page anyway.

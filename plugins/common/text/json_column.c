@@ -28,7 +28,7 @@ void json_column_drop_row(JsonColumn *column, uint32_t row) {
 
 const JsonToken *json_column_first_value(const JsonColumn *column) {
     for (const JsonToken *token = column->tokens; token != column->end; token++) {
-        if (token->kind != JSON_NULL) {
+        if (token->kind != JSON_NO_VALUE) {
             return token;
         }
     }
@@ -39,7 +39,7 @@ bool json_column_is_multivalued(const JsonColumn *column) {
     uint32_t last_row = UINT32_MAX;
     bool repeated = false;
     for (const JsonToken *token = column->tokens; token != column->end; token++) {
-        bool is_value = token->kind != JSON_NULL;
+        bool is_value = token->kind != JSON_NO_VALUE;
         repeated |= is_value & (token->row == last_row);
         last_row = is_value ? token->row : last_row;
     }
@@ -65,7 +65,7 @@ static NO_INLINE Status unescape(Str *text, Arena *arena) {
 static ALWAYS_INLINE Status set_cell(Cells cells, uint32_t position, JsonToken token,
                                      const char *text, Arena *arena) {
     cells.texts[position] = (Str){text + token.start, token.length};
-    cells.nulls[position] = token.kind == JSON_NULL;
+    cells.nulls[position] = token.kind == JSON_NO_VALUE;
     cells.quoted[position] = token.kind != JSON_BARE;
     return token.kind == JSON_ESCAPED_STRING ? unescape(&cells.texts[position], arena) : STATUS_OK;
 }
@@ -102,7 +102,7 @@ static Status gather_optional(const JsonColumn *column, const char *text, Select
         while (selection_row(selection, i) < token->row) {
             i++;
         }
-        if (selection_row(selection, i) == token->row && token->kind != JSON_NULL) {
+        if (selection_row(selection, i) == token->row && token->kind != JSON_NO_VALUE) {
             TRY(set_cell(filled, i, *token, text, arena));
         }
     }
@@ -124,7 +124,7 @@ static Status gather_lists(const JsonColumn *column, const char *text, Selection
         uint32_t row = selection_row(selection, i);
         uint32_t first = filled.offsets[i] = count;
         for (; token != end && token->row <= row; token++) {
-            if (token->row == row && token->kind != JSON_NULL) {
+            if (token->row == row && token->kind != JSON_NO_VALUE) {
                 TRY(set_cell(filled, count++, *token, text, arena));
             }
         }

@@ -4,10 +4,10 @@
 #include "common/text/cells.h"
 
 typedef enum {
-    JSON_BARE,   // a number, true or false
-    JSON_STRING, // or an object's text
+    JSON_BARE,         // a number, true or false
+    JSON_PLAIN_STRING, // or an object's text
     JSON_ESCAPED_STRING,
-    JSON_NULL, // or an empty array
+    JSON_NO_VALUE, // or an empty array
 } JsonKind;
 
 typedef struct {

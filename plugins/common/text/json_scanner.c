@@ -113,7 +113,7 @@ static inline size_t escape_length(const char *at) {
 
 // From past the opening quote to the closing one.
 static ALWAYS_INLINE size_t scan_string(Pass pass, size_t at, JsonKind *kind) {
-    for (*kind = JSON_STRING;; *kind = JSON_ESCAPED_STRING) {
+    for (*kind = JSON_PLAIN_STRING;; *kind = JSON_ESCAPED_STRING) {
         at = next_bit(pass.string_stops, at);
         if (LIKELY(pass.text[at] == '"')) {
             return at;
@@ -195,7 +195,7 @@ static ALWAYS_INLINE size_t scan_value(Pass pass, JsonKey *key, size_t at) {
         return emit(pass.scanner, key->column, JSON_BARE, at, at + 4 + is_false);
     }
     if (load_u32(value) == load_u32("null")) {
-        return emit(pass.scanner, key->column, JSON_NULL, at, at + 4);
+        return emit(pass.scanner, key->column, JSON_NO_VALUE, at, at + 4);
     }
     return malformed(pass.scanner, at, "expected a value");
 }
@@ -203,7 +203,7 @@ static ALWAYS_INLINE size_t scan_value(Pass pass, JsonKey *key, size_t at) {
 static ALWAYS_INLINE size_t scan_array(Pass pass, JsonKey *key, size_t at) {
     at = skip_space(pass, at + 1);
     if (pass.text[at] == ']') {
-        return emit(pass.scanner, key->column, JSON_NULL, at, at + 1);
+        return emit(pass.scanner, key->column, JSON_NO_VALUE, at, at + 1);
     }
     while ((at = scan_value(pass, key, at))) {
         at = skip_space(pass, at);
@@ -318,7 +318,7 @@ static ALWAYS_INLINE size_t scan_nested(JsonScanner *scanner, JsonKey *key, size
     if (pass.text[at] == '{') {
         end = scan_object(pass, key, at);
         if (UNLIKELY(key->column && key->column->takes_objects) && end) {
-            end = emit(scanner, key->column, JSON_STRING, at, end);
+            end = emit(scanner, key->column, JSON_PLAIN_STRING, at, end);
         }
     } else if (pass.text[at] == '[') {
         end = scan_array(pass, key, at);

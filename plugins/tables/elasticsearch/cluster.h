@@ -1,6 +1,8 @@
 // Where a cluster is, who we are to it, what it can do, and how to ask it something.
 #pragma once
 
+#include <inttypes.h>
+
 #include "common/http/client.h"
 #include "esqlake/plugin.h"
 

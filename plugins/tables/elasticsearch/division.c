@@ -12,9 +12,9 @@ typedef struct {
 enum { SHAPE_LIST = 1, SHAPE_GUESSED = 2 };
 
 static Status wire_view(Wire *wire, View *view) {
-    wire_str(wire, &view->snapshot);
-    wire_str(wire, &view->described);
-    wire_str(wire, &view->shapes);
+    wire_text(wire, &view->snapshot);
+    wire_text(wire, &view->described);
+    wire_text(wire, &view->shapes);
     return wire_finish(wire);
 }
 

@@ -139,8 +139,8 @@ Str hits_cursor(const Hits *hits) {
         return STR_EMPTY;
     }
     const JsonToken *last = sort->end - 1;
-    size_t opening = first->kind == JSON_STRING || first->kind == JSON_ESCAPED_STRING;
-    size_t closing = last->kind == JSON_STRING || last->kind == JSON_ESCAPED_STRING;
+    size_t opening = first->kind == JSON_PLAIN_STRING || first->kind == JSON_ESCAPED_STRING;
+    size_t closing = last->kind == JSON_PLAIN_STRING || last->kind == JSON_ESCAPED_STRING;
     return str_slice(hits->text, first->start - opening, last->start + last->length + closing);
 }
 

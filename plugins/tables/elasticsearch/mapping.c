@@ -171,9 +171,10 @@ static bool is_set_for(const IndexMapping *index, const Leaf *leaf, const char *
 static Status read_format(const Leaf *leaf, Arena *arena, IndexField *field) {
     Str format = json_str_at(leaf->definition, "format");
     format = format.length ? format : STR("strict_date_optional_time||epoch_millis");
-    Status status = json_object_get(leaf->definition, "locale")
-                        ? STATUS_BAD_QUERY
-                        : date_pattern_compile(format, NULL, arena, &field->format, &(Error){0});
+    Status status =
+        json_object_get(leaf->definition, "locale")
+            ? STATUS_BAD_QUERY
+            : date_pattern_compile(format, &us_english, arena, &field->format, &(Error){0});
     field->format = status ? NULL : field->format;
     return status == STATUS_BAD_QUERY ? STATUS_OK : status;
 }
