@@ -2,19 +2,23 @@
 #
 #   make             build/esqlake and its plugins
 #   make demo        a few queries over examples/
+#   make install     into PREFIX, /usr/local by default, under DESTDIR
+#   make deb, wheel  a package, in build/packages/
 #   make test        the tests; TESTS passes arguments to pytest
 #   make test-asan   the tests under AddressSanitizer and UndefinedBehaviorSanitizer
 #   make test-tsan   the tests that use several threads, under ThreadSanitizer
+#   make test-pip    pip install of the last commit, which compiles it afresh
 #   make lint        clang-format, clang-tidy, ruff and mypy; `make format` mends the layout
 #   make bench       the benchmark; BENCH passes arguments, such as BENCH=--help
 
+PREFIX ?= /usr/local
 VENV ?= .venv
 JOBS ?= $(shell nproc)
 PYTEST = $(VENV)/bin/python -m pytest
 THREADED_TESTS = $(wildcard $(foreach topic,property faults grouping sources sort join spill api command output iceberg_deletes,tests/test_$(topic)*.py))
-C_FILES = $(shell find include src plugins apps tests examples -name '*.[ch]' -o -name '*.cc')
+C_FILES = $(shell find include src plugins apps python tests examples -name '*.[ch]' -o -name '*.cc')
 
-.PHONY: servers all asan tsan demo test test-asan test-tsan lint format bench clean packages
+.PHONY: install deb wheel test-pip servers all asan tsan demo test test-asan test-tsan lint format bench clean packages
 .NOTPARALLEL:
 
 # $(call build,FOLDER,SANITIZERS)
@@ -42,6 +46,20 @@ servers:
 
 demo: all
 	@examples/demo.sh build/esqlake
+
+install: all
+	@cmake --install build --prefix "$(PREFIX)"
+	@if [ -z "$(DESTDIR)" ] && [ "$$(id -u)" = 0 ]; then ldconfig; fi
+
+deb: all
+	cpack --config build/CPackConfig.cmake -B build/packages
+
+wheel: all $(VENV)/bin/pip
+	ESQLAKE_BUILD=build $(VENV)/bin/pip wheel --quiet --wheel-dir build/packages .
+
+test-pip: all $(VENV)/tests.installed
+	@scripts/install-packages git
+	ESQLAKE_TEST_FROM_SOURCE=1 $(PYTEST) tests/test_install.py -k from_git
 
 test: all servers $(VENV)/tests.installed
 	ESQLAKE=build/esqlake $(PYTEST) $(TESTS)

@@ -21,5 +21,5 @@ foreach(list ${lists})
   add_subdirectory(${folder})
 endforeach()
 
-install(DIRECTORY ${CMAKE_BINARY_DIR}/plugins DESTINATION lib/esqlake COMPONENT runtime
+install(DIRECTORY ${CMAKE_BINARY_DIR}/plugins DESTINATION libexec/esqlake COMPONENT runtime
   FILES_MATCHING PATTERN *.so PATTERN *.plugin REGEX "/plugins/[^./]+$" EXCLUDE)

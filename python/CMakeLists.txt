@@ -12,11 +12,11 @@ add_library(python_native MODULE ${sources})
 target_include_directories(python_native PRIVATE .)
 target_compile_definitions(python_native PRIVATE Py_LIMITED_API=0x030A0000 PY_SSIZE_T_CLEAN)
 target_link_libraries(python_native PRIVATE Python3::Module esqlake_apps esqlake_shared)
-# A wheel puts the library in PREFIX/lib, and this in PREFIX/lib/pythonX.Y/site-packages/esqlake or,
-# under `pip install --target PREFIX`, in PREFIX/esqlake.
+# A wheel puts the library in PREFIX/libexec/esqlake, and this in
+# PREFIX/lib/pythonX.Y/site-packages/esqlake or, under `pip install --target PREFIX`, in PREFIX/esqlake.
 set_target_properties(python_native PROPERTIES
   PREFIX "" OUTPUT_NAME _native.abi3 LIBRARY_OUTPUT_DIRECTORY ${package}
-  INSTALL_RPATH "$ORIGIN/../lib;$ORIGIN/../../../../lib")
+  INSTALL_RPATH "$ORIGIN/../libexec/esqlake;$ORIGIN/../../../../libexec/esqlake")
 install(TARGETS python_native DESTINATION python COMPONENT python EXCLUDE_FROM_ALL)
 
 file(MAKE_DIRECTORY ${package})

@@ -30,7 +30,11 @@ class NativeFiles(BuildHookInterface):  # type: ignore[misc]
         platform = sysconfig.get_platform().replace("-", "_").replace(".", "_")
         build_data.update(pure_python=False, tag=f"cp310-abi3-{platform}")
         build_data["force_include"][str(prefix / "python")] = "esqlake"
-        build_data["shared_data"][str(prefix / "lib")] = "lib"
+        # `pip install --target` would drop a folder named lib.
+        for library in (prefix / "lib").iterdir():
+            library.rename(prefix / "libexec" / "esqlake" / library.name)
+        for folder in ("libexec", "share"):
+            build_data["shared_data"][str(prefix / folder)] = folder
         for program in (prefix / "bin").iterdir():
             build_data["shared_scripts"][str(program)] = program.name
 

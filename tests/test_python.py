@@ -6,6 +6,7 @@ import gc
 import io
 import os
 import pickle
+import re
 import signal
 import subprocess
 import sys
@@ -21,7 +22,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from harness import BINARY, DATA, SANITIZED, query
+from harness import BINARY, DATA, ROOT, SANITIZED, query
 
 if SANITIZED:
     pytest.skip("Python is not built with sanitizers", allow_module_level=True)
@@ -353,6 +354,25 @@ def test_fork(numbers):
     assert output_of(code, numbers) == [*[str(ROWS)] * 2, "refused", "0", *[str(ROWS)] * 2]
 
 
+def test_kept_results_hold_little_memory(numbers):
+    code = """
+        import esqlake, pyarrow, sys
+        def megabytes():
+            return int(open("/proc/self/statm").read().split()[1]) // 256
+        esqlake.query(sys.argv[1] + " | LIMIT 5000").to_arrow()
+        before = megabytes()
+        tables = [esqlake.query(sys.argv[1] + " | LIMIT 5000").to_arrow() for _ in range(100)]
+        print(megabytes() - before)
+        groups = " | EVAL s = CONCAT(n::keyword, REPEAT(\\"x\\", 300)) | STATS BY s | STATS COUNT(*)"
+        result = esqlake.query(sys.argv[1] + groups, profile=True)
+        result.to_arrow()
+        print(megabytes() - before, result.profile["peak_memory"] >> 20)
+    """
+    small_tables, after_large_query, peak = map(int, output_of(code, numbers))
+    assert small_tables < 50
+    assert after_large_query < 150 < peak / 2
+
+
 def test_engine_can_be_pickled():
     engine = pickle.loads(pickle.dumps(esqlake.Engine(catalog=DATA / "catalog.json")))
     assert "status" in engine.query("FROM requests").columns
@@ -367,3 +387,11 @@ def test_import_loads_nothing_else_and_exit_does_not_wait():
         print(*{name.split(".")[0] for name in set(sys.modules) - before})
     """
     assert output_of(code, STALLING) == ["esqlake"]
+
+
+def test_examples_of_the_manual(tmp_path):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)
+    output = output_of(f"import os; os.chdir({str(tmp_path)!r})\n" + "".join(examples))
+    assert {"service", "today"} <= set(output)
+    assert pq.read_table(tmp_path / "teams.parquet").num_rows > 0

@@ -14,7 +14,6 @@ import pytest
 from harness import BINARY, DATA, SANITIZER_REPORT, run
 
 PROMPT = "esqlake> "
-THOUSAND = f"[{','.join(map(str, range(1000)))}]"
 
 
 class Terminal:
@@ -107,6 +106,7 @@ def slow_query(tmp_path_factory):
         ("ROW a = 1\r| EVAL b = 2 // why;\r\t| DROP a\r\r", ["b", "2"]),
         ('ROW a = "é;日本"; // done\r', ["a", "é;日本"]),
         ('ROW a = LENGTH("""x;\r\ry""") /* ;\r\r*/;\r', ["a", "5"]),
+        ("SELECT 'x;\"' AS a -- b;\r;\r", ["a", '"x;"""']),
         ('SET time_zone = "+01:00";\rROW a = ?p;\r', ["a", "7"]),
     ],
 )

@@ -28,6 +28,7 @@ ROWS = Suite(
         Query("10m_rows", "FROM $logs", "SELECT * FROM $logs", digest=DIGEST),
     ],
     peers=("duckdb", "polars", "datafusion", "pyarrow"),
+    runs=10,
     least_seconds=0,
     in_python=True,
 )

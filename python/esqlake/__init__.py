@@ -57,10 +57,16 @@ __all__ = [
 ]
 
 
+_default_engine: Engine | None = None  # kept, since an engine reuses memory between its queries
+
+
 def _take_engine(settings: dict[str, Any]) -> Engine:
     """Removes the engine's settings from those given."""
-    names = settings.keys() & (Engine.__init__.__kwdefaults__ or {})
-    return Engine(**{name: settings.pop(name) for name in names})
+    global _default_engine
+    if names := settings.keys() & (Engine.__init__.__kwdefaults__ or {}):
+        return Engine(**{name: settings.pop(name) for name in names})
+    _default_engine = _default_engine or Engine()
+    return _default_engine
 
 
 def query(text: str, params: Parameters = None, **settings: Any) -> Result:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
     Path = str | os.PathLike[str]
 
-QUERY_SETTINGS = ("language", "time_zone", "locale", "filter", "max_rows")
+QUERY_SETTINGS = ("time_zone", "locale", "filter", "max_rows")
 
 
 def _would_be_interrupted() -> bool:
@@ -100,7 +100,7 @@ class Engine:
         """Starts a query, and returns when its first rows are ready.
 
         `params` is a mapping for `?name`, or a sequence for `?` and `?1`. The options are
-        language, time_zone, locale, filter and max_rows.
+        time_zone, locale, filter and max_rows.
         """
         return Result(self._prepare(text, params, options))
 

@@ -27,7 +27,7 @@ static size_t mapping_size(size_t units) {
     return units * POOL_UNIT + HUGE_PAGE;
 }
 
-static PoolRegion *region_create(size_t size) {
+static PoolRegion *region_create(size_t size, bool starts_small) {
     size_t page_count = round_up(size, HUGE_PAGE) / HUGE_PAGE;
     PoolRegion *region = calloc(1, sizeof *region + page_count * sizeof(HugePage));
     if (!region) {
@@ -41,7 +41,9 @@ static PoolRegion *region_create(size_t size) {
         return NULL;
     }
     region->start = (char *)region->mapping + (-(uintptr_t)region->mapping & (HUGE_PAGE - 1));
-    madvise(region->start, region->units * POOL_UNIT, MADV_HUGEPAGE);
+    size_t small = starts_small ? HUGE_PAGE : 0;
+    madvise(region->start, small, MADV_NOHUGEPAGE);
+    madvise(region->start + small, region->units * POOL_UNIT - small, MADV_HUGEPAGE);
     return region;
 }
 
@@ -125,7 +127,8 @@ void *pool_take(BlockPool *pool, size_t size) {
         link = &(*link)->next;
     }
     if (!*link) {
-        *link = region_create(MAX(MAX(size, pool->used), SMALLEST_REGION));
+        *link = region_create(MAX(MAX(size, pool->used), SMALLEST_REGION),
+                              pool->starts_small && !pool->regions);
         if (!*link) {
             return NULL;
         }

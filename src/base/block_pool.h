@@ -10,9 +10,10 @@ typedef struct PoolRegion PoolRegion;
 
 typedef struct {
     PoolRegion *regions;
-    size_t used;     // bytes handed out
-    size_t resident; // bytes touched and not given back
-    size_t slack;    // how far `resident` may pass `used` before free pages go back to the system
+    size_t used;       // bytes handed out
+    size_t resident;   // bytes touched and not given back
+    size_t slack;      // how far `resident` may pass `used` before free pages go back to the system
+    bool starts_small; // its first 2 MB are ordinary pages, so holding little costs little
 } BlockPool;
 
 // Sizes are multiples of POOL_UNIT. NULL when the system refuses.

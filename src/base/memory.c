@@ -15,6 +15,7 @@
 #endif
 
 #define LARGEST_BLOCK ((size_t)1 << 46)
+#define NEARLY_IDLE ((size_t)2 << 20)
 
 struct Budget {
     size_t limit;
@@ -48,7 +49,11 @@ Budget *budget_create_shared(size_t limit, size_t each) {
 }
 
 Budget *budget_create(size_t limit) {
-    return budget_create_shared(limit, limit);
+    Budget *budget = budget_create_shared(limit, limit);
+    if (budget) {
+        budget->pool.starts_small = true;
+    }
+    return budget;
 }
 
 Budget *budget_create_within(Budget *shared, size_t limit) {
@@ -241,6 +246,12 @@ void memory_free(void *block) {
         unlock_pool(header.budget);
     } else {
         free(start);
+    }
+    // A query that has ended may be kept for long, for what it reports.
+    size_t used = budget_used(header.budget);
+    if (used >= NEARLY_IDLE && used - header.footprint < NEARLY_IDLE) {
+        pool_trim(lock_pool(header.budget));
+        unlock_pool(header.budget);
     }
     budget_refund(header.budget, header.footprint);
 }

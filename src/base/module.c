@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-// Once installed, what lies in PREFIX/bin and PREFIX/lib has PREFIX/lib/esqlake/plugins.
+// Once installed, what lies in PREFIX/bin and PREFIX/lib has PREFIX/libexec/esqlake/plugins.
 Status module_folder(Arena *arena, const char **folder, Error *error) {
     static const char anchor = 0;
     Dl_info info;
@@ -20,7 +20,7 @@ Status module_folder(Arena *arena, const char **folder, Error *error) {
     }
     Str own = {path, (size_t)(strrchr(path, '/') - path)};
     if (str_ends_with(own, STR("/bin")) || str_ends_with(own, STR("/lib"))) {
-        TRY_ALLOC(*folder = arena_printf(arena, "%.*s/lib/esqlake/plugins",
+        TRY_ALLOC(*folder = arena_printf(arena, "%.*s/libexec/esqlake/plugins",
                                          (int)(own.length - strlen("/bin")), own.data));
         if (access(*folder, F_OK) == 0) {
             return STATUS_OK;
