@@ -2,6 +2,7 @@
 
 import os
 
+import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -108,3 +109,34 @@ def test_a_sum_may_pass_the_limits_of_a_long_on_its_way(tmp_path):
     result = query(f"FROM {source} | WHERE x > 0 | STATS SUM(x), AVG(x)", "--threads", 4)
     assert result.rows == [[None, 1.5 * 2**62]]
     assert "long overflow" in result.warnings[0]
+
+
+@pytest.mark.parametrize("by", KEYS.values())
+def test_the_groups_that_a_limit_takes_are_whole(source, by):
+    stats = f"FROM {source} | STATS n = COUNT(*), u = COUNT_DISTINCT(dense) BY {by}"
+    every = esqlake_table(stats)
+    some = esqlake_table(f"{stats} | LIMIT 20", "--threads", 3)
+    assert len(some) == min(20, len(every))
+    sql = "SELECT * FROM some_groups EXCEPT ALL SELECT * FROM every"
+    with duckdb.connect() as connection:
+        connection.register("some_groups", some).register("every", every)
+        assert connection.sql(sql).fetchall() == []
+
+
+def test_a_limit_takes_whole_groups_where_statistics_answer_some(tmp_path):
+    keys = np.concatenate([np.arange(3000), np.full(3000, 1), np.full(3000, 2999)])
+    source = write_rows(pa.table({"k": keys}), tmp_path / "k.parquet", 3000)
+    result = query(f"FROM {source} | STATS COUNT(*) BY k | LIMIT 5", "--threads", 1)
+    assert len(result.rows) == 5
+    assert all(n == (3001 if k in (1, 2999) else 1) for n, k in result.rows)
+
+
+@pytest.mark.parametrize("values", [[], [None], [5, None, -7], [2**31 - 3, -(2**31), 1, 2**31 - 3]])
+def test_shifted_sums_leave_out_what_overflows(tmp_path, values):
+    source = write_rows(pa.table({"x": pa.array(values, pa.int32())}), tmp_path / "x.parquet")
+    shifts = range(-4, 5)
+    sums = ", ".join(f"SUM(x {'-+'[c >= 0]} {abs(c)})" for c in shifts)
+    result = query(f"FROM {source} | STATS {sums}")
+    kept = [[x + c for x in values if x is not None and -(2**31) <= x + c < 2**31] for c in shifts]
+    assert result.rows == [[sum(terms) if terms else None for terms in kept]]
+    assert bool(result.warnings) == (len(values) == 4)

@@ -131,7 +131,10 @@ static Status put_details(Explanation *explanation, const Node *node) {
         return put_sort_keys(line, &node->sort.keys);
     case NODE_AGGREGATE:
         TRY(put_assignments(line, "", &node->aggregate.aggregates));
-        return put_assignments(line, " by", &node->aggregate.keys);
+        TRY(put_assignments(line, " by", &node->aggregate.keys));
+        return node->aggregate.wanted_groups
+                   ? buffer_printf(line, "; any %" PRId64 " groups", node->aggregate.wanted_groups)
+                   : STATUS_OK;
     default:
         return put_columns(line, "", &made);
     }

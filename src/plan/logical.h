@@ -134,6 +134,7 @@ typedef enum {
 typedef struct {
     AssignmentList keys;
     AssignmentList aggregates;
+    int64_t wanted_groups; // a hint: any this many will do; or 0
     AggregatePhase phase;
     struct Outbox *outbox;
 } AggregateNode;

@@ -2,6 +2,7 @@
 // decides whether to carry on, to change to a dense table, or to scatter.
 #include "exec/grouping/aggregation_state.h"
 #include "exec/grouping/dense.h"
+#include "exec/grouping/key_runs.h"
 
 enum {
     FIRST_JUDGEMENT = 32 << 10, // groups; a table is judged again each time that it has doubled
@@ -185,6 +186,14 @@ Status aggregation_add(Aggregation *self, unsigned thread, FeedRows rows, Arena 
     TRY(keys_expand(rows.columns, key_count, rows.count, scratch, &sources));
     if (sources.rows) {
         TRY(feed_rows_take(&rows, key_count, sources, scratch));
+    }
+    // Where there are only keys, a row that repeats the one before adds nothing.
+    KeyRuns runs = {0};
+    if (!self->layout->use_count) {
+        TRY(key_runs_find(rows.columns, key_count, rows.count, scratch, &runs));
+    }
+    if (runs.is_start) {
+        TRY(feed_rows_take(&rows, 0, runs.starts, scratch));
     }
     Destination to = {into_local, self, &self->locals[thread], *scratch, error};
     Status status = into_local(&to, rows);

@@ -3,9 +3,9 @@
 // front of both.
 #include "exec/grouper.h"
 
-#include "base/cpu.h"
 #include "exec/grouping/group_cache.h"
 #include "exec/grouping/key_bits.h"
+#include "exec/grouping/key_runs.h"
 #include "exec/grouping/key_table.h"
 
 // Some bits of a packed key.
@@ -136,47 +136,6 @@ static Status look_up_keys(Grouper *grouper, bool adding, const void *keys, uint
     return STATUS_OK;
 }
 
-VECTORIZED(void, mark_changes, (const uint64_t *words, size_t count, uint8_t *restrict changes),
-           (words, count, changes)) {
-    changes[0] = 1;
-    for (size_t i = 1; i < count; i++) {
-        changes[i] = words[i] != words[i - 1];
-    }
-}
-
-static bool starts_with_runs(const uint64_t *words, uint32_t count) {
-    enum { SAMPLE = 64 };
-    size_t repeats = 0;
-    for (size_t i = 1; count > SAMPLE && i <= SAMPLE; i++) {
-        repeats += words[i] == words[i - 1];
-    }
-    return repeats > SAMPLE / 2;
-}
-
-// Where equal keys stand together, as in sorted data, only the first of each run is looked up.
-static Status look_up_runs(Grouper *grouper, bool adding, const void *keys, uint32_t rows,
-                           Arena *scratch, uint32_t *groups) {
-    if (grouper->table.words != 1 || !starts_with_runs(keys, rows)) {
-        return look_up_keys(grouper, adding, keys, rows, groups);
-    }
-    uint8_t *changes;
-    uint64_t *firsts;
-    uint32_t *found;
-    Selection starts;
-    TRY_ALLOC(changes = ARENA_ARRAY(scratch, uint8_t, rows));
-    mark_changes(keys, rows, changes);
-    TRY(selection_from_mask(changes, rows, scratch, &starts));
-    TRY_ALLOC(firsts = ARENA_ARRAY(scratch, uint64_t, starts.count));
-    TRY_ALLOC(found = ARENA_ARRAY(scratch, uint32_t, starts.count));
-    gather(firsts, keys, sizeof *firsts, starts.rows, starts.count);
-    TRY(look_up_keys(grouper, adding, firsts, starts.count, found));
-    for (size_t row = 0, runs = 0; row < rows; row++) {
-        runs += changes[row];
-        groups[row] = found[runs - 1];
-    }
-    return STATUS_OK;
-}
-
 static Status look_up_lone(Grouper *grouper, bool adding, const Vector *key, Arena *scratch,
                            uint32_t *groups) {
     const Vector *values;
@@ -190,7 +149,7 @@ static Status look_up_lone(Grouper *grouper, bool adding, const Vector *key, Are
         table_keys = words;
     }
     if (present.count == key->rows) {
-        return look_up_runs(grouper, adding, table_keys, key->rows, scratch, groups);
+        return look_up_keys(grouper, adding, table_keys, key->rows, groups);
     }
     uint32_t *found;
     TRY_ALLOC(found = ARENA_ARRAY(scratch, uint32_t, present.count));
@@ -254,8 +213,8 @@ static Status pack_scalar(const PackedKey *key, const Vector *vector, Packed pac
     return STATUS_OK;
 }
 
-static Status look_up(Grouper *grouper, bool adding, const Vector *const *keys, uint32_t rows,
-                      Arena *scratch, uint32_t *groups) {
+static Status look_up_each(Grouper *grouper, bool adding, const Vector *const *keys, uint32_t rows,
+                           Arena *scratch, uint32_t *groups) {
     if (grouper->key_count == 1) {
         return look_up_lone(grouper, adding, keys[0], scratch, groups);
     }
@@ -267,6 +226,28 @@ static Status look_up(Grouper *grouper, bool adding, const Vector *const *keys, 
                          : pack_scalar(key, keys[i], packed, scratch));
     }
     return look_up_keys(grouper, adding, packed.words, rows, groups);
+}
+
+static Status look_up(Grouper *grouper, bool adding, const Vector *const *keys, uint32_t rows,
+                      Arena *scratch, uint32_t *groups) {
+    KeyRuns runs;
+    TRY(key_runs_find(keys, grouper->key_count, rows, scratch, &runs));
+    if (!runs.is_start) {
+        return look_up_each(grouper, adding, keys, rows, scratch, groups);
+    }
+    const Vector **firsts;
+    uint32_t *found;
+    TRY_ALLOC(firsts = ARENA_ARRAY(scratch, const Vector *, grouper->key_count));
+    TRY_ALLOC(found = ARENA_ARRAY(scratch, uint32_t, runs.starts.count));
+    for (size_t i = 0; i < grouper->key_count; i++) {
+        TRY_ALLOC(firsts[i] = vector_take(keys[i], runs.starts, scratch));
+    }
+    TRY(look_up_each(grouper, adding, firsts, runs.starts.count, scratch, found));
+    for (size_t row = 0, run = 0; row < rows; row++) {
+        run += runs.is_start[row];
+        groups[row] = found[run - 1];
+    }
+    return STATUS_OK;
 }
 
 static Status single_valued(const Grouper *grouper, const Vector *const *keys, Arena *scratch,

@@ -4,6 +4,7 @@
 #include "base/parallel.h"
 #include "exec/aggregate_layout.h"
 #include "exec/grouping/aggregation.h"
+#include "exec/grouping/gate.h"
 
 typedef struct {
     Feed feed;
@@ -15,6 +16,7 @@ typedef struct {
     Aggregation **aggregations; // of each feed that has groups
     LIST(Part) parts;           // to be read
     atomic_size_t next_part;
+    Gate gate;
 } AggregateState;
 
 typedef struct {
@@ -32,6 +34,9 @@ static const GroupLayout *groups_of(const AggregateState *shared) {
 
 static Status aggregate_create(Operator *op, UNUSED Error *error) {
     AggregateState *shared = op->state;
+    // The nodes of a cluster would each let in other groups.
+    gate_init(&shared->gate, op->arena.budget,
+              node_of(op)->phase == AGGREGATE_WHOLE ? node_of(op)->wanted_groups : 0);
     TRY(aggregate_lay_out(node_of(op), &op->arena, &shared->layout));
     size_t count = shared->layout.feeds.count;
     TRY_ALLOC(shared->aggregations = ARENA_ZEROED(&op->arena, Aggregation *, count));
@@ -50,6 +55,7 @@ static void aggregate_destroy(Operator *op) {
     for (size_t i = 0; shared->aggregations && i < shared->layout.feeds.count; i++) {
         aggregation_destroy(shared->aggregations[i]);
     }
+    gate_free(&shared->gate);
 }
 
 static Status send_rows(Stage *stage, Feed channel, FeedRows rows, Arena *scratch) {
@@ -85,6 +91,27 @@ static Status evaluate_all(Evaluator **evaluators, size_t count, Page *page, con
     return STATUS_OK;
 }
 
+static Status pass_gate(Stage *stage, Page *page, const Vector **keys) {
+    Gate *gate = &((AggregateState *)stage->op->state)->gate;
+    Evaluator **evaluators = ((AggregateStage *)stage->state)->keys;
+    const AssignmentList *assigned = &node_of(stage->op)->keys;
+    Error *error = stage->driver->error;
+    if (!gate->is_settled) {
+        TRY(evaluate_all(evaluators, assigned->count, page, keys, error));
+        for (size_t i = 0; i < assigned->count; i++) {
+            keys[i] = assigned->items[i].expr->multivalued ? NULL : keys[i];
+        }
+        TRY(gate_settle(gate, keys, assigned->count, page->arena));
+    }
+    if (!gate->values) {
+        return STATUS_OK;
+    }
+    Selection admitted;
+    TRY(evaluator_run(evaluators[gate->key], page, &keys[gate->key], error));
+    TRY(gate_admit(gate, keys[gate->key], page->arena, &admitted));
+    return page_narrow(page, admitted);
+}
+
 static Status aggregate_push(Stage *stage, Page *page) {
     AggregateState *shared = stage->op->state;
     AggregateStage *local = stage->state;
@@ -92,6 +119,10 @@ static Status aggregate_push(Stage *stage, Page *page) {
     size_t key_count = groups_of(shared)->key_count;
     const Vector **keys;
     TRY_ALLOC(keys = ARENA_ARRAY(page->arena, const Vector *, key_count));
+    TRY(pass_gate(stage, page, keys));
+    if (page->rows == 0) {
+        return STATUS_OK;
+    }
     TRY(evaluate_all(local->keys, key_count, page, keys, driver->error));
 
     Evaluator **inputs = local->inputs;
@@ -194,8 +225,14 @@ Status aggregate_answer(Stage *aggregate, const ScanNode *scan, const Statistics
                         : aggregate_partial_type(&layout->uses[i - layout->key_count], 0);
         TRY_ALLOC(state.columns[i] = vector_constant(type, is_null ? NULL : &value, 1, arena));
     }
-    return aggregation_add(shared->aggregations[DIRECT_FEED], driver->index, state, arena,
-                           driver->error);
+    Selection admitted = {.count = 1};
+    TRY(gate_settle(&shared->gate, state.columns, 0, arena));
+    if (shared->gate.values) {
+        TRY(gate_admit(&shared->gate, state.columns[shared->gate.key], arena, &admitted));
+    }
+    return admitted.count ? aggregation_add(shared->aggregations[DIRECT_FEED], driver->index, state,
+                                            arena, driver->error)
+                          : STATUS_OK;
 }
 
 // ---- Finishing
