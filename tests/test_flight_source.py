@@ -181,7 +181,8 @@ def test_a_limit_leaves_endless_and_silent_endpoints():
             yield numbers(0, 10_000)
 
     def silent():
-        released.wait(100)
+        released.wait(30)
+        released.set()
         return flight.RecordBatchStream(numbers(0, 1))
 
     schema = numbers(0, 0).schema

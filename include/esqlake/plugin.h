@@ -135,6 +135,10 @@ typedef struct {
     int64_t rows_to_pass; // the query stops once this many have passed its filter; or 0
     const ScanKey *order; // no hint: see Delegate.can_order
     size_t order_count;
+
+    // Raised once no more rows are wanted, as past a LIMIT. A reader that waits may then return
+    // STATUS_ENOUGH. Or NULL.
+    const atomic_bool *unwanted;
 } ScanRequest;
 
 // Rows of a table that another process can read by themselves: a data file, a slice, an endpoint.

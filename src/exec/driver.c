@@ -110,6 +110,7 @@ Status driver_wait_until_first(Driver *driver) {
 static void announce(PipelineRun *run, atomic_bool *flag) {
     pthread_mutex_lock(&run->lock);
     *flag = true;
+    run->execution->stopping = true;
     pthread_cond_broadcast(&run->progress);
     pthread_mutex_unlock(&run->lock);
 }
@@ -289,6 +290,8 @@ Status pipeline_run(Execution *execution, const Pipeline *pipeline, uint64_t fir
     for (unsigned i = 0; i < run.driver_count; i++) {
         in_hand[i] = NO_SPLIT;
     }
-    return parallel_for(execution->context, run.driver_count, run.driver_count, run_driver, &run,
-                        error);
+    Status status = parallel_for(execution->context, run.driver_count, run.driver_count, run_driver,
+                                 &run, error);
+    execution->stopping = false;
+    return status;
 }

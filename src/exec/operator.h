@@ -26,6 +26,7 @@ typedef struct {
     Operator *operators; // by step id
     StepProfile *profile;
     uint64_t scanned_rows; // that the latest scan will read at most; UINT64_MAX if it cannot tell
+    atomic_bool stopping;  // the running pipeline has had enough, or has failed
 } Execution;
 
 // The low bits of a rank number the splits of one pipeline.

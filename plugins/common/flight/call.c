@@ -133,6 +133,8 @@ static void await_change(GrpcCall *call, unsigned seconds) {
     uint64_t now = monotonic_nanos();
     if (*role->cancelled) {
         call_fail(call, STATUS_CANCELLED, GRPC_CANCELLED, "the call was cancelled");
+    } else if (call->unwanted && *call->unwanted) {
+        call_fail(call, STATUS_ENOUGH, GRPC_CANCELLED, "no more is wanted");
     } else if (seconds && now - call->last_moved > (uint64_t)seconds * NANOS_PER_SECOND) {
         call_fail(call, STATUS_IO, GRPC_DEADLINE_EXCEEDED, "the %s has been silent for %u s",
                   role->is_server ? "client" : "server", seconds);

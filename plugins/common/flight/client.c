@@ -94,6 +94,7 @@ Status flight_call(const FlightClient *client, const char *method, const Protobu
     TRY_ALLOC(path = arena_printf(arena, FLIGHT_SERVICE "%s", method));
     TRY(proto_pack(request, arena, &bytes));
     TRY(grpc_call_start(client->channel, path, &client->headers, bytes, call));
+    grpc_call_wait_unless(*call, client->unwanted);
     context_count(client->context, COUNTER_REQUESTS, 1);
     return arena_defer(arena, release_call, *call);
 }

@@ -21,7 +21,8 @@ MUST_USE Status flight_parse_location(const char *uri, Arena *arena, FlightLocat
 typedef struct {
     Context *context;
     GrpcChannel *channel;
-    Options headers; // of every call
+    Options headers;             // of every call
+    const atomic_bool *unwanted; // for grpc_call_wait_unless()
 } FlightClient;
 
 // It connects at its first call, and is closed with the arena, by when its calls must have been

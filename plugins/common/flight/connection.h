@@ -62,6 +62,7 @@ struct GrpcCall {
     uint64_t deadline;   // by monotonic_nanos(); or zero
     uint64_t last_moved; // likewise
 
+    const atomic_bool *unwanted; // only its user's thread touches this
     GrpcCode code;
     Status failure;
     Error error;

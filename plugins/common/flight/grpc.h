@@ -92,6 +92,9 @@ MUST_USE Status grpc_channel_open(const GrpcTarget *target, Arena *arena, GrpcCh
 MUST_USE Status grpc_call_start(GrpcChannel *channel, const char *method, const Options *headers,
                                 Str request, GrpcCall **call);
 
+// Has waiting fail with STATUS_ENOUGH once the flag, which may be NULL, is raised.
+void grpc_call_wait_unless(GrpcCall *call, const atomic_bool *unwanted);
+
 // Cancels the call, if it still runs.
 void grpc_call_release(GrpcCall *call);
 

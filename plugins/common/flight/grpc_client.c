@@ -225,6 +225,10 @@ Status grpc_call_start(GrpcChannel *channel, const char *method, const Options *
     return call ? STATUS_OK : STATUS_NO_MEMORY;
 }
 
+void grpc_call_wait_unless(GrpcCall *call, const atomic_bool *unwanted) {
+    call->unwanted = unwanted;
+}
+
 void grpc_call_release(GrpcCall *call) {
     Connection *connection = call->connection;
     pthread_mutex_lock(&connection->lock);

@@ -148,7 +148,10 @@ static Status check_columns(const Schema *promised, const Schema *sent, Error *e
 
 static Status start_reading(EndpointSplit *split, Error *error) {
     EndpointSpec *spec = &split->spec;
-    TRY(spec->feed ? STATUS_OK : feed_open(spec->service, spec->endpoint, &spec->feed, error));
+    Service service = *spec->service;
+    service.client.unwanted = spec->request->unwanted;
+    TRY(spec->feed ? STATUS_OK : feed_open(&service, spec->endpoint, &spec->feed, error));
+    grpc_call_wait_unless(spec->feed->stream.call, service.client.unwanted);
     Source *source = spec->feed->source;
     if (!source) {
         return STATUS_OK;

@@ -152,6 +152,7 @@ static Status connect_elsewhere(const Service *service, const FlightLocation *lo
     }
     TRY(flight_connect(context, location, &service->config->options, arena, client, error));
     client->headers.count = 0;
+    client->unwanted = service->client.unwanted;
     return STATUS_OK;
 }
 

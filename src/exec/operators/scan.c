@@ -106,7 +106,11 @@ static Status next_useful_split(Operator *op, Split **split, Error *error) {
 static Status scan_create(Operator *op, Error *error) {
     ScanState *shared = op->state;
     Source *source = op->step->node->scan.source;
-    TRY(source->scan(source, &op->step->scan.request, &shared->scan, error));
+    ScanRequest *request;
+    TRY_ALLOC(request = ARENA_NEW(&op->arena, ScanRequest));
+    *request = op->step->scan.request;
+    request->unwanted = &op->execution->stopping;
+    TRY(source->scan(source, request, &shared->scan, error));
     TRY(read_ahead_init(&shared->ahead, op->execution->context, &op->step->scan.request,
                         source->schema.count, op->step->scan.row_id, &op->arena));
     if (op->step->scan.bounded_by) {
