@@ -1,11 +1,11 @@
 #include "server/job.h"
 
 #include <inttypes.h>
-#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "base/parallel.h"
+#include "server/listener.h"
 
 struct Admission {
     pthread_mutex_t lock;
@@ -45,26 +45,33 @@ static Fault explain_interruption(const Job *job, EsqlakeError *error) {
     }
 }
 
-static Fault configure(Job *job, const char *setting, EsqlakeError *error) {
+static Fault configure(Job *job, const char *prefix, const char *name, const char *value,
+                       EsqlakeError *error) {
+    char *setting;
+    if (asprintf(&setting, "%s%s=%s", prefix, name, value) < 0) {
+        return REFUSE_NO_MEMORY(error);
+    }
     const char *const settings[] = {setting, NULL};
-    return fault_of(esqlake_query_configure(job->query, settings, error), error);
+    Fault fault = fault_of(esqlake_query_configure(job->query, settings, error), error);
+    free(setting);
+    return fault;
 }
 
-static Fault create_query(Job *job, const char *text, EsqlakeError *error) {
-    Server *server = job->server;
-    TRY_FAULT(fault_of(esqlake_query_create(server->engine, text, &job->query, error), error));
-    if (!server->limits.rows) {
-        return FAULT_NONE;
-    }
-    char setting[32];
-    (void)snprintf(setting, sizeof setting, "max_rows=%" PRIu64, server->limits.rows);
-    return configure(job, setting, error);
+Fault job_configure(Job *job, const char *name, const char *value, EsqlakeError *error) {
+    return configure(job, "", name, value, error);
+}
+
+static Fault limit_rows(Job *job, EsqlakeError *error) {
+    uint64_t rows = job->server->limits.rows;
+    char text[24];
+    (void)snprintf(text, sizeof text, "%" PRIu64, rows);
+    return rows && !job->is_internal ? job_configure(job, "max_rows", text, error) : FAULT_NONE;
 }
 
 static Fault enlist(Job *job, EsqlakeError *error) {
     Admission *admission = job->server->admission;
     pthread_mutex_lock(&admission->lock);
-    bool closed = admission->closed;
+    bool closed = admission->closed && !job->is_internal;
     if (!closed) {
         TAILQ_INSERT_TAIL(&admission->jobs, job, link);
         job->state = JOB_CREATED;
@@ -73,20 +80,19 @@ static Fault enlist(Job *job, EsqlakeError *error) {
     return closed ? REFUSE(error, FAULT_SHUTTING_DOWN, "the server is shutting down") : FAULT_NONE;
 }
 
-Fault job_create(Server *server, Protocol protocol, const char *text, int socket, Job **created,
-                 EsqlakeError *error) {
+static Fault create(Job draft, EsqlakeEngine *engine, const char *text, Job **created,
+                    EsqlakeError *error) {
     *created = NULL;
     Job *job = malloc(sizeof *job);
     if (!job) {
         return REFUSE_NO_MEMORY(error);
     }
-    *job = (Job){.server = server,
-                 .protocol = protocol,
-                 .socket = socket,
-                 .arrival = monotonic_nanos(),
-                 .state = JOB_FINISHED,
-                 .turn = PTHREAD_COND_INITIALIZER};
-    Fault fault = create_query(job, text, error);
+    *job = draft;
+    job->arrival = monotonic_nanos();
+    job->state = JOB_FINISHED;
+    job->turn = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    Fault fault = fault_of(esqlake_query_create(engine, text, &job->query, error), error);
+    fault = fault ? fault : limit_rows(job, error);
     fault = fault ? fault : enlist(job, error);
     if (fault) {
         job_free(job);
@@ -94,6 +100,18 @@ Fault job_create(Server *server, Protocol protocol, const char *text, int socket
         *created = job;
     }
     return fault;
+}
+
+Fault job_create(Server *server, Protocol protocol, const char *text, int socket, Job **job,
+                 EsqlakeError *error) {
+    return create((Job){.server = server, .protocol = protocol, .socket = socket}, server->engine,
+                  text, job, error);
+}
+
+Fault job_create_internal(Server *server, EsqlakeEngine *engine, const char *text, int socket,
+                          Job **job, EsqlakeError *error) {
+    return create((Job){.server = server, .is_internal = true, .socket = socket}, engine, text, job,
+                  error);
 }
 
 Fault job_set_pragma(Job *job, const char *name, const char *value, EsqlakeError *error) {
@@ -107,13 +125,7 @@ Fault job_set_pragma(Job *job, const char *name, const char *value, EsqlakeError
                       "external_distribution and seed",
                       name);
     }
-    char *setting;
-    if (asprintf(&setting, "pragma.%s=%s", name, value) < 0) {
-        return REFUSE_NO_MEMORY(error);
-    }
-    Fault fault = configure(job, setting, error);
-    free(setting);
-    return fault;
+    return configure(job, "pragma.", name, value, error);
 }
 
 Fault job_admit(Job *job, EsqlakeError *error) {
@@ -170,8 +182,11 @@ Fault job_finish(Job *job, Fault outcome, EsqlakeError *error) {
     if (outcome && job->interruption) {
         outcome = explain_interruption(job, error);
     }
-    metrics_count_query(&job->server->metrics, job->protocol, outcome,
-                        monotonic_nanos() - job->arrival, esqlake_query_progress(job->query));
+    job->nanos = monotonic_nanos() - job->arrival;
+    if (!job->is_internal) {
+        metrics_count_query(&job->server->metrics, job->protocol, outcome, job->nanos,
+                            esqlake_query_progress(job->query));
+    }
     return outcome;
 }
 
@@ -207,10 +222,6 @@ void admission_destroy(Admission *admission) {
     }
 }
 
-static bool peer_has_left(int socket) {
-    return socket >= 0 && poll(&(struct pollfd){.fd = socket, .events = POLLRDHUP}, 1, 0) > 0;
-}
-
 bool admission_patrol(Server *server) {
     Admission *admission = server->admission;
     pthread_mutex_lock(&admission->lock);
@@ -219,7 +230,7 @@ bool admission_patrol(Server *server) {
     TAILQ_FOREACH(job, &admission->jobs, link) {
         if (now - job->arrival > server->limits.query_nanos) {
             interrupt(job, FAULT_TIMED_OUT);
-        } else if (peer_has_left(job->socket)) {
+        } else if (socket_was_left(job->socket)) {
             interrupt(job, FAULT_CANCELLED);
         }
     }

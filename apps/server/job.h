@@ -20,9 +20,12 @@ typedef struct Job {
     // Why it must stop, or FAULT_NONE. A thread that waits for a client looks at this often.
     _Atomic Fault interruption;
 
+    uint64_t nanos; // from its arrival to its end, once it has finished
+
     // The rest is private.
     Server *server;
     Protocol protocol;
+    bool is_internal;
     int socket;
     uint64_t arrival;
     enum { JOB_CREATED, JOB_QUEUED, JOB_RUNNING, JOB_FINISHED } state;
@@ -34,6 +37,13 @@ typedef struct Job {
 // has finished.
 Fault job_create(Server *server, Protocol protocol, const char *text, int socket, Job **job,
                  EsqlakeError *error);
+
+// For the server's own work, on any engine. It runs without job_admit, and is not counted.
+Fault job_create_internal(Server *server, EsqlakeEngine *engine, const char *text, int socket,
+                          Job **job, EsqlakeError *error);
+
+// As esqlake_query_configure, for a name that the server chose.
+Fault job_configure(Job *job, const char *name, const char *value, EsqlakeError *error);
 
 // Sets a pragma, if it is one that clients may set.
 Fault job_set_pragma(Job *job, const char *name, const char *value, EsqlakeError *error);

@@ -2,12 +2,13 @@
 
 #include <errno.h>
 #include <netdb.h>
+#include <poll.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "base/number.h"
 
-bool address_is_loopback(const struct sockaddr *address) {
+static bool address_is_loopback(const struct sockaddr *address) {
     if (address->sa_family == AF_INET6) {
         return IN6_IS_ADDR_LOOPBACK(&((const struct sockaddr_in6 *)address)->sin6_addr);
     }
@@ -64,4 +65,8 @@ Status listener_open(const char *address, Listener *listener, Error *error) {
     }
     freeaddrinfo(found);
     return status;
+}
+
+bool socket_was_left(int socket) {
+    return socket >= 0 && poll(&(struct pollfd){.fd = socket, .events = POLLRDHUP}, 1, 0) > 0;
 }

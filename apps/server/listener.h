@@ -14,4 +14,5 @@ typedef struct {
 // `address` is HOST:PORT, or a PORT on loopback. Port 0 takes a free one.
 MUST_USE Status listener_open(const char *address, Listener *listener, Error *error);
 
-bool address_is_loopback(const struct sockaddr *address);
+// Whether the peer of a connected socket has hung up. False for -1.
+bool socket_was_left(int socket);

@@ -22,7 +22,7 @@ const char server_options_help[] =
     "      --token-file FILE      the secret that clients must present; or set $ESQLAKE_TOKEN\n"
     "      --tls-cert FILE        a certificate chain, as PEM\n"
     "      --tls-key FILE\n"
-    "      --max-body SIZE        of a request; by default 16MB\n"
+    "      --max-body SIZE        of a request; by default 8MB\n"
     "      --max-connections N    on each address; by default 512\n"
     "      --max-running N        queries at a time; by default, four for each core\n"
     "      --max-queued N         queries that wait for their turn; by default 256\n"
@@ -146,7 +146,7 @@ int settings_read(Settings *settings, Server *server, int count, char **words) {
     *settings = (Settings){0};
     Limits *limits = &server->limits;
     *limits = (Limits){.connections = 512, .running = 4 * parallel_core_count(), .queued = 256};
-    Texts texts = {.max_body = "16MB",
+    Texts texts = {.max_body = "8MB",
                    .max_rows = "1000000000",
                    .query_timeout = "1h",
                    .idle_timeout = "60s",

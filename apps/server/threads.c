@@ -1,0 +1,26 @@
+#include "server/threads.h"
+
+#include <string.h>
+#include <time.h>
+
+#include "base/parallel.h"
+
+Fault thread_start(pthread_t *thread, void *(*run)(void *), void *state, EsqlakeError *error) {
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, 8 << 20);
+    int code = pthread_create(thread, &attributes, run, state);
+    pthread_attr_destroy(&attributes);
+    return code ? REFUSE(error, FAULT_BUSY, "cannot start a thread: %s", strerror(code))
+                : FAULT_NONE;
+}
+
+void thread_wait_briefly(pthread_cond_t *condition, pthread_mutex_t *lock, uint64_t deadline) {
+    enum { BILLION = 1000000000 };
+    uint64_t now = monotonic_nanos();
+    struct timespec until;
+    clock_gettime(CLOCK_REALTIME, &until);
+    uint64_t nanos = (uint64_t)until.tv_nsec + MIN(deadline - MIN(deadline, now), BILLION / 10);
+    until = (struct timespec){until.tv_sec + (time_t)(nanos / BILLION), (long)(nanos % BILLION)};
+    pthread_cond_timedwait(condition, lock, &until);
+}
