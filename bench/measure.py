@@ -117,7 +117,7 @@ def run_peers(case: Case, runs: int) -> tuple[PeerResults, pa.Table | None]:
     results, expected = PeerResults(case.query.sql or ""), None
     first_runs = []
     for peer in case.suite.peers:
-        limit = None if expected is None else case.suite.peer_seconds
+        limit: float | None = None if expected is None else case.suite.peer_seconds
         for attempt in engines.PEERS[peer](case):
             try:
                 take_traffic(case)

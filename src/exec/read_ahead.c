@@ -96,7 +96,7 @@ Status read_ahead_start(ReadAhead *ahead, Split *split, Demand demand, Prefetch 
 
 bool read_ahead_retains(ReadAhead *ahead, const Prefetch *prefetch) {
     return ahead->loads_late && prefetch &&
-           (ahead->retained += prefetch->size) <= ahead->window / 2;
+           atomic_fetch_add(&ahead->retained, prefetch->size) + prefetch->size <= ahead->window / 2;
 }
 
 static void release(Prefetch **prefetch) {

@@ -22,14 +22,13 @@ static Status visit_page(void *state, Str path, Str text, Error *error) {
     Str root = str_from(elements->root);
     parser->is_listing = str_starts_with(path, root);
     path = str_slice(path, MIN(root.length, path.length), path.length);
-    Str *kept = str_is(path, elements->key)       ? &entry->key
-                : str_is(path, elements->version) ? &entry->version
-                : str_is(path, elements->token)   ? &parser->page->token
-                                                  : NULL;
-    if (kept) {
-        return arena_copy_str(parser->arena, text, kept);
-    }
-    if (str_is(path, elements->size)) {
+    if (str_is(path, elements->key)) {
+        TRY(arena_copy_str(parser->arena, text, &entry->key));
+    } else if (str_is(path, elements->version)) {
+        TRY(arena_copy_str(parser->arena, text, &entry->version));
+    } else if (str_is(path, elements->token)) {
+        TRY(arena_copy_str(parser->arena, text, &parser->page->token));
+    } else if (str_is(path, elements->size)) {
         entry->size = parse_int64(text, &entry->size) ? entry->size : COUNT_UNKNOWN;
     } else if (str_is(path, elements->modified)) {
         entry->modified = http_parse_time(text);
