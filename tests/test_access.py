@@ -94,9 +94,7 @@ def ask(root, site, minio):
         "AWS_SECRET_ACCESS_KEY": minio.secret_key,
     }
     with (
-        serving(
-            BINARY, *options, protocols=["flight"], cwd=root, **store
-        ) as server,
+        serving(BINARY, *options, protocols=["flight"], cwd=root, **store) as server,
         flight.connect(server.flight) as client,
     ):
         yield lambda text: client.do_get(flight.Ticket(text)).read_all()["n"].to_pylist()

@@ -280,3 +280,38 @@ Status kql_condition(const KqlContext *context, KqlText field, const char *compa
     }
     return kql_join(context, false, conditions, condition);
 }
+
+// Each bound alone might be met by another of the values.
+static Status range_of_many(const KqlContext *context, Column *column, const KqlBound ends[2],
+                            const Expr **condition) {
+    const Expr *args[3], *bounds[2];
+    Option inclusions[] = {{"include_lower", "false"}, {"include_upper", "false"}};
+    TRY_ALLOC(args[0] = expr_column(context->builder.arena, column, context->place));
+    for (size_t i = 0; i < 2; i++) {
+        bool is_included = ends[i].comparison[1] == '=';
+        TRY(find_bounds(context, column->type, ends[i].value.text, bounds));
+        args[i + 1] = bounds[is_included == (i == 1)];
+        inclusions[i].value = is_included ? "true" : "false";
+    }
+    return expr_call(&context->builder, function_find(STR("mv_in_range")), args, 3,
+                     &(Options){inclusions, 2, 2}, context->place, condition);
+}
+
+Status kql_range(const KqlContext *context, KqlText field, const KqlBound *bounds, size_t count,
+                 const Expr **condition) {
+    ExprList conditions = {0};
+    TRY(kql_condition(context, field, ":", (KqlText){.pattern = "*"}, condition));
+    for (size_t i = 0; i < count; i++) {
+        TRY(kql_condition(context, field, bounds[i].comparison, bounds[i].value, condition));
+        TRY(LIST_PUSH(context->builder.arena, &conditions, *condition));
+    }
+    Column *column = scope_find(context->scope, field.text);
+    for (size_t i = 1; column && column->multivalued && column->type != TYPE_NULL && i < count;
+         i++) {
+        if (*bounds[i - 1].comparison != *bounds[i].comparison) {
+            TRY(range_of_many(context, column, &bounds[i - 1], condition));
+            TRY(LIST_PUSH(context->builder.arena, &conditions, *condition));
+        }
+    }
+    return count ? kql_join(context, true, conditions, condition) : STATUS_OK;
+}

@@ -26,6 +26,15 @@ MUST_USE Status kql_use_zone(KqlContext *context, const char *zone);
 MUST_USE Status kql_condition(const KqlContext *context, KqlText field, const char *comparison,
                               KqlText value, const Expr **condition);
 
+typedef struct {
+    const char *comparison;
+    KqlText value;
+} KqlBound;
+
+// Whether one value of the field is within all the bounds, of which the lower ones come first.
+MUST_USE Status kql_range(const KqlContext *context, KqlText field, const KqlBound *bounds,
+                          size_t count, const Expr **condition);
+
 // AND or OR of any number of conditions.
 MUST_USE Status kql_join(const KqlContext *context, bool is_and, ExprList conditions,
                          const Expr **joined);

@@ -176,21 +176,16 @@ static Status translate_range(FieldQuery *query, const Expr **condition) {
     TRY(check_format(query));
     TRY(kql_use_zone(&query->context,
                      json_string_value(json_object_get(query->body, "time_zone"))));
-    const Expr *bounds[COUNT_OF(comparisons)];
-    KqlText values[COUNT_OF(comparisons)];
+    KqlBound bounds[COUNT_OF(comparisons)];
     size_t count = 0;
     for (size_t i = 0; i < COUNT_OF(comparisons); i++) {
         const json_t *bound = json_object_get(query->body, keys[i]);
         if (bound && !json_is_null(bound)) {
-            TRY(read_bound(query, bound, &values[count]));
-            TRY(kql_condition(&query->context, query->name, comparisons[i], values[count],
-                              &bounds[count]));
-            count++;
+            bounds[count].comparison = comparisons[i];
+            TRY(read_bound(query, bound, &bounds[count++].value));
         }
     }
-    return count ? kql_join(&query->context, true, (ExprList){bounds, count, count}, condition)
-                 : kql_condition(&query->context, query->name, ":", (KqlText){.pattern = "*"},
-                                 condition);
+    return kql_range(&query->context, query->name, bounds, count, condition);
 }
 
 static Status open_field(const KqlContext *context, const char *kind, json_t *body,
