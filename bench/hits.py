@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from bench.tables import WORDS, Dice, Integers, KeyedDice, concat, in_pieces
 
@@ -91,7 +92,7 @@ def piece(first: int, rows: int, total: int) -> pa.Table:
     on_phone = person.chance(0.055)
     time = JULY + second.astype("timedelta64[s]")
 
-    def small(values: Integers) -> pa.Array:
+    def small(values: Integers | NDArray[np.bool_]) -> pa.Array:
         return pa.array(values.astype(np.int16))
 
     columns = {

@@ -68,12 +68,14 @@ QUERIES = [
     ),
     hunt(
         "many_patterns",
-        """WHERE process.command_line LIKE "*curl*http://*.sh" OR process.command_line LIKE "*wget*http://*"
+        """WHERE process.command_line LIKE "*curl*http://*.sh"
+            OR process.command_line LIKE "*wget*http://*"
             OR process.command_line LIKE "*certutil*http*" OR process.command_line LIKE "*/nc -v*"
             OR process.command_line LIKE "*rundll32*Users*.ps1"
         | STATS COUNT(), COUNT_DISTINCT(host.name) BY process.executable""",
-        """SELECT count(*) AS n, count(DISTINCT host.name) AS h, process.executable AS e FROM $events
-        WHERE process.command_line LIKE '%curl%http://%.sh' OR process.command_line LIKE '%wget%http://%'
+        """SELECT count(*) AS n, count(DISTINCT host.name) AS h, process.executable AS e
+        FROM $events WHERE process.command_line LIKE '%curl%http://%.sh'
+            OR process.command_line LIKE '%wget%http://%'
             OR process.command_line LIKE '%certutil%http%' OR process.command_line LIKE '%/nc -v%'
             OR process.command_line LIKE '%rundll32%Users%.ps1' GROUP BY e""",
     ),
@@ -97,14 +99,16 @@ QUERIES = [
             AND NOT CIDR_MATCH(destination.ip::ip, "10.0.0.0/8", "127.0.0.0/8")
         | STATS sent = SUM(destination.bytes), COUNT() BY host.name, destination.ip
         | SORT sent DESC, host.name | LIMIT 50""",
-        """SELECT sum(destination.bytes) AS sent, count(*) AS n, host.name AS h, destination.ip AS ip
+        """SELECT sum(destination.bytes) AS sent, count(*) AS n, host.name AS h,
+            destination.ip AS ip
         FROM $events WHERE source.ip LIKE '10.%' AND destination.ip NOT LIKE '10.%'
             AND destination.ip NOT LIKE '127.%' GROUP BY h, ip ORDER BY sent DESC, h LIMIT 50""",
     ),
     hunt(
         "values_by_user",
         """WHERE event.category == "process" AND process.parent.name IN ("sshd", "bash", "cron")
-        | STATS names = VALUES(process.name), systems = VALUES(host.os.type), n = COUNT() BY user.name
+        | STATS names = VALUES(process.name), systems = VALUES(host.os.type), n = COUNT()
+            BY user.name
         | EVAL names = MV_CONCAT(MV_SORT(names), ","), systems = MV_COUNT(systems)
         | KEEP names, systems, n, user.name""",
         """SELECT array_to_string(array_sort(array_agg(DISTINCT process.name)), ',') AS names,
@@ -112,11 +116,10 @@ QUERIES = [
         WHERE event.category = 'process' AND process.parent.name IN ('sshd', 'bash', 'cron')
         GROUP BY u""",
         clickhouse={
-            "array_to_string(array_sort(array_agg(DISTINCT": "arrayStringConcat(arraySort(groupUniqArray("
+            "array_to_string(array_sort(": "arrayStringConcat(arraySort(",
+            "array_agg(DISTINCT": "groupUniqArray(",
         },
-        polars={
-            "array_sort(array_agg(DISTINCT process.name))": "array_agg(DISTINCT process.name ORDER BY process.name)"
-        },
+        polars={"array_sort(": "(", "process.name))": "process.name ORDER BY process.name))"},
     ),
     hunt(
         "failure_ratio",
@@ -133,7 +136,8 @@ QUERIES = [
         """WHERE STARTS_WITH(message, "Failed")
         | DISSECT message "%{} password for %{who} from %{address} port %{}"
         | STATS n = COUNT_DISTINCT(address) BY who | SORT n DESC, who | LIMIT 20""",
-        """SELECT count(DISTINCT split_part(message, ' ', 6)) AS n, split_part(message, ' ', 4) AS who
+        """SELECT count(DISTINCT split_part(message, ' ', 6)) AS n,
+            split_part(message, ' ', 4) AS who
         FROM $events WHERE message LIKE 'Failed%' GROUP BY who ORDER BY n DESC, who LIMIT 20""",
         clickhouse={
             "split_part(message, ' ', 6)": "splitByChar(' ', assumeNotNull(message))[6]",
