@@ -10,7 +10,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from bench import engines
+from bench import engines, http_client
 from bench.answers import difference, normalize
 from bench.bucket import open_bucket
 from bench.floor import decompression_floor
@@ -166,15 +166,18 @@ def load_peers(case: Case) -> tuple[PeerResults, pa.Table] | None:
     return results, pa.ipc.open_file(pa.memory_map(str(SAVED / f"{case.name}.arrow"))).read_all()
 
 
-def measure_in_python(result: Result, runs: int, expected: pa.Table | None) -> None:
+def measure_in_process(
+    result: Result, attempt: engines.Attempt, runs: int, expected: pa.Table | None
+) -> None:
     case = result.case
-    seconds, answer = timed(lambda: engines.esqlake_in_python(case))
+    seconds, answer = timed(attempt.run)
     result.problem = "no peer gave an answer to check against"
     if expected is not None:
-        result.problem = difference(comparable(case, answer), expected)
+        result.problem = difference(comparable(case, attempt.answer(answer)), expected)
     del answer
     if not result.problem:
-        result.seconds = best_of(lambda: engines.esqlake_in_python(case), runs, seconds)
+        result.seconds = best_of(attempt.run, runs, seconds)
+    result.export_bytes = take_export(case)
 
 
 def measure(case: Case, runs: int, quick: bool, options: list[str]) -> Result:
@@ -187,7 +190,13 @@ def measure(case: Case, runs: int, quick: bool, options: list[str]) -> Result:
 
     result = Result(case, peers)
     if case.suite.in_python:
-        measure_in_python(result, runs, expected)
+        measure_in_process(
+            result, engines.Attempt(lambda: engines.esqlake_in_python(case)), runs, expected
+        )
+        return result
+    if case.suite.over_http:
+        with http_client.attempt(case, options) as attempt:
+            measure_in_process(result, attempt, runs, expected)
         return result
     command = engines.esqlake_command(case, options)
     try:

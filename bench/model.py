@@ -34,6 +34,7 @@ class Query:
     layouts: tuple[str, ...] = ()  # instead of the suite's
     floor: tuple[str, ...] = ()  # for a query that is all decompression: the columns that it reads
     export: str = ""  # the format of a file to write the rows to
+    wire_format: str = "json"  # of a reply over HTTP, unless it is exported
     digest: str = ""  # for a huge answer: SQL over `answer` that is compared in its place
 
     def for_peer(self, peer: str) -> str | Callable[..., Any] | None:
@@ -61,6 +62,7 @@ class Suite:
     options: tuple[str, ...] = ()  # for esqlake
     size: str = ""  # of tables that come in several
     in_python: bool = False  # esqlake runs through its Python package, into a pyarrow table
+    over_http: bool = False  # esqlake is a server, and this process its client
 
     def cases(self) -> list["Case"]:
         every = [

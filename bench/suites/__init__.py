@@ -10,6 +10,7 @@ from bench.suites import (
     parquet,
     python,
     remote,
+    server,
     strings,
     workloads,
 )
@@ -30,6 +31,8 @@ SUITES = [
     iceberg.SUITE,
     python.QUERIES,
     python.ROWS,
+    server.SMALL,
+    server.LARGE,
     *workloads.SUITES,
     footprint.MEMORY,
 ]

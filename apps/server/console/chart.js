@@ -80,7 +80,7 @@ function stack(values, { axis, split }, measure) {
   return { bars, series, scale: ticks(Math.min(0, ...ends.values()), Math.max(0, ...ends.values())) };
 }
 
-function axisLabels(column, places, x, band) {
+function axisLabels(column, places, x, band, width) {
   const keys = [...places.keys()];
   const idle = [/T00:00:00\.0+Z$/, /:00\.0+Z$/, /\.0+Z$/].find((end) =>
     keys.every((key) => key === "null" || end.test(key)),
@@ -91,7 +91,7 @@ function axisLabels(column, places, x, band) {
     const date = isDate(column) && key.replace(idle ?? "Z", "").replace("T", " ");
     const text = date || (key.length > 20 ? `${key.slice(0, 19)}…` : key);
     const [middle, reach] = [x(place) + band / 2, text.length * 3.4 + 8];
-    if (middle - reach >= free) {
+    if (middle - reach >= free && middle + reach <= width + 20) {
       labels.push(shape("text", { x: middle, y: HEIGHT - 6, "text-anchor": "middle" }, text));
       free = middle + reach;
     }
@@ -119,7 +119,7 @@ function draw(width, column, { places, slots }, { bars, scale }, isSplit) {
     };
     return shape("rect", box, shape("title", {}, `${key}${isSplit ? `, ${name}` : ""}: ${value}`));
   });
-  const labels = axisLabels(column, places, x, band);
+  const labels = axisLabels(column, places, x, band, width);
   return shape("svg", { role: "img", "aria-label": "Chart" }, ...grid, ...rectangles, ...labels);
 }
 
