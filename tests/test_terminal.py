@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pyte
 import pytest
-from harness import BINARY, DATA, SANITIZER_REPORT, run
+from harness import BINARY, DATA, run
 
 PROMPT = "esqlake> "
 
@@ -71,7 +71,7 @@ class Terminal:
                 self.read()
         except pexpect.EOF:
             self.process.close()
-        assert not SANITIZER_REPORT.search(self.raw), self.raw
+        assert "Sanitizer" not in self.raw and "runtime error" not in self.raw, self.raw
         return self.process.exitstatus
 
 

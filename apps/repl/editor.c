@@ -115,7 +115,7 @@ Status editor_open(Editor *editor, const Session *session) {
     el_set(line, EL_EDITOR, "emacs");
     el_set(line, EL_SIGNAL, 1);
     el_set(line, EL_HIST, history, editor->history);
-    el_set(line, EL_ADDFN, "esqlake-complete", "Complete the word at the cursor", complete);
+    el_wset(line, EL_ADDFN, L"esqlake-complete", L"Complete the word at the cursor", complete);
     static const char *const keys[][2] = {
         {"^I", "esqlake-complete"},    {"^R", "em-inc-search-prev"},
         {"^W", "ed-delete-prev-word"}, {"\\e[3~", "ed-delete-next-char"},
