@@ -141,6 +141,13 @@ def test_a_table_in_a_folder_of_every_store(request, tmp_path, store):
     assert query(source(table.location, server.options)).rows == LEFT
 
 
+def test_the_metadata_folder_is_listed_once(tmp_path, minio, web):
+    table, proxy = upload(tmp_path, minio, "s3://data"), web(Upstream(minio.port).fetch)
+    assert query(source(table.location, minio.options, endpoint=proxy.endpoint)).rows == LEFT
+    prefixes = [request.query.get("prefix") for request in proxy.requests]
+    assert prefixes.count(f"{tmp_path.name}/metadata/") == 1
+
+
 def vended(store, server, expires):
     """What the catalog says, and what the user must add."""
     if store == "minio":

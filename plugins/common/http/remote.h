@@ -37,7 +37,12 @@ struct RemoteStore {
 
     pthread_mutex_t lock;
     Arena arena;
-    Arena copies;   // freed after the client, which may still be writing to one
+    Arena copies; // freed after the client, which may still be writing to one
+    // A table lists again the folder by which it was recognized.
+    Arena latest_arena;
+    const char *latest_folder; // or NULL
+    ObjectList latest_listing;
+
     PieceList idle; // that nobody holds, oldest first
     size_t idle_bytes;
 };

@@ -1,4 +1,5 @@
 // The Store and InputFile interfaces over a service.
+#include "base/parallel.h"
 #include "common/http/remote.h"
 
 // What a thread may hold while it opens a file.
@@ -71,6 +72,54 @@ static Status find_object(RemoteStore *store, ObjectInfo *info, bool *exists, Er
     return STATUS_OK;
 }
 
+// Whether a location is an object, and whether it is a folder.
+typedef struct {
+    RemoteStore *store;
+    ObjectInfo *info;
+    bool is_object;
+    Status probed;
+    Error *probe_error;
+    bool is_folder;
+    Status listed;
+    Error listing_error;
+} Inquiry;
+
+enum { ASK_OBJECT, ASK_FOLDER, QUESTION_COUNT };
+
+static Status ask(void *shared, size_t question, UNUSED Error *error) {
+    Inquiry *inquiry = shared;
+    if (question == ASK_OBJECT) {
+        inquiry->probed =
+            find_object(inquiry->store, inquiry->info, &inquiry->is_object, inquiry->probe_error);
+    } else {
+        inquiry->listed = remote_has_folder(inquiry->store, inquiry->info->location,
+                                            &inquiry->is_folder, &inquiry->listing_error);
+    }
+    return STATUS_OK;
+}
+
+// Some tools mark a folder with an empty object, and rights may cover only what is in it.
+static bool may_be_folder(const Inquiry *inquiry) {
+    const RemoteObject *object = inquiry->info->record;
+    return inquiry->probed ? object && object->is_denied
+                           : !inquiry->is_object || inquiry->info->size == 0;
+}
+
+static Status inquire(Inquiry *inquiry, Error *error) {
+    Str key = object_name(inquiry->info->location).key;
+    if (!key.length || str_ends_with(key, STR("/"))) {
+        return ask(inquiry, ASK_FOLDER, error);
+    }
+    // A name without an extension is mostly a folder's, so both are asked at once.
+    const char *dot = strrchr(key.data, '.');
+    if (!dot || strchr(dot, '/')) {
+        return parallel_for(inquiry->store->context, QUESTION_COUNT, QUESTION_COUNT, ask, inquiry,
+                            &(Error){0});
+    }
+    TRY(ask(inquiry, ASK_OBJECT, error));
+    return may_be_folder(inquiry) ? ask(inquiry, ASK_FOLDER, error) : STATUS_OK;
+}
+
 static Status store_stat(Store *self, const char *location, Arena *arena, ObjectInfo *info,
                          bool *exists, Error *error) {
     RemoteStore *store = (RemoteStore *)self;
@@ -80,37 +129,58 @@ static Status store_stat(Store *self, const char *location, Arena *arena, Object
     if (!store->service->request_page) {
         return find_object(store, info, exists, error);
     }
-    ObjectInfo folder = {.location = info->location, .is_folder = true};
-    Str key = object_name(location).key;
-    bool may_be_object = key.length && !str_ends_with(key, STR("/"));
-    Status status = may_be_object ? find_object(store, info, exists, error) : STATUS_OK;
-    if (!status && !*exists) {
-        *info = folder;
-        return remote_has_folder(store, location, exists, error);
+    Inquiry inquiry = {.store = store, .info = info, .probe_error = error};
+    TRY(inquire(&inquiry, error));
+    *exists = inquiry.is_object;
+    if (!may_be_folder(&inquiry)) {
+        return inquiry.probed;
     }
-    // Some tools mark a folder with an empty object, and rights may cover only what is in it.
-    const RemoteObject *object = info->record;
-    bool may_be_folder = status ? object && object->is_denied : info->size == 0;
-    bool is_folder = false;
-    if (may_be_folder) {
-        Error listing_error;
-        Status listed = remote_has_folder(store, location, &is_folder, &listing_error);
-        // Without the right to list, the object's own answer stands.
-        if (listed && !status && !store->denies_listing) {
-            return FAIL(error, listed, "%s", listing_error.message);
-        }
-    }
-    if (is_folder) {
-        *info = folder;
+    if (inquiry.is_folder) {
+        *info = (ObjectInfo){.location = info->location, .is_folder = true};
         *exists = true;
         return STATUS_OK;
     }
+    // Without the right to list, the object's own answer stands.
+    if (inquiry.listed && !inquiry.probed && !(inquiry.is_object && store->denies_listing)) {
+        return FAIL(error, inquiry.listed, "%s", inquiry.listing_error.message);
+    }
+    return inquiry.probed;
+}
+
+static Status copy_listing(const ObjectList *from, size_t first, Arena *arena, ObjectList *to) {
+    for (size_t i = first; i < from->count; i++) {
+        ObjectInfo info = from->items[i];
+        TRY_ALLOC(info.location = arena_c_string(arena, str_from(info.location)));
+        TRY(LIST_PUSH(arena, to, info));
+    }
+    return STATUS_OK;
+}
+
+static Status remember_listing(RemoteStore *store, const char *folder, const ObjectList *objects,
+                               size_t first) {
+    pthread_mutex_lock(&store->lock);
+    arena_reset(&store->latest_arena);
+    store->latest_listing = (ObjectList){0};
+    Status status = copy_listing(objects, first, &store->latest_arena, &store->latest_listing);
+    store->latest_folder = status ? NULL : arena_c_string(&store->latest_arena, str_from(folder));
+    pthread_mutex_unlock(&store->lock);
     return status;
 }
 
 static Status store_list(Store *self, const char *folder, Str prefix, Arena *arena,
                          ObjectList *objects, Error *error) {
-    return remote_list((RemoteStore *)self, folder, prefix, arena, objects, NULL, error);
+    RemoteStore *store = (RemoteStore *)self;
+    size_t first = objects->count;
+    pthread_mutex_lock(&store->lock);
+    bool is_known =
+        !prefix.length && store->latest_folder && strcmp(folder, store->latest_folder) == 0;
+    Status status = is_known ? copy_listing(&store->latest_listing, 0, arena, objects) : STATUS_OK;
+    pthread_mutex_unlock(&store->lock);
+    if (is_known) {
+        return status;
+    }
+    TRY(remote_list(store, folder, prefix, arena, objects, NULL, error));
+    return prefix.length ? STATUS_OK : remember_listing(store, folder, objects, first);
 }
 
 static Status store_list_tree(Store *self, const char *folder, Str prefix, Arena *arena,
@@ -150,6 +220,7 @@ static void store_close(Store *self) {
     cache_clear(store);
     arena_free(&store->arena);
     arena_free(&store->copies);
+    arena_free(&store->latest_arena);
     memory_free(store);
 }
 
@@ -187,6 +258,7 @@ Status remote_store_open(Context *context, const char *location, const Options *
                            .factory = factory,
                            .lock = PTHREAD_MUTEX_INITIALIZER,
                            .arena.budget = context->budget,
+                           .latest_arena.budget = context->budget,
                            .copies.budget = context->budget};
     TAILQ_INIT(&store->idle);
     Status status = connect_store(store, location, options, error);
