@@ -249,12 +249,17 @@ def test_json_keeps_every_value(source):
     assert [json.loads(cell or "null") for cell in cells] == [row["ll"] for row in expected]
 
 
-@pytest.mark.parametrize("name", ["table", "json", "csv", "arrow_file", "parquet"])
+@pytest.mark.parametrize(
+    "name",
+    ["table", "json", "csv", "arrow_file", "parquet", "json columnar", "json drop_null_columns"],
+)
 def test_short_memory_gives_the_whole_result_or_an_error(tmp_path, name):
     """The rising limit makes a different allocation fail each time."""
     pq.write_table(random_table(7, 3000), tmp_path / "in.parquet", row_group_size=1000)
     write(f'FROM "{tmp_path}/in.parquet"', "-o", tmp_path / "in.arrow")
+    name, *switches = name.split()
     arguments = [f'FROM "{tmp_path}/in.arrow"', "--format", name, "--threads", 2]
+    arguments += [f"--format-option={switch}=true" for switch in switches]
     limit = 2000
     while (done := run(*arguments, "--memory-limit", limit, binary=True)).returncode:
         assert done.returncode == 1 and "memory limit" in done.stderr

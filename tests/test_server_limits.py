@@ -173,7 +173,7 @@ def test_hanging_up_cancels_a_query_that_runs_or_waits(gate):
 
 def test_the_time_limit_outlasts_the_idle_limit(gate):
     with serve(*gate.options, "--query-timeout=1s", "--idle-timeout=0.5s") as server:
-        assert "--query-timeout" in post(server, gate.query).reason(408, "timeout_exception")
+        assert "--query-timeout" in post(server, gate.query).reason(500, "timeout_exception")
 
 
 def test_idle_and_slow_clients_are_dropped(folder, huge):

@@ -22,8 +22,8 @@ static const struct {
     [FAULT_REQUEST_TOO_LARGE] = {413, "content_too_large_exception"},
     [FAULT_RESULT_TOO_LARGE] = {400, "result_too_large_exception"},
     [FAULT_BUSY] = {429, "es_rejected_execution_exception"},
-    // Not 504: clients would run the query again, and take the server for dead.
-    [FAULT_TIMED_OUT] = {408, "timeout_exception"},
+    // Not 408 or 504, on which browsers and Elastic's clients would run the query again.
+    [FAULT_TIMED_OUT] = {500, "timeout_exception"},
     [FAULT_CANCELLED] = {400, "task_cancelled_exception"},
     [FAULT_SHUTTING_DOWN] = {503, "node_closed_exception"},
 };
