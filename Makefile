@@ -42,7 +42,7 @@ packages:
 	@scripts/install-packages scripts/packages.txt
 
 servers:
-	@scripts/install-servers minio azurite iceberg_catalog opensearch elasticsearch_js
+	@scripts/install-servers flight_jdbc minio azurite iceberg_catalog opensearch elasticsearch_js
 	@command -v chromium >/dev/null || scripts/install-packages chromium
 
 demo: all

@@ -60,7 +60,11 @@ def by_adbc(url: str, statement: str) -> Rows:
 
 def digest(rows: pa.RecordBatchReader) -> Any:
     """The count of rows, and a sum of hashes for each column."""
-    return duckdb.from_arrow(rows).query("t", "SELECT count(*), sum(hash(COLUMNS(*))) FROM t").fetchall()
+    return (
+        duckdb.from_arrow(rows)
+        .query("t", "SELECT count(*), sum(hash(COLUMNS(*))) FROM t")
+        .fetchall()
+    )
 
 
 def best_seconds(run: Callable[[], object], runs: int) -> float:
@@ -129,7 +133,11 @@ def main() -> None:
     parser.add_argument("--unchecked", action="store_true", help="only time the servers")
     arguments = parser.parse_args()
     tables = [provide(table, arguments.layout) for table in arguments.table]
-    with serving(ESQLAKE, "--allow", DATA, protocols=["flight"]) as ours, pyarrow_server() as peer, CONNECTIONS:
+    with (
+        serving(ESQLAKE, "--allow", DATA, protocols=["flight"]) as ours,
+        pyarrow_server() as peer,
+        CONNECTIONS,
+    ):
         for table in tables:
             table.warm()
             runs = arguments.runs * (20 if table.path.stat().st_size < 1 << 20 else 1)

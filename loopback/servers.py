@@ -41,6 +41,11 @@ def installed(path: Path, needs: str) -> Path:
     return path
 
 
+@contextlib.contextmanager
+def flight_jdbc_driver() -> Iterator[Path]:
+    yield installed(SERVERS / "flight_jdbc" / "flight-sql-jdbc-driver.jar", "Maven and a JDK")
+
+
 def answers(url: str) -> bool:
     try:
         urllib.request.urlopen(url, timeout=5).close()

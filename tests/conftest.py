@@ -52,6 +52,11 @@ def iceberg_catalog(tmp_path_factory):
     yield from serve(servers.iceberg_catalog(tmp_path_factory.mktemp("warehouse")))
 
 
+@pytest.fixture(scope="session")
+def flight_jdbc_driver():
+    yield from serve(servers.flight_jdbc_driver())
+
+
 @pytest.fixture
 def web():
     """Starts a server for a function from a Request to a Reply."""

@@ -2,8 +2,6 @@
 
 import socket
 import subprocess
-import time
-from collections.abc import Callable
 from pathlib import Path
 
 SERVICE = "/arrow.flight.protocol.FlightService/"
@@ -57,13 +55,6 @@ def raw_do_get(url: str, text: str) -> socket.socket:
 
 def connect_raw(url: str) -> socket.socket:
     return socket.create_connection(("127.0.0.1", int(url.rsplit(":", 1)[1])), timeout=30)
-
-
-def eventually(condition: Callable[[], object], seconds: float = 30) -> None:
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def certify(folder: Path) -> tuple[Path, Path]:

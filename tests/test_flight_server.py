@@ -5,16 +5,17 @@ import json
 import random
 import re
 import signal
-import urllib.request
+import subprocess
 
 import adbc_driver_flightsql.dbapi as adbc
 import flights
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from flights import eventually, field, sql_command
+from flights import field, sql_command
 from harness import BINARY, DATA, SANITIZED, query, run
 from pyarrow import flight
+from served import eventually, metric
 
 from loopback.esqlake import serving
 
@@ -75,8 +76,7 @@ def fetch(client, command, *options):
 
 
 def running(server):
-    with urllib.request.urlopen(f"{server.http}/metrics") as reply:
-        return int(re.search(r"^\w*running\w* (\d+)", reply.read().decode(), re.M)[1])
+    return metric(server, "queries_running")
 
 
 # ---- Statements
@@ -281,6 +281,27 @@ def test_sessions(client):
     assert act("SetSessionOptions", options) == [option("schema", 2) + option("colour", 1)]
     assert act("GetSessionOptions") == [b""]
     assert act("CloseSession") == [field(1, 1)]
+
+
+def test_jdbc(folder, flight_jdbc_driver):
+    java = ["java", "--add-opens=java.base/java.nio=ALL-UNNAMED", "-XX:TieredStopAtLevel=1"]
+    with start(folder, ESQLAKE_TOKEN=TOKEN) as server:
+        url = server.flight.replace("grpc", "jdbc:arrow-flight-sql") + "?useEncryption=false"
+        tour = [*java, "-cp", flight_jdbc_driver, DATA.parent / "JdbcTour.java", url, TOKEN]
+        lines = subprocess.check_output(tour, text=True, timeout=120).splitlines()
+    assert dict(line.split(": ") for line in lines) == {
+        "product": "esqlake",
+        "unanswered": "",
+        "tables": "people TABLE",
+        "columns": "name 12 age -5 score 8 born 2014",
+        "keys": "",
+        "sql": "ann 1.5 bob null null 2.5",
+        "esql": "19999900000",
+        "warned": "null",
+        "older than 10": "31 45",
+        "older than 40": "45",
+        "hinted": "true",
+    }
 
 
 # ---- Ending early

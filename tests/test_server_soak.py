@@ -13,8 +13,11 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
+import adbc_driver_flightsql.dbapi as adbc
+import flights
 import pyarrow as pa
 from harness import SANITIZED
+from pyarrow import flight
 from served import (
     LARGE_ROWS,
     call,
@@ -113,7 +116,48 @@ def oversends(soak, rng):
     call(soak.server, "POST", "/_query", b" " * rng.randrange(65537, 500_000)).reason(413)
 
 
+def flight_client(soak):
+    """With a connection of its own, which ends with it."""
+    own = [("grpc.use_local_subchannel_pool", 1)]
+    return contextlib.closing(flight.connect(soak.server.flight, generic_options=own))
+
+
+def flies(soak, rng):
+    first = rng.randrange(LARGE_ROWS)
+    descriptor = flight.FlightDescriptor.for_command(f"{soak.large} | WHERE id >= {first}")
+    with flight_client(soak) as client:
+        info = client.get_flight_info(descriptor)
+        ticket = info.endpoints[0].ticket
+        step = rng.choice(["read", "reset", "cancel"])
+        if step == "read":
+            assert client.do_get(ticket).read_all() == soak.table.slice(first)
+        elif step == "reset":
+            client.do_get(ticket).cancel()
+        else:
+            list(client.do_action(("CancelFlightInfo", flights.field(1, info.serialize()))))
+
+
+def prepares(soak, rng):
+    count = rng.randrange(1, LARGE_ROWS)
+    with adbc.connect(soak.server.flight, autocommit=True) as link, link.cursor() as cursor:
+        cursor.execute(f"{soak.large} | WHERE id < ? | STATS SUM(id)", (count,))
+        assert cursor.fetchall() == [(count * (count - 1) // 2,)]
+
+
+def crash_lands(soak, rng):
+    """Hangs up on a request that is whole, cut short, garbled, or announces too much."""
+    ticket = flights.message(flights.field(1, soak.large + rng.choice(["", " | SORT text"])))
+    body = rng.choice([ticket, ticket, b"\0\x7f\xff\xff\xff"])
+    request = bytearray(flights.request_headers("DoGet") + flights.frame(flights.DATA, 1, 1, body))
+    if rng.random() < 0.4:
+        request[rng.randrange(len(request))] = rng.randrange(256)
+    with flights.connect_raw(soak.server.flight) as client, contextlib.suppress(ConnectionError):
+        client.sendall(request[: rng.choice([None, None, rng.randrange(len(request))])])
+        time.sleep(rng.random() / 20)
+
+
 CLIENTS = [aggregates, keeps_alive, streams, polls, hangs_up, errs, garbles, oversends]
+CLIENTS += [flies, prepares, crash_lands]
 
 
 def keep_asking(soak, seed, deadline):
