@@ -26,6 +26,8 @@ class NativeFiles(BuildHookInterface):  # type: ignore[misc]
         for component in ("runtime", "python"):
             install = ["cmake", "--install", build or "build", "--component", component]
             subprocess.run([*install, "--prefix", prefix], cwd=self.root, check=True)
+        if not (prefix / "python").exists():
+            raise SystemExit("the build found no headers of Python 3.10 or later")
 
         platform = sysconfig.get_platform().replace("-", "_").replace(".", "_")
         build_data.update(pure_python=False, tag=f"cp310-abi3-{platform}")

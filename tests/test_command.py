@@ -191,6 +191,19 @@ def test_signal_keeps_the_old_file(old, number):
         assert process.wait(timeout=60) == -number
 
 
+@pytest.mark.parametrize("signals", [[signal.SIGTERM], [signal.SIGHUP, signal.SIGTERM]])
+def test_signal_ends_a_query_that_is_stuck_on_its_reader(signals):
+    with subprocess.Popen(
+        [BINARY, MANY_ROWS],
+        stdout=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),
+    ) as process:
+        process.stdout.read(1)
+        for number in signals:
+            process.send_signal(number)
+        assert -process.wait(timeout=60) in signals
+
+
 def test_missing_folder():
     done = run("-o", "absent/out.csv", "ROW a = 1")
     assert done.returncode == 1

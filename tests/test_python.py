@@ -109,6 +109,23 @@ def test_second_reading_refuses_other_columns(tmp_path):
         result.to_arrow()
 
 
+def test_second_reading_of_a_pipe_fails():
+    code = """
+        import esqlake, os
+        reading, writing = os.pipe()
+        os.write(writing, b"a\\n1\\n2\\n")
+        os.close(writing)
+        os.dup2(reading, 0)
+        result = esqlake.query('FROM "-" WITH {"format": "csv"} | STATS n = COUNT(*)')
+        print(result.to_arrow()["n"][0])
+        try:
+            result.to_arrow()
+        except esqlake.UsageError:
+            print("refused")
+    """
+    assert output_of(code) == ["2", "refused"]
+
+
 def test_same_answer_as_the_command():
     text = "FROM requests | STATS n = COUNT(*) BY status | SORT status"
     result = esqlake.query(text, catalog=DATA / "catalog.json", threads=1, profile=True)
@@ -395,3 +412,23 @@ def test_examples_of_the_manual(tmp_path):
     output = output_of(f"import os; os.chdir({str(tmp_path)!r})\n" + "".join(examples))
     assert {"service", "today"} <= set(output)
     assert pq.read_table(tmp_path / "teams.parquet").num_rows > 0
+
+
+def test_index_is_released_on_close_and_at_exit(opensearch):
+    opensearch.create("from-python", {"n": {"type": "long"}}, ({"n": n} for n in range(3000)), 2)
+    settings = {"es": opensearch.url, "es_options": {"page_size": 100}}
+    table = esqlake.query("FROM from-python", **settings).to_arrow()
+    assert sorted(table["n"].to_pylist()) == list(range(3000))
+
+    long_result = f"FROM from-python | EVAL a = {THOUSAND}, b = a | MV_EXPAND a | MV_EXPAND b"
+    before = opensearch.open_contexts()
+    with esqlake.query(long_result, **settings):
+        assert opensearch.open_contexts() > before
+    assert opensearch.open_contexts() <= before
+    code = f"""
+        import esqlake, sys
+        batches = esqlake.query(sys.argv[1], **{settings}).batches()
+        print(len(next(batches)) > 0)
+    """
+    assert output_of(code, long_result) == ["True"]
+    assert opensearch.open_contexts() <= before

@@ -92,9 +92,9 @@ def start(tmp_path):
 
 @pytest.fixture(scope="module")
 def slow_query(tmp_path_factory):
-    """It reads steadily for minutes."""
+    """It reads steadily, and for long."""
     path = tmp_path_factory.mktemp("terminal") / "numbers.parquet"
-    pq.write_table(pa.table({"n": np.arange(400_000) % 7}), path, row_group_size=200)
+    pq.write_table(pa.table({"n": np.arange(40_000) % 7}), path, row_group_size=20)
     text = f'FROM "{path}" | EVAL a = SPLIT(REPEAT("1,", 300), ","), b = a'
     return text + " | MV_EXPAND a | MV_EXPAND b | STATS s = SUM(n + LENGTH(a) + LENGTH(b))"
 
@@ -221,3 +221,9 @@ def test_table_aligns_wide_characters_and_escapes_control_ones(tmp_path):
 
 def test_no_session_without_a_terminal():
     assert run().returncode == 2
+
+
+def test_completion_of_an_index_and_its_fields(start, opensearch):
+    opensearch.create("typed-2024.05", {"host.name": {"type": "keyword"}}, [{"host.name": "a"}])
+    repl = start("--es", opensearch.url)
+    assert repl.rows("FROM typed-2\t | KEEP ho\t;\r") == ["host.name", "a"]

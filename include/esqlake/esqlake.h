@@ -175,6 +175,9 @@ typedef struct {
 // Safe in any thread, at any time.
 EsqlakeProgress esqlake_query_progress(const EsqlakeQuery *query);
 
+// Whether a run that has given rows, or ended, reads a pipe: its text, run again, would miss them.
+bool esqlake_query_reads_pipe(const EsqlakeQuery *query);
+
 // These report on a run that has ended: its write has returned, or its stream has ended, failed or
 // been released. The strings live as long as the query.
 

@@ -43,6 +43,10 @@ static bool same_schema(const struct ArrowSchema *left, const struct ArrowSchema
 
 // The library will read the second run's arrays by the first run's schema.
 static int run_again(Reader *reader) {
+    if (esqlake_query_reads_pipe(reader->started->query)) {
+        return fail(reader, ESQLAKE_BAD_USAGE,
+                    "a result that comes from a pipe can be read only once: keep to_arrow()");
+    }
     Run *spare = reader->spare;
     spare->failure = run_start(spare, &spare->error);
     if (spare->failure) {

@@ -86,6 +86,10 @@ EsqlakeProgress esqlake_query_progress(const EsqlakeQuery *query) {
     return progress;
 }
 
+bool esqlake_query_reads_pipe(const EsqlakeQuery *query) {
+    return query->reads_pipe;
+}
+
 bool esqlake_query_is_partial(const EsqlakeQuery *query) {
     return query->context.is_partial;
 }

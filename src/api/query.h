@@ -18,6 +18,7 @@ struct EsqlakeQuery {
     atomic_bool cancelled;
 
     bool has_run;
+    atomic_bool reads_pipe;
     uint64_t started; // by monotonic_nanos()
     const char *profile;
 };

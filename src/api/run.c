@@ -53,16 +53,23 @@ static bool rows_may_outrun_guess(const PhysicalPlan *plan) {
     return false;
 }
 
-// Beside a pipe there is no second try, so every guess must be settled before the pipe is read.
-static bool pipe_meets_guess(const PhysicalPlan *plan) {
-    bool pipe = false;
-    bool guess = false;
+static bool reads_pipe(const PhysicalPlan *plan) {
     for (size_t i = 0; i < plan->steps.count; i++) {
         const Step *step = plan->steps.items[i];
-        pipe |= step->kind == STEP_SCAN && step->node->scan.source->reads_once;
-        guess |= step_rests_on_guess(step);
+        if (step->kind == STEP_SCAN && step->node->scan.source->reads_once) {
+            return true;
+        }
     }
-    return pipe && guess;
+    return false;
+}
+
+// Beside a pipe there is no second try, so every guess must be settled before the pipe is read.
+static bool pipe_meets_guess(const PhysicalPlan *plan) {
+    bool guess = false;
+    for (size_t i = 0; i < plan->steps.count; i++) {
+        guess |= step_rests_on_guess(plan->steps.items[i]);
+    }
+    return guess && reads_pipe(plan);
 }
 
 static bool can_rewind(const Run *run) {
@@ -108,6 +115,7 @@ static Status plan_and_execute(Run *run, Attempt *attempt, Error *error) {
     const PhysicalPlan *plan;
     TRY(context_check(&query->context));
     TRY(plan_query(&run->request, &attempt->arena, &plan, error));
+    run->query->reads_pipe = reads_pipe(plan);
     if (!run->settled && pipe_meets_guess(plan)) {
         return give_up_guess(error);
     }
