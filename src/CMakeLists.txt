@@ -4,7 +4,7 @@ add_library(esqlake_sdk STATIC ${sdk_sources})
 target_include_directories(esqlake_sdk PUBLIC ${PROJECT_SOURCE_DIR}/include .)
 target_link_libraries(esqlake_sdk PUBLIC Threads::Threads m)
 
-sources_in(core_sources lang functions expr source plan exec output api)
+sources_in(core_sources lang functions expr source plan exec output dist api)
 add_library(esqlake_core OBJECT ${core_sources})
 target_link_libraries(esqlake_core PUBLIC esqlake_sdk ${CMAKE_DL_LIBS})
 target_link_libraries(esqlake_core PUBLIC jansson)

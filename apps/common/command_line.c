@@ -11,6 +11,8 @@ const char engine_options_help[] =
     "      --catalog FILE         named datasets\n"
     "      --es URL               the cluster for bare names that the catalog lacks\n"
     "      --es-option KEY=VALUE  for its indices, such as api_key=... or ca_file=ca.pem\n"
+    "      --nodes URL,...        data nodes, such as grpc://host:8815\n"
+    "      --node-option KEY=VALUE  ca_file=ca.pem; or token=..., in place of $ESQLAKE_TOKEN\n"
     "      --threads N            by default, one for each core\n"
     "      --memory-limit SIZE    such as 512MB; by default, 80% of the memory\n"
     "      --pragma KEY=VALUE     such as disable=all or temp_directory=/scratch\n"
@@ -54,6 +56,8 @@ static void add_engine_flags(FlagTable *table, CommandLine *line) {
         {"catalog", .text = &config->catalog},
         {"es", .text = &config->es},
         {"es-option", .list = &line->es_options},
+        {"nodes", .text = &config->nodes},
+        {"node-option", .list = &line->node_options},
         {"threads", .number = &config->threads},
         {"memory-limit", .text = &config->memory_limit},
         {"pragma", .list = &line->pragmas},
@@ -115,6 +119,7 @@ int command_line_parse(CommandLine *line, const Flag *own_flags, int count, char
         return complain(EXIT_FAILURE, "out of memory");
     }
     line->config.pragmas = line->pragmas.items;
+    line->config.node_options = line->node_options.items;
     line->config.es_options = line->es_options.items;
     for (int code; (code = getopt_long(count, words, table.letters, table.options, NULL)) != -1;) {
         int exit_status = take_option(&table, code, optarg);

@@ -24,6 +24,7 @@ typedef struct {
     EsqlakeConfig config;
     TextList pragmas;
     TextList es_options;
+    TextList node_options;
     bool wants_help;
     bool wants_version;
     char **operands; // the words that are not options, then NULL

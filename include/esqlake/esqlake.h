@@ -79,6 +79,10 @@ typedef struct {
     // catalog's datasets, the cluster, and what lies under `allow`: paths and URLs, then NULL.
     bool restricted;
     const char *const *allow;
+
+    // Data nodes, as URLs with commas between, and their token and ca_file. See also cluster.h.
+    const char *nodes;
+    EsqlakeSettings node_options;
 } EsqlakeConfig;
 
 // `config` may be NULL.

@@ -16,6 +16,8 @@ def open_engine(
     total_memory_limit: str | None,
     pragmas: Settings,
     profile: bool,
+    nodes: str | None,
+    node_options: Settings,
     /,
 ) -> object:
     """A capsule named esqlake_engine."""

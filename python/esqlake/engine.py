@@ -15,7 +15,7 @@ from .values import Bindings, settings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterable
     from typing import Any, BinaryIO
 
     from .values import Parameters, Settings
@@ -53,6 +53,8 @@ class Engine:
         total_memory_limit: int | str | None = None,
         pragmas: Settings = None,
         profile: bool = False,
+        nodes: str | Iterable[str] | None = None,
+        node_options: Settings = None,
     ) -> None:
         if threads is not None and threads < 1:
             raise UsageError(f"threads takes a positive number, not {threads}")
@@ -65,6 +67,8 @@ class Engine:
             _optional_text(total_memory_limit),
             settings(pragmas),
             profile,
+            nodes if nodes is None or isinstance(nodes, str) else ",".join(nodes),
+            settings(node_options),
         )
         self._open()
 

@@ -39,16 +39,17 @@ static PyObject *open_engine(PyObject *Py_UNUSED(module), PyObject *arguments) {
     int threads;
     int profile;
     PyObject *engine = NULL;
-    if (PyArg_ParseTuple(arguments, "zzO&izzO&p", &config.catalog, &config.es, settings_from_tuple,
+    if (PyArg_ParseTuple(arguments, "zzO&izzO&pzO&", &config.catalog, &config.es, settings_from_tuple,
                          &config.es_options, &threads, &config.memory_limit,
                          &config.total_memory_limit, settings_from_tuple, &config.pragmas,
-                         &profile)) {
+                         &profile, &config.nodes, settings_from_tuple, &config.node_options)) {
         config.threads = (unsigned)threads;
         config.profile = profile;
         engine = open_configured(&config);
     }
     PyMem_Free((void *)config.es_options);
     PyMem_Free((void *)config.pragmas);
+    PyMem_Free((void *)config.node_options);
     return engine;
 }
 

@@ -9,6 +9,9 @@
 #include "source/access.h"
 
 static const char *const known_pragmas[] = {
+    "allow_partial_results",
+    "external_distribution",
+    "node_timeout_ms",
     "disable",
     "seed",
     "temp_directory",
@@ -35,7 +38,8 @@ Status settings_parse(EsqlakeSettings settings, Arena *arena, Options *options, 
 
 Status pragmas_check(const Options *pragmas, Error *error) {
     const char *const *lists[] = {known_pragmas};
-    return options_check_known(pragmas, lists, COUNT_OF(lists), error);
+    TRY(options_check_known(pragmas, lists, COUNT_OF(lists), error));
+    return distribution_pragmas_read(pragmas, &(DistributionPragmas){0}, error);
 }
 
 static Status set_pragmas(EsqlakeEngine *engine, EsqlakeSettings pragmas, Error *error) {
@@ -86,6 +90,7 @@ static Status apply_config(EsqlakeEngine *engine, const EsqlakeConfig *config, E
     }
     TRY(set_memory_limits(engine, config, error));
     TRY(set_access(engine, config, error));
+    TRY(error_prefix(error, cluster_from_config(config, &engine->arena, &engine->cluster, error), "nodes"));
     engine->threads = config->threads ? config->threads : default_threads(engine->memory_limit);
     return error_prefix(error, set_pragmas(engine, config->pragmas, error), "pragmas");
 }

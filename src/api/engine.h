@@ -1,8 +1,7 @@
 // What the queries of one engine share. It is read-only once open.
 #pragma once
 
-#include "esqlake/esqlake.h"
-#include "source/resolver.h"
+#include "api/cluster.h"
 
 struct EsqlakeEngine {
     atomic_size_t references; // the user's, and one for each query
@@ -12,6 +11,7 @@ struct EsqlakeEngine {
     Arena arena;
     Registry *registry;
     Catalog *catalog; // or NULL
+    ClusterSetup cluster;
     Options pragmas;
     unsigned threads;
     size_t memory_limit;

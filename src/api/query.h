@@ -11,6 +11,7 @@ struct EsqlakeQuery {
     Arena arena;
     LIST(QueryParameter) parameters;
     Options settings; // from esqlake_query_configure()
+    const ClusterSetup *cluster; // in place of the engine's; or NULL
     bool wants_profile;
 
     // The engine raises the context's flag itself when a thread fails, and it is lowered again for

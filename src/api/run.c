@@ -8,6 +8,7 @@
 #include <time.h>
 
 #include "api/profile.h"
+#include "dist/coordinator.h"
 #include "exec/execute.h"
 
 enum { MOST_BYTES_HELD = 16 << 20 };
@@ -158,7 +159,7 @@ static void start_over(EsqlakeQuery *query) {
         context->counters[counter] = 0;
     }
     context->work_total = context->work_done = context->input_bytes = context->rows_out = 0;
-    context->cancelled = false;
+    context->is_partial = context->cancelled = false;
     if (query->cancelled) {
         context->cancelled = true;
     }
@@ -202,7 +203,11 @@ Status run_query(EsqlakeQuery *query, const FormatWriter *format, WriterConfig *
     config->started = query->started;
     Run run = {.query = query, .format = format, .config = config};
     TRY(run_prepare(query, &run.request));
-    Status status = run_until_schema_holds(&run, error);
+    const ClusterSetup *cluster = query->cluster ? query->cluster : &query->engine->cluster;
+    Status status = cluster->node_count ? coordinator_create(cluster, query->engine->registry,
+                                                             &query->arena, &run.request.distributor)
+                                        : STATUS_OK;
+    status = status ? status : run_until_schema_holds(&run, error);
     resolver_destroy(run.request.resolver);
     return status;
 }

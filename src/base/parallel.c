@@ -105,3 +105,9 @@ uint64_t monotonic_nanos(void) {
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
+
+void condition_wait_millis(pthread_cond_t *condition, pthread_mutex_t *lock, unsigned millis) {
+    uint64_t until = monotonic_nanos() + (uint64_t)millis * 1000000;
+    struct timespec deadline = {(time_t)(until / 1000000000), (long)(until % 1000000000)};
+    (void)pthread_cond_clockwait(condition, lock, CLOCK_MONOTONIC, &deadline);
+}

@@ -14,3 +14,6 @@ MUST_USE Status parallel_for(Context *context, unsigned threads, size_t count, T
 unsigned parallel_core_count(void);
 
 uint64_t monotonic_nanos(void);
+
+// As pthread_cond_wait(), for at most this long.
+void condition_wait_millis(pthread_cond_t *condition, pthread_mutex_t *lock, unsigned millis);

@@ -194,7 +194,7 @@ Status access_guard_store(const Access *access, Store *store, Arena *arena, Stor
 
 // ---- Options
 
-static bool is_listed(const char *key, const char *const *list) {
+bool option_is_listed(const char *key, const char *const *list) {
     while (list && *list && strcmp(*list, key) != 0) {
         list++;
     }
@@ -205,7 +205,7 @@ Status access_check_options(const Options *given, const char *const *options,
                             const char *const *harmless, Error *error) {
     for (size_t i = 0; i < given->count; i++) {
         const char *key = given->items[i].key;
-        if (is_listed(key, options) && !is_listed(key, harmless)) {
+        if (option_is_listed(key, options) && !option_is_listed(key, harmless)) {
             return FAIL(error, STATUS_DENIED,
                         "option [%s] is not allowed here: only the server's catalog can set it",
                         key);

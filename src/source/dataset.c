@@ -64,9 +64,12 @@ static Status choose_formats(Dataset *dataset, OptionLists *known, Error *error)
 }
 
 static Status open_member(Member *member, Error *error) {
-    const SourceConfig *config = &member->dataset->config;
+    const SourceConfig *config = member->own_config ? member->own_config : &member->dataset->config;
     Source *source;
-    if (member->factory) {
+    member->reopens = false;
+    if (member->division) {
+        TRY(member->factory->reopen(config, member->info.location, member->division, &source, error));
+    } else if (member->factory) {
         TRY(member->factory->open(config, member->info.location, &source, error));
     } else {
         InputFile *file;
@@ -118,13 +121,18 @@ static Status find_access(Dataset *dataset, Error *error) {
     return STATUS_OK;
 }
 
-Status dataset_open(Dataset *dataset, const ListingHint *hint, Error *error) {
-    static const char *const resolutions[] = {"union_by_name", "first_file_wins", "strict", NULL};
-    const Options *options = &dataset->config.options;
+Status dataset_start(Dataset *dataset, Error *error) {
     dataset->arena = (Arena){.budget = dataset->config.context->budget};
     TRY(find_access(dataset, error));
     TRY(host_create(dataset->config.context, dataset->registry, dataset->access, &dataset->arena,
                     &dataset->config.host));
+    return STATUS_OK;
+}
+
+Status dataset_open(Dataset *dataset, const ListingHint *hint, Error *error) {
+    static const char *const resolutions[] = {"union_by_name", "first_file_wins", "strict", NULL};
+    const Options *options = &dataset->config.options;
+    TRY(dataset_start(dataset, error));
     int resolution = RESOLUTION_UNION_BY_NAME;
     TRY(options_choice(options, "schema_resolution", resolutions, &resolution, error));
     dataset->resolution = (SchemaResolution)resolution;
@@ -165,6 +173,12 @@ void dataset_close(Dataset *dataset) {
         .client_options = dataset->client_options,
         .lent_options = dataset->lent_options,
     };
+}
+
+bool member_reads_by_option(const Member *member, const char *key) {
+    return option_is_listed(key, dataset_options) || option_is_listed(key, discovery_options) ||
+           option_is_listed(key, member->factory ? member->factory->harmless_options
+                                                 : member->format->options);
 }
 
 // ---- Second thoughts
@@ -208,6 +222,17 @@ static Status reopen_member(Member *member, Error *error) {
     bool was_settled = member->settled;
     member->settled = false;
     return was_settled ? settle_member(member, error) : STATUS_OK;
+}
+
+static Status open_as_it_was(Member *member, Error *error) {
+    bool was_settled = member->settled;
+    member->settled = false;
+    TRY(open_member(member, error));
+    return was_settled ? settle_member(member, error) : STATUS_OK;
+}
+
+Status dataset_open_members(Dataset *dataset, Error *error) {
+    return for_each_member(dataset, open_as_it_was, error);
 }
 
 Status member_declare(Member *member, Field field, Arena *arena) {

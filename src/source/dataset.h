@@ -25,6 +25,8 @@ typedef struct {
     const FormatReader *format;
     const SourceFactory *factory; // instead of those two
 
+    const Division *division; // on a node, what the factory is to reopen
+
     InputFile *file;
     Source *source;
     bool settled;
@@ -60,6 +62,14 @@ struct Dataset {
 // then be opened again.
 MUST_USE Status dataset_open(Dataset *dataset, const ListingHint *hint, Error *error);
 void dataset_close(Dataset *dataset);
+
+// On a node, in place of dataset_open(): the caller adds the members between these two. Each is opened
+// with what was declared for it, and settled if it is marked so.
+MUST_USE Status dataset_start(Dataset *dataset, Error *error);
+MUST_USE Status dataset_open_members(Dataset *dataset, Error *error);
+
+// Whether the option is about what the member holds, and not about how to reach it.
+bool member_reads_by_option(const Member *member, const char *key);
 
 static inline bool dataset_is_partial(const Dataset *dataset) {
     return dataset->files_left_out || dataset->folders_left_out;

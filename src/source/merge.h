@@ -16,11 +16,20 @@ typedef struct {
     uint32_t index;
 } Binding;
 
+// Splits of a file, by their numbers.
+typedef struct {
+    uint32_t first;
+    uint32_t end;
+} SplitRange;
+
+typedef LIST(SplitRange) SplitRanges;
+
 typedef struct {
     Member *member;
     const Binding *bindings; // one for each merged column; like files share them
     const Value **partition; // in the merged types, for each key of the dataset; NULL for a null
     bool shapes_schema;      // a column that it gains would be one of the table's
+    const SplitRanges *splits; // on a node, the only ones to read, ascending; else NULL
 } Part;
 
 typedef struct {

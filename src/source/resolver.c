@@ -43,10 +43,25 @@ Status resolver_open(Resolver *resolver, const SourceRequest *request, Source **
             return STATUS_OK;
         }
     }
+    if (!resolver->registry) {
+        return FAIL(error, STATUS_IO, "the fragment lacks a source of its query");
+    }
     TRY(table_open(resolver->context, resolver->registry, resolver->catalog, request, source,
                    error));
     TRY(arena_defer(&resolver->arena, close_source, *source));
-    return LIST_PUSH(&resolver->arena, &resolver->tables, (Resolved){request->place, *source});
+    return resolver_adopt(resolver, request->place, *source);
+}
+
+const Source *resolver_table(const Resolver *resolver, size_t index, Span *place) {
+    if (index >= resolver->tables.count) {
+        return NULL;
+    }
+    *place = resolver->tables.items[index].place;
+    return resolver->tables.items[index].source;
+}
+
+Status resolver_adopt(Resolver *resolver, Span place, Source *source) {
+    return LIST_PUSH(&resolver->arena, &resolver->tables, (Resolved){place, source});
 }
 
 Status resolver_settle_guesses(Resolver *resolver, Error *error) {
@@ -59,7 +74,7 @@ Status resolver_settle_guesses(Resolver *resolver, Error *error) {
 
 Status resolver_settle(Resolver *resolver, bool *changed, Error *error) {
     *changed = false;
-    for (size_t i = 0; i < resolver->tables.count; i++) {
+    for (size_t i = 0; resolver->registry && i < resolver->tables.count; i++) {
         TRY(table_complete(resolver->tables.items[i].source, changed, error));
     }
     return STATUS_OK;

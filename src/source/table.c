@@ -99,8 +99,11 @@ static void recount(Table *table, Counter counter, uint64_t *counted, uint64_t a
     *counted = amount;
 }
 
-static Status table_scan(Source *self, const ScanRequest *request, Scan **scan,
-                         UNUSED Error *error) {
+const Merged *table_merged(const Source *source) {
+    return &((const Table *)source)->merged;
+}
+
+void table_count_files(Source *self) {
     Table *table = (Table *)self;
     uint64_t files_left_out = 0, folders_left_out = 0;
     for (size_t i = 0; i < table->datasets.count; i++) {
@@ -121,6 +124,12 @@ static Status table_scan(Source *self, const ScanRequest *request, Scan **scan,
             files_left_out);
     recount(table, COUNTER_FOLDERS_SKIPPED_BY_PARTITION, &table->counted_folders_left_out,
             folders_left_out);
+}
+
+static Status table_scan(Source *self, const ScanRequest *request, Scan **scan,
+                         UNUSED Error *error) {
+    Table *table = (Table *)self;
+    table_count_files(self);
     TRY(table_scan_open(table->context, &table->merged, request, scan));
     (*scan)->random_access = self->random_access;
     return STATUS_OK;

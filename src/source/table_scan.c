@@ -1,7 +1,5 @@
 #include "source/table_scan.h"
 
-#include <stdlib.h>
-
 #include "source/location.h"
 #include "source/translate.h"
 
@@ -13,6 +11,8 @@ typedef struct {
     ScanRequest request;
     Predicate filter;
     Scan *scan;
+    uint32_t next_split; // these two are for a part with chosen splits
+    size_t next_range;
     atomic_size_t holders; // its splits, and the table's scan until it moves on
 } PartScan;
 
@@ -219,37 +219,14 @@ static Status wrap_split(PartScan *scan, Split *inner, Arena *arena, Split **wra
 
 // ---- Files
 
-static int compare_columns(const void *a, const void *b) {
-    return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
-}
-
 static Status map_columns(TableScan *table, const Binding *bindings) {
     const ScanRequest *request = table->request;
-    uint32_t *columns;
-    size_t count = 0;
-    TRY_ALLOC(columns = ARENA_ARRAY(&table->arena, uint32_t, request->column_count));
     table->misses_a_column = false;
     for (size_t i = 0; i < request->column_count; i++) {
-        Binding binding = bindings[request->columns[i]];
-        table->misses_a_column |= binding.kind == BINDING_ABSENT;
-        if (binding.kind == BINDING_STORED) {
-            columns[count++] = binding.index;
-        }
-    }
-    qsort(columns, count, sizeof *columns, compare_columns);
-    table->mapped = *request;
-    table->mapped.columns = columns;
-    table->mapped.column_count = count;
-    table->mapped.filter = NULL;
-    ScanKey *order;
-    TRY_ALLOC(table->mapped.order = order =
-                  ARENA_ARRAY(&table->arena, ScanKey, request->order_count));
-    for (size_t i = 0; i < request->order_count; i++) {
-        order[i] = request->order[i];
-        order[i].column = bindings[order[i].column].index;
+        table->misses_a_column |= bindings[request->columns[i]].kind == BINDING_ABSENT;
     }
     table->mapped_bindings = bindings;
-    return STATUS_OK;
+    return translate_request(bindings, request, &table->arena, &table->mapped);
 }
 
 // Makes it the current one, unless its constant columns rule it out.
@@ -289,6 +266,24 @@ static bool has_enough_rows(const TableScan *table) {
            table->rows_given >= request->limit;
 }
 
+static Status next_chosen_split(PartScan *scan, Split **split, Error *error) {
+    const SplitRanges *ranges = scan->part->splits;
+    if (!ranges) {
+        return scan->scan->next_split(scan->scan, split, error);
+    }
+    for (*split = NULL; scan->next_range < ranges->count; *split = NULL) {
+        SplitRange range = ranges->items[scan->next_range];
+        uint32_t number = scan->next_split++;
+        scan->next_range += scan->next_split >= range.end;
+        TRY(scan->scan->next_split(scan->scan, split, error));
+        if (!*split || number >= range.first) {
+            break;
+        }
+        (*split)->close(*split);
+    }
+    return STATUS_OK;
+}
+
 static Status scan_next_split(Scan *self, Split **split, Error *error) {
     TableScan *table = (TableScan *)self;
     *split = NULL;
@@ -302,7 +297,7 @@ static Status scan_next_split(Scan *self, Split **split, Error *error) {
         }
         PartScan *scan = table->current;
         Split *inner;
-        TRY(member_blame(scan->part->member, scan->scan->next_split(scan->scan, &inner, error),
+        TRY(member_blame(scan->part->member, next_chosen_split(scan, &inner, error),
                          error));
         if (inner) {
             // Only a columnar split's count is sure before it is read.

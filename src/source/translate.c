@@ -1,5 +1,7 @@
 #include "source/translate.h"
 
+#include <stdlib.h>
+
 #include "data/builder.h"
 #include "data/convert.h"
 #include "data/date_text.h"
@@ -161,6 +163,37 @@ Status translate_filter(const Merged *merged, const Part *part, const Predicate 
     return part->bindings[filter->column].kind == BINDING_STORED
                ? translate_stored_leaf(part, filter, arena, translated)
                : STATUS_OK;
+}
+
+// ---- Requests
+
+static int compare_columns(const void *a, const void *b) {
+    return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+Status translate_request(const Binding *bindings, const ScanRequest *request, Arena *arena,
+                         ScanRequest *own) {
+    uint32_t *columns;
+    size_t count = 0;
+    TRY_ALLOC(columns = ARENA_ARRAY(arena, uint32_t, request->column_count));
+    for (size_t i = 0; i < request->column_count; i++) {
+        Binding binding = bindings[request->columns[i]];
+        if (binding.kind == BINDING_STORED) {
+            columns[count++] = binding.index;
+        }
+    }
+    qsort(columns, count, sizeof *columns, compare_columns);
+    *own = *request;
+    own->columns = columns;
+    own->column_count = count;
+    own->filter = NULL;
+    ScanKey *order;
+    TRY_ALLOC(own->order = order = ARENA_ARRAY(arena, ScanKey, request->order_count));
+    for (size_t i = 0; i < request->order_count; i++) {
+        order[i] = request->order[i];
+        order[i].column = bindings[order[i].column].index;
+    }
+    return STATUS_OK;
 }
 
 // ---- Vectors

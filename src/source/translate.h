@@ -8,6 +8,10 @@
 MUST_USE Status translate_filter(const Merged *merged, const Part *part, const Predicate *filter,
                                  Arena *arena, Predicate *translated, Match *match, Error *error);
 
+// The request in the file's columns, without a filter.
+MUST_USE Status translate_request(const Binding *bindings, const ScanRequest *request, Arena *arena,
+                                  ScanRequest *own);
+
 // A split's statistics, seen through the merged schema.
 void translate_describe(const Merged *merged, const Part *part, const Statistics *own,
                         uint32_t column, ColumnStatistics *known);

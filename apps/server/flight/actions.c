@@ -3,8 +3,6 @@
 #include "server/flight/methods.h"
 #include "server/flight/statements.h"
 
-#pragma weak esqlake_query_run_fragment
-
 enum { CANCELLING = 2, NOT_CANCELLABLE = 3, SESSION_CLOSED = 1 };
 enum { INVALID_NAME = 1, INVALID_VALUE = 2 };
 

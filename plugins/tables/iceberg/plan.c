@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/number.h"
+#include "division.h"
 #include "pruning.h"
 #include "tally.h"
 
@@ -11,6 +12,7 @@ typedef struct {
     Manifest manifest;
     Arena arena;
     PlannedFiles files;
+    FilePlace place; // of the entry in hand
 } Harvest;
 
 typedef struct {
@@ -42,7 +44,7 @@ static Status keep_file(const Pruner *pruner, const Entry *entry, Harvest *harve
     ColumnStatistics *known;
     TRY_ALLOC(file = ARENA_NEW(arena, PlannedFile));
     TRY_ALLOC(known = ARENA_ARRAY(arena, ColumnStatistics, count));
-    *file = (PlannedFile){*entry, pruner->spec, known};
+    *file = (PlannedFile){*entry, pruner->spec, known, harvest->place};
     TRY(entry_keep(&file->entry, arena));
     for (size_t i = 0; i < count; i++) {
         known[i] = pruner->known[i];
@@ -110,7 +112,7 @@ static Status read_entries(const Planner *planner, Harvest *harvest, Arena *aren
     TRY_ALLOC(metrics = ARENA_ARRAY(arena, Metrics, planner->wanted.count));
     pruner.arena = scratch;
     int64_t live_files = 0, live_rows = 0;
-    for (bool found;;) {
+    for (bool found;; harvest->place++) {
         TRY(context_check(table->context));
         TRY(avro_next(&file, &found, error));
         if (!found) {
@@ -121,7 +123,9 @@ static Status read_entries(const Planner *planner, Harvest *harvest, Arena *aren
         TRY(entry_decode(&file, manifest, &planner->wanted, scratch, &entry, metrics, error));
         live_files += entry.is_live;
         live_rows = count_add(live_rows, entry.is_live ? entry.rows : 0);
-        TRY(entry.is_live ? sift_file(table->context, &pruner, &entry, metrics, harvest, error)
+        bool is_wanted = entry.is_live && (entry.content != CONTENT_DATA ||
+                                           table_reads_any(table, harvest->place, harvest->place));
+        TRY(is_wanted ? sift_file(table->context, &pruner, &entry, metrics, harvest, error)
                           : STATUS_OK);
     }
     TRY(check_whole(manifest, bytes.length, live_files, error));
@@ -142,11 +146,16 @@ static Status read_manifest(void *shared, size_t index, Error *error) {
 
 // ---- The manifest list
 
-static Status add_manifest(Planner *planner, Manifest manifest, Arena *arena) {
+static Status add_manifest(Planner *planner, Manifest manifest, uint32_t number, Arena *arena) {
+    FilePlace first = file_place(number, 0);
+    if (!manifest.has_deletes &&
+        !table_reads_any(planner->table, first, file_place(number, UINT32_MAX))) {
+        return STATUS_OK;
+    }
     TRY(arena_copy_str(arena, manifest.path, &manifest.path));
     manifest.partition = (PartitionRanges){0};
     return LIST_PUSH(arena, &planner->harvests,
-                     (Harvest){.manifest = manifest, .arena.budget = arena->budget});
+                     (Harvest){.manifest = manifest, .arena.budget = arena->budget, .place = first});
 }
 
 static Status read_manifest_list(Planner *planner, Str path, Arena *arena, Error *error) {
@@ -157,7 +166,7 @@ static Status read_manifest_list(Planner *planner, Str path, Arena *arena, Error
     TRY(storage_read(&table->storage, path, COUNT_UNKNOWN, arena, &bytes, error));
     TRY(avro_open(&list, bytes, arena, error));
     TRY(start_pruner(planner, arena, &pruner));
-    for (;;) {
+    for (uint32_t number = 0;; number++) {
         bool found, ruled_out;
         TRY(avro_next(&list, &found, error));
         if (!found) {
@@ -168,7 +177,7 @@ static Status read_manifest_list(Planner *planner, Str path, Arena *arena, Error
         TRY(find_spec(table, manifest.spec_id, &pruner.spec, error));
         TRY(prune_by_partition(&pruner, &manifest.partition, COUNT_UNKNOWN, &ruled_out, error));
         if (!ruled_out && manifest.live_files != 0) {
-            TRY(add_manifest(planner, manifest, arena));
+            TRY(add_manifest(planner, manifest, number, arena));
             continue;
         }
         tally_add(&planner->tally, &manifest);
@@ -197,7 +206,7 @@ static Status find_manifests(Planner *planner, Arena *arena, Error *error) {
                              .size = COUNT_UNKNOWN,
                              .spec_id = COUNT_UNKNOWN,
                              .live_files = COUNT_UNKNOWN};
-        TRY(add_manifest(planner, manifest, arena));
+        TRY(add_manifest(planner, manifest, (uint32_t)i, arena));
     }
     return STATUS_OK;
 }
@@ -222,7 +231,7 @@ static Status read_manifests(Planner *planner, Arena *arena, Error *error) {
         tally_add(&planner->tally, &harvests[i].manifest);
     }
     Str list = json_str_at(table->snapshot, "manifest-list");
-    Status status = tally_check(&planner->tally, table->snapshot, error);
+    Status status = table->chosen ? STATUS_OK : tally_check(&planner->tally, table->snapshot, error);
     return list.length ? storage_blame(&table->storage, list, status, error)
                        : error_prefix(error, status, "the snapshot's list of manifests");
 }

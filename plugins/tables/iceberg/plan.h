@@ -8,6 +8,7 @@ typedef struct {
     Entry entry;
     const Spec *spec;
     const ColumnStatistics *known; // of a data file, for each of the request's columns
+    FilePlace place;
 } PlannedFile;
 
 typedef LIST(const PlannedFile *) PlannedFiles;

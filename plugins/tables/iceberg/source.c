@@ -1,5 +1,6 @@
 #include "source.h"
 
+#include "division.h"
 #include "scan.h"
 #include "snapshots.h"
 
@@ -17,7 +18,7 @@ static void close_source(Source *self) {
     memory_free(self);
 }
 
-Status source_open(const SourceConfig *config, const char *location, TableFinder find,
+Status source_open(const SourceConfig *config, const char *location, const Division *division, TableFinder find,
                    Source **source, Error *error) {
     static const char *const metadata_tables[] = {"snapshots", NULL};
     int metadata_table = -1;
@@ -28,7 +29,8 @@ Status source_open(const SourceConfig *config, const char *location, TableFinder
     *table = (Table){.context = config->context,
                      .arena.budget = config->context->budget,
                      .storage.config = config};
-    Status status = find(table, location, error);
+    Status status = division ? table_take_division(table, division, error) : STATUS_OK;
+    status = status ? status : find(table, location, error);
     if (status) {
         close_source(&table->source);
         return status;
@@ -37,7 +39,8 @@ Status source_open(const SourceConfig *config, const char *location, TableFinder
                         ? (Source){.schema = table->columns.schema,
                                    .random_access = true,
                                    .has_files = true,
-                                   .scan = scan_rows}
+                                   .scan = scan_rows,
+.divide = table_divide}
                         : (Source){.schema = snapshots_schema(), .scan = scan_snapshots};
     table->source.close = close_source;
     *source = &table->source;

@@ -14,5 +14,6 @@
 // Readies the table's storage, and gives it metadata that lives in its arena, by table_interpret().
 typedef Status (*TableFinder)(Table *table, const char *location, Error *error);
 
-MUST_USE Status source_open(const SourceConfig *config, const char *location, TableFinder find,
+// `division` is NULL, except on a node.
+MUST_USE Status source_open(const SourceConfig *config, const char *location, const Division *division, TableFinder find,
                             Source **source, Error *error);

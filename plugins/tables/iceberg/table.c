@@ -37,7 +37,7 @@ static Status find_ref(const Table *table, const char *kind, const char *name, i
 }
 
 // A branch moves on with the table's schema; anything else is read with the schema that it had.
-static Status choose_snapshot(Table *table, bool *is_past, Error *error) {
+static Status choose_view(Table *table, bool *is_past, Error *error) {
     const Options *options = &table->storage.config->options;
     const char *number = options_get(options, "snapshot_id");
     const char *as_of = options_get(options, "as_of");
@@ -53,9 +53,18 @@ static Status choose_snapshot(Table *table, bool *is_past, Error *error) {
     TRY(as_of ? find_as_of(table, as_of, &id, error) : STATUS_OK);
     TRY(branch ? find_ref(table, "branch", branch, &id, error) : STATUS_OK);
     TRY(tag ? find_ref(table, "tag", tag, &id, error) : STATUS_OK);
+    const json_t *snapshot = json_find(json_object_get(table->metadata, "snapshots"), "snapshot-id", id);
+    int64_t schema_id = json_integer_at(table->metadata, "current-schema-id", -1);
+    table->view.snapshot_id = id;
+    table->view.schema_id = *is_past ? json_integer_at(snapshot, "schema-id", schema_id) : schema_id;
+    return STATUS_OK;
+}
+
+static Status find_snapshot(Table *table, bool is_past, Error *error) {
+    int64_t id = table->view.snapshot_id;
     table->snapshot = json_find(json_object_get(table->metadata, "snapshots"), "snapshot-id", id);
-    if (!table->snapshot && (*is_past || id != NO_SNAPSHOT)) {
-        return FAIL(error, *is_past ? STATUS_BAD_QUERY : STATUS_BAD_DATA,
+    if (!table->snapshot && (is_past || id != NO_SNAPSHOT)) {
+        return FAIL(error, is_past ? STATUS_BAD_QUERY : STATUS_BAD_DATA,
                     "the table has no snapshot %" PRId64
                     "; the option \"metadata_table\": \"snapshots\" lists those that it has",
                     id);
@@ -68,10 +77,9 @@ static Status choose_snapshot(Table *table, bool *is_past, Error *error) {
 
 // ---- Schemas and specs
 
-static Status read_schema(Table *table, bool is_past, Error *error) {
+static Status read_schema(Table *table, Error *error) {
     const json_t *metadata = table->metadata;
-    int64_t id = json_integer_at(metadata, "current-schema-id", -1);
-    id = is_past ? json_integer_at(table->snapshot, "schema-id", id) : id;
+    int64_t id = table->view.schema_id;
     const json_t *schemas = json_object_get(metadata, "schemas");
     const json_t *schema =
         schemas ? json_find(schemas, "schema-id", id) : json_object_get(metadata, "schema");
@@ -114,9 +122,10 @@ Status table_interpret(Table *table, Error *error) {
         return FAIL(error, STATUS_BAD_DATA, "Iceberg format version %" PRId64 " is not supported",
                     version);
     }
-    bool is_past;
-    TRY(choose_snapshot(table, &is_past, error));
-    TRY(read_schema(table, is_past, error));
+    bool is_past = false;
+    TRY(table->chosen ? STATUS_OK : choose_view(table, &is_past, error));
+    TRY(find_snapshot(table, is_past, error));
+    TRY(read_schema(table, error));
     return read_specs(table);
 }
 

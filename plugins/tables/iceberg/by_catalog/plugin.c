@@ -43,7 +43,12 @@ static Status find_table(Table *table, const char *location, Error *error) {
 
 static Status open_table(const SourceConfig *config, const char *location, Source **source,
                          Error *error) {
-    return source_open(config, location, find_table, source, error);
+    return source_open(config, location, NULL, find_table, source, error);
+}
+
+static Status reopen_table(const SourceConfig *config, const char *location, const Division *division,
+                           Source **source, Error *error) {
+    return source_open(config, location, division, find_table, source, error);
 }
 
 static const SourceFactory by_catalog = {
@@ -72,6 +77,7 @@ static const SourceFactory by_catalog = {
                                      NULL},
     .harmless_options = (const char *const[]){TABLE_OPTIONS, NULL},
     .open = open_table,
+    .reopen = reopen_table,
 };
 
 ESQLAKE_PLUGIN = {.abi = ESQLAKE_PLUGIN_ABI,

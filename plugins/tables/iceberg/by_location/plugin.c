@@ -126,6 +126,14 @@ static Status find_latest(const Folder *folder, ObjectInfo *latest) {
                               highest);
 }
 
+static Status find_viewed(const Folder *folder, ObjectInfo *viewed) {
+    Table *table = folder->table;
+    viewed->size = COUNT_UNKNOWN;
+    TRY_ALLOC(viewed->location =
+                  arena_printf(&table->arena, "%s/%s", folder->location, table->view.metadata_name));
+    return STATUS_OK;
+}
+
 // ---- The metadata file
 
 static Status parse_metadata(Table *table, Str location, int64_t size, Error *error) {
@@ -199,8 +207,9 @@ static Status find_table(Table *table, const char *location, Error *error) {
         TRY(storage_resolve(&table->storage, str_from(name), &table->arena, &folder.location,
                             &folder.store, error));
         ObjectInfo latest = {0};
-        TRY(find_latest(&folder, &latest));
+        TRY((table->chosen ? find_viewed : find_latest)(&folder, &latest));
         path = str_from(latest.location);
+        table->view.metadata_name = last_segment(path).data;
         TRY(error_prefix(error, parse_metadata(table, path, latest.size, error), "%s",
                          last_segment(path).data));
     }
@@ -210,7 +219,12 @@ static Status find_table(Table *table, const char *location, Error *error) {
 
 static Status open_table(const SourceConfig *config, const char *location, Source **source,
                          Error *error) {
-    return source_open(config, location, find_table, source, error);
+    return source_open(config, location, NULL, find_table, source, error);
+}
+
+static Status reopen_table(const SourceConfig *config, const char *location, const Division *division,
+                           Source **source, Error *error) {
+    return source_open(config, location, division, find_table, source, error);
 }
 
 static const SourceFactory by_location = {
@@ -219,6 +233,7 @@ static const SourceFactory by_location = {
     .options = (const char *const[]){TABLE_OPTIONS, NULL},
     .harmless_options = (const char *const[]){TABLE_OPTIONS, NULL},
     .open = open_table,
+    .reopen = reopen_table,
 };
 
 ESQLAKE_PLUGIN = {.abi = ESQLAKE_PLUGIN_ABI,
