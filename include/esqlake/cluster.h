@@ -44,7 +44,7 @@ struct EsqlakeCall {
     // bytes every 50 ms or so. False means: stop the node, and return.
     bool (*receive)(EsqlakeCall *self, const void *bytes, size_t size);
 
-    // The same for a parcel, which the cluster holds until the query ends, under a number above 0.
+    // The same for a parcel, which the cluster keeps under a number above 0.
     bool (*receive_parcel)(EsqlakeCall *self, uint32_t partition, uint64_t parcel);
 
     char failure[512]; // for the cluster to say why the reply broke off
@@ -57,11 +57,12 @@ typedef struct {
     // before it starts, and one that fails says nothing about the next.
     bool is_managed;
 
-    // It can carry bytes from one node to another, so that large STATS are merged on the nodes.
-    bool keeps_parcels;
-
     // Returns when the reply has ended. Each node gets one call at a time, on a thread of its own.
     void (*run)(void *user, EsqlakeCall *call);
+
+    // Set by a cluster that can keep parcels on its nodes and carry them to others. Large STATS are
+    // then merged on the nodes. It is called once for each parcel that was received, on any thread.
+    void (*drop_parcel)(void *user, uint64_t parcel);
     void *user;
 } EsqlakeCluster;
 

@@ -27,8 +27,9 @@ static bool receive(EsqlakeCall *call, const void *bytes, size_t size) {
 static bool receive_parcel(EsqlakeCall *call, uint32_t partition, uint64_t parcel) {
     Attempt *attempt = (Attempt *)call;
     Reply *reply = attempt->reply;
-    if (!attempt->status) {
-        attempt->status = LIST_PUSH(&reply->arena, &reply->parcels, (Parcel){partition, parcel});
+    if (LIST_PUSH(&reply->arena, &reply->parcels, (Parcel){partition, parcel})) {
+        attempt->cluster->drop_parcel(attempt->cluster->user, parcel);
+        attempt->status = STATUS_NO_MEMORY;
     }
     return goes_on(attempt, true);
 }

@@ -180,7 +180,8 @@ static void *work(void *state) {
         Job *job = &self->schedule.jobs[index];
         job->state = JOB_RUNNING;
         // A manager may only be busy, or may have given the call to a frozen process.
-        unsigned doublings = self->cluster.is_managed ? MIN(job->unanswered + 1, MOST_DOUBLINGS) : 0;
+        unsigned doublings =
+            self->cluster.is_managed ? MIN(job->unanswered + 1, MOST_DOUBLINGS) : 0;
         Attempt attempt = {.call.node = worker->node,
                            .cluster = &self->cluster,
                            .is_stopped = &self->link.cancelled,
@@ -205,8 +206,8 @@ static Status start(Dispatch *self, Error *error) {
         void *module;
         TRY(module_load("data_nodes", "esqlake_data_nodes", &self->arena, &module, error));
         TRY(((const DataNodesModule *)module)
-                ->open(&self->link, &plan->setup->options, plan->pragmas.timeout_millis, &self->arena,
-                       &self->cluster, error));
+                ->open(&self->link, &plan->setup->options, plan->pragmas.timeout_millis,
+                       &self->arena, &self->cluster, error));
     }
     TRY(schedule_init(&self->schedule, plan->context, &plan->shipments, node_count,
                       plan->fragment.partitions, &self->arena));
@@ -298,7 +299,8 @@ static Status find_reply(Dispatch *self, Reply **reply, Error *error) {
             reply_destroy(job->reply);
             job->reply = NULL;
         }
-        plan->context->work_done += is_shipment ? plan->shipments.items[self->next_job].portions.count : 0;
+        plan->context->work_done +=
+            is_shipment ? plan->shipments.items[self->next_job].portions.count : 0;
         self->next_message = 0;
         if (++self->next_job == schedule->shipment_count && plan->merge) {
             add_merges(self);
@@ -365,7 +367,7 @@ Status dispatch_create(const DispatchPlan *plan, Arena *arena, Inbox **inbox) {
         .arena.budget = budget,
         .cluster = plan->setup->cluster,
         .link = {.budget = budget, .threads = 1, .warnings_lock = PTHREAD_MUTEX_INITIALIZER},
-        .room.most_in_memory = MIN(MOST_BYTES_AHEAD, budget_limit(budget) / 8),
+        .room = {&self->cluster, .most_in_memory = MIN(MOST_BYTES_AHEAD, budget_limit(budget) / 8)},
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .changed = PTHREAD_COND_INITIALIZER};
     *inbox = &self->inbox;

@@ -3,7 +3,7 @@
 void wire_report(Wire *wire, Report *report) {
     Error *error = &report->error;
     Str message = str_from(error->message);
-    WIRE_NUMBER(wire, report->status, STATUS_TOO_LARGE);
+    WIRE_NUMBER(wire, report->status, STATUS_SCHEMA_CHANGED);
     wire_text(wire, &message);
     if (wire_is_reading(wire)) {
         error_set(error, "%.*s", (int)MIN(message.length, sizeof error->message), message.data);
@@ -28,7 +28,8 @@ static bool is_counted_at_home(Counter counter) {
 
 void report_apply(const Report *report, Context *context) {
     for (Counter counter = 0; counter < COUNTER_COUNT; counter++) {
-        context_count(context, counter, is_counted_at_home(counter) ? 0 : report->counters[counter]);
+        context_count(context, counter,
+                      is_counted_at_home(counter) ? 0 : report->counters[counter]);
     }
     for (size_t i = 0; i < MIN(report->warnings.count, MAX_WARNINGS); i++) {
         Str warning = report->warnings.items[i];

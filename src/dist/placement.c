@@ -184,7 +184,8 @@ static Status make_fragments(Placement *placement) {
     Fragment *fragment = &dispatch->fragment;
     TRY(fragment_start(placement->request, placement->arena, fragment));
     fragment->partitions = 1;
-    fragment->heartbeat_millis = (uint32_t)(dispatch->pragmas.timeout_millis / HEARTBEATS_PER_TIMEOUT);
+    fragment->heartbeat_millis =
+        (uint32_t)(dispatch->pragmas.timeout_millis / HEARTBEATS_PER_TIMEOUT);
     TRY(find_last(placement));
     const Node *last = node_at(placement, placement->last);
     bool is_stats = last->kind == NODE_AGGREGATE;
@@ -196,7 +197,7 @@ static Status make_fragments(Placement *placement) {
                         dispatch->setup->node_count, placement->arena, &dispatch->shipments,
                         &placement->strategy));
     bool merges_on_nodes = is_stats && last->aggregate.keys.count &&
-                           dispatch->setup->cluster.keeps_parcels && dispatch->shipments.count > 1;
+                           dispatch->setup->cluster.drop_parcel && dispatch->shipments.count > 1;
     return merges_on_nodes ? add_merge(placement) : STATUS_OK;
 }
 
@@ -205,7 +206,7 @@ static Status divide_and_cut(Placement *placement, const ScanStep *pushed) {
     const ScanNode *scan = &node_at(placement, 0)->scan;
     TableDivision *division = &dispatch->division;
     TRY(table_divide(scan->source, &pushed->request, placement->arena, division, placement->error));
-    placement->why_at_home = division->is_declined        ? "it cannot be divided"
+    placement->why_at_home = division->is_declined       ? "it cannot be divided"
                              : !division->portions.count ? "no split is left to read"
                              : dispatch->pragmas.strategy == STRATEGY_ADAPTIVE
                                  ? judge_divided(division)
@@ -230,14 +231,16 @@ Status placement_decide(Placement *placement, Session *session) {
     const Node *scan = node_at(placement, 0);
     const ScanStep *pushed;
     placement->remote.session = session;
-    placement->why_at_home = strategy == STRATEGY_COORDINATOR_ONLY      ? "the pragma says so"
-                             : branch_samples_splits(placement->branch) ? "it is sampled"
-                                                                        : find_obstacle(placement, &scan->scan);
+    placement->why_at_home = strategy == STRATEGY_COORDINATOR_ONLY ? "the pragma says so"
+                             : branch_samples_splits(placement->branch)
+                                 ? "it is sampled"
+                                 : find_obstacle(placement, &scan->scan);
     if (placement->why_at_home) {
         return STATUS_OK;
     }
     TRY(push_down(placement, scan, node_at(placement, 1), node_at(placement, 2), &pushed));
-    placement->why_at_home = strategy == STRATEGY_ADAPTIVE ? judge_undivided(placement, pushed) : NULL;
+    placement->why_at_home =
+        strategy == STRATEGY_ADAPTIVE ? judge_undivided(placement, pushed) : NULL;
     if (placement->why_at_home) {
         return STATUS_OK;
     }

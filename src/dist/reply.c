@@ -26,6 +26,10 @@ void reply_destroy(Reply *reply) {
     for (size_t i = 0; i < reply->rows.count; i++) {
         memory_free(release(reply, &reply->rows.items[i]));
     }
+    const EsqlakeCluster *cluster = reply->room->cluster;
+    for (size_t i = 0; i < reply->parcels.count; i++) {
+        cluster->drop_parcel(cluster->user, reply->parcels.items[i].number);
+    }
     memory_free(reply->body);
     temp_file_close(&reply->file);
     arena_free(&reply->arena);
@@ -66,7 +70,8 @@ static Status start_body(Reply *reply) {
     static const uint32_t largest[] = {
         [MESSAGE_HEARTBEAT] = 0, [MESSAGE_ROWS] = INT32_MAX, [MESSAGE_END] = LARGEST_REPORT};
     MessageHeader header = reply->header;
-    if (reply->has_ended || header.kind >= COUNT_OF(largest) || header.size > largest[header.kind]) {
+    if (reply->has_ended || header.kind >= COUNT_OF(largest) ||
+        header.size > largest[header.kind]) {
         return STATUS_BAD_DATA;
     }
     TRY_ALLOC(reply->body = memory_alloc(reply->context->budget, header.size));
@@ -126,6 +131,6 @@ Status reply_copy(Reply *reply, size_t index, Buffer *messages, Error *error) {
     }
     TRY(buffer_reserve(messages, size));
     messages->length += size;
-    return temp_file_read(&reply->file, rows->offset, size, messages->data + messages->length - size,
-                          error);
+    return temp_file_read(&reply->file, rows->offset, size,
+                          messages->data + messages->length - size, error);
 }

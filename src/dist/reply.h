@@ -5,9 +5,11 @@
 
 #include "base/temp_file.h"
 #include "dist/message.h"
+#include "esqlake/cluster.h"
 
 // What the replies of one exchange hold together.
 typedef struct {
+    const EsqlakeCluster *cluster; // which keeps their parcels
     size_t most_in_memory;
     atomic_size_t in_memory;
     atomic_size_t in_all;

@@ -96,13 +96,13 @@ static Status view_scan(Source *self, const ScanRequest *request, Scan **scan,
 
 static Status bind_origins(View *view, const ColumnOrigin *origins, Arena *arena, Error *error) {
     const Schema *schema = &view->source.schema;
-    Binding *bindings;
-    TRY_ALLOC(view->part.bindings = bindings = ARENA_ARRAY(arena, Binding, schema->count));
+    FieldBinding *bindings;
+    TRY_ALLOC(view->part.bindings = bindings = ARENA_ARRAY(arena, FieldBinding, schema->count));
     TRY_ALLOC(view->part.partition = ARENA_ARRAY(arena, const Value *, schema->count));
     for (uint32_t i = 0; i < schema->count; i++) {
         view->part.partition[i] = origins[i].constant;
-        bindings[i] = origins[i].is_stored ? (Binding){BINDING_STORED, origins[i].column}
-                                           : (Binding){BINDING_PARTITION, i};
+        bindings[i] = origins[i].is_stored ? (FieldBinding){BINDING_STORED, origins[i].column}
+                                           : (FieldBinding){BINDING_PARTITION, i};
     }
     return merge_check_types(&view->member.source->schema, schema, bindings, error);
 }

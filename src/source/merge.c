@@ -229,7 +229,8 @@ typedef struct {
 } Binder;
 
 // Binds the column or columns that the query sees a name of the files as.
-static void bind_name(const Binder *binder, Binding *bindings, Str name, Binding binding) {
+static void bind_name(const Binder *binder, FieldBinding *bindings, Str name,
+                      FieldBinding binding) {
     const Dataset *dataset = binder->columns->dataset;
     const DatasetDefinition *definition = dataset->definition;
     bool claimed = dataset->config.only_declared;
@@ -246,7 +247,7 @@ static void bind_name(const Binder *binder, Binding *bindings, Str name, Binding
     }
 }
 
-Status merge_check_types(const Schema *stored, const Schema *table, const Binding *bindings,
+Status merge_check_types(const Schema *stored, const Schema *table, const FieldBinding *bindings,
                          Error *error) {
     for (size_t i = 0; i < table->count; i++) {
         Field to = table->items[i];
@@ -260,30 +261,30 @@ Status merge_check_types(const Schema *stored, const Schema *table, const Bindin
     return STATUS_OK;
 }
 
-static Status bind_member(const Binder *binder, const Member *member, const Binding **bound,
+static Status bind_member(const Binder *binder, const Member *member, const FieldBinding **bound,
                           Error *error) {
     const Schema *stored = &member->source->schema;
     const PartitionKeys *keys = &member->dataset->keys;
     const Schema *table = &binder->table->schema;
-    Binding *bindings;
-    TRY_ALLOC(bindings = ARENA_ZEROED(binder->arena, Binding, table->count));
+    FieldBinding *bindings;
+    TRY_ALLOC(bindings = ARENA_ZEROED(binder->arena, FieldBinding, table->count));
     for (uint32_t i = 0; i < stored->count; i++) {
         if (!stored->items[i].hidden) {
-            bind_name(binder, bindings, stored->items[i].name, (Binding){BINDING_STORED, i});
+            bind_name(binder, bindings, stored->items[i].name, (FieldBinding){BINDING_STORED, i});
         }
     }
     for (uint32_t k = 0; k < keys->count; k++) {
         if (partition_find(&member->partition, keys->items[k].name)) {
-            bind_name(binder, bindings, keys->items[k].name, (Binding){BINDING_PARTITION, k});
+            bind_name(binder, bindings, keys->items[k].name, (FieldBinding){BINDING_PARTITION, k});
         }
     }
     for (uint32_t i = 0; i < binder->merged->metadata.count; i++) {
         Str name = str_from(binder->merged->metadata.items[i]->name);
         uint32_t column = indexed_schema_position(binder->table, name);
         const Field *own = member->factory ? field_named(stored, name) : NULL;
-        bindings[column] = (Binding){BINDING_METADATA, i};
+        bindings[column] = (FieldBinding){BINDING_METADATA, i};
         if (own && own->metadata) {
-            bindings[column] = (Binding){BINDING_STORED, (uint32_t)(own - stored->items)};
+            bindings[column] = (FieldBinding){BINDING_STORED, (uint32_t)(own - stored->items)};
             table->items[column].multivalued |= own->multivalued;
         }
     }
@@ -320,7 +321,7 @@ static Status parse_partition(const Binder *binder, const int32_t *columns, Part
     return STATUS_OK;
 }
 
-static void locate_keys(const Binder *binder, const Binding *bindings, int32_t *columns) {
+static void locate_keys(const Binder *binder, const FieldBinding *bindings, int32_t *columns) {
     memset(columns, -1, binder->columns->dataset->keys.count * sizeof *columns);
     for (size_t i = 0; i < binder->table->schema.count; i++) {
         if (bindings[i].kind == BINDING_PARTITION) {
@@ -382,7 +383,7 @@ Status merge_datasets(const DatasetList *datasets, MetadataList metadata, Arena 
 }
 
 bool part_constant(const Merged *merged, const Part *part, uint32_t column, Value *value) {
-    Binding binding = part->bindings[column];
+    FieldBinding binding = part->bindings[column];
     if (binding.kind == BINDING_METADATA) {
         const MetadataColumn *metadata = merged->metadata.items[binding.index];
         return metadata->get && metadata->get(part->member, value);

@@ -14,7 +14,7 @@ typedef enum {
 typedef struct {
     BindingKind kind;
     uint32_t index;
-} Binding;
+} FieldBinding;
 
 // Splits of a file, by their numbers.
 typedef struct {
@@ -26,9 +26,9 @@ typedef LIST(SplitRange) SplitRanges;
 
 typedef struct {
     Member *member;
-    const Binding *bindings; // one for each merged column; like files share them
-    const Value **partition; // in the merged types, for each key of the dataset; NULL for a null
-    bool shapes_schema;      // a column that it gains would be one of the table's
+    const FieldBinding *bindings; // one for each merged column; like files share them
+    const Value **partition;   // in the merged types, for each key of the dataset; NULL for a null
+    bool shapes_schema;        // a column that it gains would be one of the table's
     const SplitRanges *splits; // on a node, the only ones to read, ascending; else NULL
 } Part;
 
@@ -45,7 +45,7 @@ MUST_USE Status merge_datasets(const DatasetList *datasets, MetadataList metadat
 
 // Fails where a stored column cannot be converted to the table's type.
 MUST_USE Status merge_check_types(const Schema *stored, const Schema *table,
-                                  const Binding *bindings, Error *error);
+                                  const FieldBinding *bindings, Error *error);
 
 // The value of a column that is not stored. False for a null.
 bool part_constant(const Merged *merged, const Part *part, uint32_t column, Value *value);

@@ -160,7 +160,7 @@ void wire_share(Wire *wire, Share *share) {
 uint64_t share_hash_stored(const SharedMember *member, const Schema *stored) {
     uint64_t hash = 0;
     for (size_t i = 0; i < member->columns.count; i++) {
-        Binding binding = member->columns.items[i].binding;
+        FieldBinding binding = member->columns.items[i].binding;
         if (binding.kind == BINDING_STORED && binding.index < stored->count) {
             const Field *field = &stored->items[binding.index];
             hash = hash_combine(hash + hash_str(field->name), field->type);

@@ -29,7 +29,7 @@ typedef struct {
 // A BINDING_PARTITION has its constant.
 typedef struct {
     uint32_t column;
-    Binding binding;
+    FieldBinding binding;
     const Vector *constant;
 } SharedColumn;
 
@@ -41,8 +41,8 @@ typedef struct {
     const char *shown;
     bool is_settled;
     bool shapes_schema;
-    bool was_counted;   // as read, by the node that has its first portion
-    Schema declared;    // beyond the dataset's
+    bool was_counted;           // as read, by the node that has its first portion
+    Schema declared;            // beyond the dataset's
     LIST(SharedColumn) columns; // those that the scan asks for
     uint64_t stored_hash;       // see share_hash_stored()
     SplitRanges splits;         // of a file
@@ -69,8 +69,8 @@ uint64_t share_hash_stored(const SharedMember *member, const Schema *stored);
 // A source for planning alone, whose scans fail. It lives in the arena, and needs no closing.
 MUST_USE Status outline_open(const Outline *outline, Arena *arena, Source **source);
 
-// The same, with the rows of the share. Neither argument is trusted, and both outlive the arena. The
-// credentials are those of this process, and a query's rules of access apply.
+// The same, with the rows of the share. Neither argument is trusted, and both outlive the arena.
+// The credentials are those of this process, and a query's rules of access apply.
 MUST_USE Status share_open(const Share *share, const Outline *outline, Context *context,
                            Registry *registry, const Catalog *catalog, Arena *arena,
                            Source **source, Error *error);

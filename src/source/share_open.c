@@ -67,8 +67,9 @@ static Status find_definition(const Opener *opener, const SharedDataset *shared,
                               const DatasetDefinition **found) {
     if (shared->is_of_cluster) {
         *found = catalog_indices(opener->catalog);
-        return *found ? STATUS_OK
-                      : FAIL(opener->error, STATUS_DENIED, "it has no cluster to read indices from");
+        return *found
+                   ? STATUS_OK
+                   : FAIL(opener->error, STATUS_DENIED, "it has no cluster to read indices from");
     }
     for (size_t i = 0; (*found = catalog_dataset(opener->catalog, i)); i++) {
         if (str_equal((*found)->name, shared->name)) {
@@ -83,8 +84,8 @@ static Status find_definition(const Opener *opener, const SharedDataset *shared,
 
 // A dataset that this catalog has too is reached as this catalog says, with its credentials; but it
 // is read as the coordinator reads it.
-static Status gather_options(const Opener *opener, const SharedDataset *shared, const Member *member,
-                             Dataset *dataset) {
+static Status gather_options(const Opener *opener, const SharedDataset *shared,
+                             const Member *member, Dataset *dataset) {
     Arena *arena = opener->arena;
     const DatasetDefinition *own = dataset->definition;
     Options given = {0};
@@ -219,9 +220,9 @@ static Status open_dataset(const Opener *opener, const SharedDataset *shared,
 // ---- Parts
 
 static Status bind_column(const SharedColumn *shared, const Merged *merged, const Schema *stored,
-                          Binding *bindings, const Value **constants, Error *error) {
+                          FieldBinding *bindings, const Value **constants, Error *error) {
     const Schema *table = &merged->schema;
-    Binding binding = shared->binding;
+    FieldBinding binding = shared->binding;
     if (shared->column >= table->count) {
         return damaged(error);
     }
@@ -255,8 +256,8 @@ static Status bind_part(const Opener *opener, const SharedMember *shared, const 
     if (share_hash_stored(shared, stored) != shared->stored_hash) {
         return FAIL(opener->error, STATUS_IO, "its columns are not those that the coordinator saw");
     }
-    Binding *bindings;
-    TRY_ALLOC(part->bindings = bindings = ARENA_ZEROED(opener->arena, Binding, table->count));
+    FieldBinding *bindings;
+    TRY_ALLOC(part->bindings = bindings = ARENA_ZEROED(opener->arena, FieldBinding, table->count));
     TRY_ALLOC(part->partition = ARENA_ZEROED(opener->arena, const Value *, table->count));
     for (size_t i = 0; i < shared->columns.count; i++) {
         TRY(bind_column(&shared->columns.items[i], merged, stored, bindings, part->partition,

@@ -4,7 +4,7 @@
 
 // Turns a column of the table into the member's own, if it has it and with the same type.
 static bool find_own(const Merged *merged, const Part *part, uint32_t *column) {
-    Binding binding = part->bindings[*column];
+    FieldBinding binding = part->bindings[*column];
     Type type = merged->schema.items[*column].type;
     *column = binding.index;
     return binding.kind == BINDING_STORED &&
@@ -27,7 +27,7 @@ static Status translate_search(Table *table, const Part *part, Search *search, b
     return STATUS_OK;
 }
 
-static Status search_part(Table *table, const Part *part, Search search, Binding *binding,
+static Status search_part(Table *table, const Part *part, Search search, FieldBinding *binding,
                           Error *error) {
     Source *source = part->member->source;
     bool found = source->delegate, accepted = false, is_partial = false;
@@ -36,20 +36,20 @@ static Status search_part(Table *table, const Part *part, Search search, Binding
         Status status = source->delegate->search(source, &search, &accepted, &is_partial, error);
         TRY(member_blame(part->member, status, error));
     }
-    *binding = accepted ? (Binding){BINDING_STORED, (uint32_t)source->schema.count - 1}
-                        : (Binding){.kind = BINDING_NULL};
+    *binding = accepted ? (FieldBinding){BINDING_STORED, (uint32_t)source->schema.count - 1}
+                        : (FieldBinding){.kind = BINDING_NULL};
     return STATUS_OK;
 }
 
 // Parts that shared their bindings still do.
-static Status bind_new_column(Table *table, const Binding *added) {
+static Status bind_new_column(Table *table, const FieldBinding *added) {
     size_t count = table->merged.schema.count;
-    const Binding *previous = NULL;
-    Binding *longer = NULL;
+    const FieldBinding *previous = NULL;
+    FieldBinding *longer = NULL;
     for (size_t i = 0; i < table->merged.parts.count; i++) {
         Part *part = &table->merged.parts.items[i];
         if (!longer || part->bindings != previous || part->member->source->delegate) {
-            TRY_ALLOC(longer = ARENA_ARRAY(&table->arena, Binding, count + 1));
+            TRY_ALLOC(longer = ARENA_ARRAY(&table->arena, FieldBinding, count + 1));
             memcpy(longer, part->bindings, count * sizeof *longer);
             longer[count] = added[i];
         }
@@ -63,8 +63,8 @@ static Status table_search(Source *source, const Search *search, bool *accepted,
                            Error *error) {
     Table *table = (Table *)source;
     Merged *merged = &table->merged;
-    Binding *added;
-    TRY_ALLOC(added = ARENA_ARRAY(&table->arena, Binding, merged->parts.count));
+    FieldBinding *added;
+    TRY_ALLOC(added = ARENA_ARRAY(&table->arena, FieldBinding, merged->parts.count));
     for (size_t i = 0; i < merged->parts.count; i++) {
         TRY(search_part(table, &merged->parts.items[i], *search, &added[i], error));
         *(added[i].kind == BINDING_STORED ? accepted : is_partial) = true;

@@ -27,7 +27,7 @@ typedef struct {
     int64_t rows_given;
 
     // Like files share a request's columns.
-    const Binding *mapped_bindings;
+    const FieldBinding *mapped_bindings;
     ScanRequest mapped;
     bool misses_a_column;
 } TableScan;
@@ -70,7 +70,7 @@ static Status load_column(PartReader *reader, uint32_t column, Selection selecti
                           const Vector **vector, Error *error) {
     const PartScan *scan = reader->owner;
     const Field *field = &scan->merged->schema.items[column];
-    Binding binding = scan->part->bindings[column];
+    FieldBinding binding = scan->part->bindings[column];
     if (binding.kind != BINDING_STORED) {
         Value value;
         bool present = part_constant(scan->merged, reader->constants, column, &value);
@@ -156,7 +156,7 @@ static Status split_prefetch(Split *self, Demand demand, Prefetch **prefetch, Er
     stored.columns = columns;
     stored.column_count = 0;
     for (size_t i = 0; i < demand.column_count; i++) {
-        Binding binding = part->bindings[demand.columns[i]];
+        FieldBinding binding = part->bindings[demand.columns[i]];
         if (binding.kind == BINDING_STORED) {
             columns[stored.column_count++] = binding.index;
         }
@@ -219,7 +219,7 @@ static Status wrap_split(PartScan *scan, Split *inner, Arena *arena, Split **wra
 
 // ---- Files
 
-static Status map_columns(TableScan *table, const Binding *bindings) {
+static Status map_columns(TableScan *table, const FieldBinding *bindings) {
     const ScanRequest *request = table->request;
     table->misses_a_column = false;
     for (size_t i = 0; i < request->column_count; i++) {
@@ -297,8 +297,7 @@ static Status scan_next_split(Scan *self, Split **split, Error *error) {
         }
         PartScan *scan = table->current;
         Split *inner;
-        TRY(member_blame(scan->part->member, next_chosen_split(scan, &inner, error),
-                         error));
+        TRY(member_blame(scan->part->member, next_chosen_split(scan, &inner, error), error));
         if (inner) {
             // Only a columnar split's count is sure before it is read.
             int64_t rows = scan->scan->random_access ? statistics_sure_rows(&inner->statistics) : 0;

@@ -70,7 +70,7 @@ Status translate_may_contain(const Merged *merged, const Part *part, const Stati
                              uint32_t column, const Value *values, size_t count, bool *possible,
                              Error *error) {
     Type type = merged->schema.items[column].type;
-    Binding binding = part->bindings[column];
+    FieldBinding binding = part->bindings[column];
     if (binding.kind != BINDING_STORED || !own->may_contain) {
         return STATUS_OK;
     }
@@ -171,13 +171,13 @@ static int compare_columns(const void *a, const void *b) {
     return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
 }
 
-Status translate_request(const Binding *bindings, const ScanRequest *request, Arena *arena,
+Status translate_request(const FieldBinding *bindings, const ScanRequest *request, Arena *arena,
                          ScanRequest *own) {
     uint32_t *columns;
     size_t count = 0;
     TRY_ALLOC(columns = ARENA_ARRAY(arena, uint32_t, request->column_count));
     for (size_t i = 0; i < request->column_count; i++) {
-        Binding binding = bindings[request->columns[i]];
+        FieldBinding binding = bindings[request->columns[i]];
         if (binding.kind == BINDING_STORED) {
             columns[count++] = binding.index;
         }

@@ -9,8 +9,8 @@ MUST_USE Status translate_filter(const Merged *merged, const Part *part, const P
                                  Arena *arena, Predicate *translated, Match *match, Error *error);
 
 // The request in the file's columns, without a filter.
-MUST_USE Status translate_request(const Binding *bindings, const ScanRequest *request, Arena *arena,
-                                  ScanRequest *own);
+MUST_USE Status translate_request(const FieldBinding *bindings, const ScanRequest *request,
+                                  Arena *arena, ScanRequest *own);
 
 // A split's statistics, seen through the merged schema.
 void translate_describe(const Merged *merged, const Part *part, const Statistics *own,
