@@ -339,12 +339,14 @@ def test_a_client_that_does_not_read_holds_little_and_not_for_long(folder):
 
 
 def test_the_limits_of_the_server(folder):
-    limits = ["--max-rows", 1_000_000, "--query-timeout", "3s", "--max-running", 1]
+    limits = ["--max-rows", 1_000_000, "--max-running", 1, "--max-body=1mb"]
     with start(folder, *limits) as server, flight.connect(server.flight) as client:
         with pytest.raises(pa.ArrowException, match="rows"):
             fetch(client, ENDLESS)
         with pytest.raises(pa.ArrowException, match="over the limit"):
-            fetch(client, " " * (20 << 20))
+            fetch(client, " " * (2 << 20))
+        with pytest.raises(pa.ArrowException, match="over the limit"):
+            list(client.do_action(("CreatePreparedStatement", bytes(2 << 20))))
         forgotten = info_of(client, "FROM n").endpoints[0].ticket
         assert fetch(client, "ROW a = 1").num_rows == 1
         assert client.do_get(forgotten).read_all().num_rows == 200_000

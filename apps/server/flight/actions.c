@@ -152,9 +152,15 @@ Status do_action(Request *request) {
                    request->error));
     const char *name = action->type ? action->type : "";
     for (size_t i = 0; i < COUNT_OF(actions); i++) {
-        if (strcmp(name, actions[i].name) == 0) {
-            return actions[i].run(request, proto_str(action->body));
+        if (strcmp(name, actions[i].name) != 0) {
+            continue;
         }
+        if (action->body.len > request->server->limits.body_bytes &&
+            actions[i].run != run_fragment) {
+            return request_refuse(request, GRPC_RESOURCE_EXHAUSTED,
+                                  "the action is over the limit of --max-body");
+        }
+        return actions[i].run(request, proto_str(action->body));
     }
     return request_refuse(request, GRPC_UNIMPLEMENTED, "the action [%s] is not supported", name);
 }

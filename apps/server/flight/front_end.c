@@ -6,8 +6,8 @@
 #include "server/token.h"
 
 enum {
-    LEAST_MESSAGE_LIMIT = 17 << 20, // a fragment must fit, whatever --max-body says
-    SCRATCH_BYTES = 1 << 30,        // for what all calls unpack and build
+    FRAGMENT_BYTES = 17 << 20, // an action must have room for one, whatever --max-body says
+    SCRATCH_BYTES = 1 << 30,   // for what all calls unpack and build
     FAREWELL_SECONDS = 1,
 };
 
@@ -19,14 +19,18 @@ typedef struct {
 } Flight;
 
 // Only a browser says where a page came from, and no page has business here.
-static GrpcCode screen(void *user, const Options *headers, Error *error) {
+static GrpcCode screen(void *user, const Options *headers, size_t *max_message, Error *error) {
+    Server *server = ((Flight *)user)->server;
+    const char *path = options_get(headers, ":path");
+    bool is_action = path && strcmp(path, FLIGHT_SERVICE "DoAction") == 0;
+    *max_message = MAX(server->limits.body_bytes, is_action ? FRAGMENT_BYTES : 0);
     if (options_get(headers, "origin") || options_get(headers, "sec-fetch-mode")) {
         return FAIL(error, GRPC_PERMISSION_DENIED, "web pages may not use this port");
     }
     const char *authorization = options_get(headers, "authorization");
     EsqlakeError problem;
-    Fault fault = token_check(((Flight *)user)->server,
-                              authorization ? str_from(authorization) : STR_EMPTY, &problem);
+    Fault fault =
+        token_check(server, authorization ? str_from(authorization) : STR_EMPTY, &problem);
     return fault ? FAIL(error, code_of_fault(fault), "%s", problem.message) : GRPC_OK;
 }
 
@@ -105,7 +109,6 @@ static Status start(Server *server, int listener, void **state, Error *error) {
     GrpcService service = {.listener = listener,
                            .cert_file = server->tls_certificate,
                            .key_file = server->tls_key,
-                           .max_message = MAX(limits->body_bytes, LEAST_MESSAGE_LIMIT),
                            .max_connections = limits->connections,
                            .silence_seconds = (unsigned)((limits->idle_nanos - 1) / 1000000000 + 1),
                            .connections = &server->metrics.connections[PROTOCOL_FLIGHT],

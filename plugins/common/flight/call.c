@@ -17,6 +17,7 @@ GrpcCall *call_create(Connection *connection, int32_t stream) {
                            .stream = stream,
                            .changed = PTHREAD_COND_INITIALIZER,
                            .arena = {.budget = budget},
+                           .inbox.max_message = UINT32_MAX,
                            .outbox.pieces = {.budget = budget}};
         connection->calls = call;
         connection->call_count++;
@@ -154,9 +155,9 @@ static void start_message(GrpcCall *call) {
     size_t room = round_up(sizeof(Message) + length, MESSAGE_END_ALIGNMENT);
     if (inbox->prefix[0]) {
         call_fail(call, STATUS_IO, GRPC_UNIMPLEMENTED, "gRPC compression is not supported");
-    } else if (length > role->max_message) {
+    } else if (length > inbox->max_message) {
         call_fail(call, STATUS_IO, GRPC_RESOURCE_EXHAUSTED,
-                  "a message of %zu bytes is over the limit of %zu", length, role->max_message);
+                  "a message of %zu bytes is over the limit of %zu", length, inbox->max_message);
     } else if (!(inbox->partial = memory_alloc(role->budget, room))) {
         call_fail(call, STATUS_NO_MEMORY, GRPC_RESOURCE_EXHAUSTED, "out of memory");
     } else {
@@ -196,7 +197,9 @@ static bool fill(void *to, size_t capacity, size_t *filled, Str *bytes) {
 
 void call_take_bytes(GrpcCall *call, Str bytes) {
     Inbox *inbox = &call->inbox;
-    call->last_moved = monotonic_nanos();
+    if (!call->connection->role->is_server) { // a client cannot buy time by trickling
+        call->last_moved = monotonic_nanos();
+    }
     inbox->unacknowledged += bytes.length;
     while (bytes.length && !call->failure) {
         if (!inbox->partial &&

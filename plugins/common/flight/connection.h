@@ -29,6 +29,7 @@ typedef struct {
     size_t partial_filled;
     Message *first;
     Message *last;
+    size_t max_message;
     size_t queued;         // bytes of whole messages
     size_t unacknowledged; // bytes that the peer may not yet replace
     bool ended;
@@ -75,7 +76,6 @@ typedef struct {
     bool is_server;
     Budget *budget;
     size_t window;
-    size_t max_message;
     unsigned silence_seconds;     // how long a call waits for the peer to move; 0 is for ever
     _Atomic uint64_t *bytes_sent; // a server's
     const atomic_bool *cancelled;

@@ -106,15 +106,15 @@ typedef struct {
     int listener;          // non-blocking; it becomes the server's, once that has started
     const char *cert_file; // both or neither
     const char *key_file;
-    size_t max_message;
     size_t max_connections;
-    unsigned silence_seconds; // for a client to send more of a request, or take more of a reply
+    unsigned silence_seconds;      // for a client to send a whole message, or take more of a reply
     _Atomic uint64_t *connections; // two counters to keep
     _Atomic uint64_t *bytes_sent;
     void *user;
 
-    // Judges a call by its headers, before any of its messages is kept. It must be quick.
-    GrpcCode (*screen)(void *user, const Options *headers, Error *error);
+    // Judges a call by its headers, before any of its messages is kept, and says how long those may
+    // be. It must be quick.
+    GrpcCode (*screen)(void *user, const Options *headers, size_t *max_message, Error *error);
 
     // Answers a call, on a thread of its own. The method is in the header ":path". Unless the call
     // was aborted, the client gets the message of a failure under the nearest code.

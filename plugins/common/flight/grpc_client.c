@@ -159,7 +159,6 @@ Status grpc_channel_open(const GrpcTarget *target, Arena *arena, GrpcChannel **o
     size_t window = budget_limit(target->budget) / 128;
     *channel = (GrpcChannel){.role = {.budget = target->budget,
                                       .window = MAX(LEAST_WINDOW, MIN(window, MOST_WINDOW)),
-                                      .max_message = UINT32_MAX,
                                       .silence_seconds = target->silence_seconds,
                                       .cancelled = target->cancelled,
                                       .on_headers = check_headers,

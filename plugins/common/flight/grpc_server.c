@@ -109,7 +109,8 @@ static GrpcCode screen(GrpcCall *call, Error *error) {
     if (server->calls >= MAX_CALLS || call->connection->call_count > 2 * MAX_CALLS_PER_CONNECTION) {
         return FAIL(error, GRPC_RESOURCE_EXHAUSTED, "too many calls are under way");
     }
-    return server->service.screen(server->service.user, &call->received, error);
+    return server->service.screen(server->service.user, &call->received, &call->inbox.max_message,
+                                  error);
 }
 
 static void start_call(GrpcCall *call) {
@@ -250,7 +251,6 @@ Status grpc_server_start(const GrpcService *service, GrpcServer **started, Error
     *server = (GrpcServer){.role = {.is_server = true,
                                     .budget = budget_create(ALL_REQUESTS_BYTES),
                                     .window = WINDOW_BYTES,
-                                    .max_message = service->max_message,
                                     .silence_seconds = service->silence_seconds,
                                     .bytes_sent = service->bytes_sent,
                                     .cancelled = &server->never,

@@ -298,6 +298,8 @@ static int choose_h2(UNUSED SSL *tls, const unsigned char **chosen, unsigned cha
 
 Status tls_for_server(const char *cert_file, const char *key_file, SSL_CTX **context,
                       Error *error) {
+    // Threads of the server may still be ending while the process exits.
+    OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL);
     TRY(new_tls_context(TLS_server_method(), context));
     SSL_CTX_set_alpn_select_cb(*context, choose_h2, NULL);
     if (!SSL_CTX_use_certificate_chain_file(*context, cert_file)) {
@@ -319,6 +321,7 @@ static Status expect_host(SSL *tls, const char *host) {
 }
 
 static Status shake_hands(Transport *transport, Patience patience, Error *error) {
+    ERR_clear_error(); // of this thread's other users
     for (int result; (result = SSL_do_handshake(transport->tls)) != 1;) {
         if (SSL_get_error(transport->tls, result) != SSL_ERROR_WANT_READ) {
             long verdict = SSL_get_verify_result(transport->tls);
