@@ -91,15 +91,15 @@ def test_stopping_before_any_rows(server, gate):
 
 
 def test_stopping_gives_the_rows_so_far(folder, large):
-    many = ", ".join(map(str, range(50)))
-    text = f"{large} | KEEP id | EVAL a = [{many}], b = a | MV_EXPAND a | MV_EXPAND b"
+    """The second half of the rows would take hours."""
+    text = f"{large} | EVAL a = CASE(id >= {LARGE_ROWS // 2}, {list(range(200))}), b = a, c = a"
+    text += " | MV_EXPAND a | MV_EXPAND b | MV_EXPAND c | WHERE COALESCE(a + b + c, 0) == 0"
     with serve("--allow", folder) as server:
-        path = path_of(submit(server, text + " | WHERE a + b == 0 | KEEP id", wait=0))
+        path = path_of(submit(server, text + " | KEEP id, text", wait=0))
         eventually(lambda: metric(server, "async_bytes") > 0)
         reply = call(server, "POST", path + "/stop").json
-    rows = len(reply["values"])
-    assert reply["values"] == [[i] for i in range(rows)] != []
-    assert reply["is_partial"] or rows == LARGE_ROWS
+    ids = [row[0] for row in reply["values"]]
+    assert reply["is_partial"] and ids == list(range(len(ids))) != []
 
 
 def test_results_expire(server):
