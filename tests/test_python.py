@@ -380,7 +380,7 @@ def test_kept_results_hold_little_memory(numbers):
         before = megabytes()
         tables = [esqlake.query(sys.argv[1] + " | LIMIT 5000").to_arrow() for _ in range(100)]
         print(megabytes() - before)
-        groups = " | EVAL s = CONCAT(n::keyword, REPEAT(\\"x\\", 300)) | STATS BY s | STATS COUNT(*)"
+        groups = " | STATS BY CONCAT(n::keyword, SPACE(300)) | STATS COUNT(*)"
         result = esqlake.query(sys.argv[1] + groups, profile=True)
         result.to_arrow()
         print(megabytes() - before, result.profile["peak_memory"] >> 20)

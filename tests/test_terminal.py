@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pyte
 import pytest
-from harness import BINARY, DATA, run
+from harness import BINARY, DATA, SANITIZED, run
 
 PROMPT = "esqlake> "
 
@@ -95,7 +95,8 @@ def slow_query(tmp_path_factory):
     """It reads steadily, and for long."""
     path = tmp_path_factory.mktemp("terminal") / "numbers.parquet"
     pq.write_table(pa.table({"n": np.arange(40_000) % 7}), path, row_group_size=20)
-    text = f'FROM "{path}" | EVAL a = SPLIT(REPEAT("1,", 300), ","), b = a'
+    copies = 100 if SANITIZED else 300
+    text = f'FROM "{path}" | EVAL a = SPLIT(REPEAT("1,", {copies}), ","), b = a'
     return text + " | MV_EXPAND a | MV_EXPAND b | STATS s = SUM(n + LENGTH(a) + LENGTH(b))"
 
 
