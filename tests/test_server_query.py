@@ -91,7 +91,7 @@ def test_settings(server):
     plan = "EXPLAIN FROM requests | SORT id | LIMIT 1"
     assert "form_top" in str(post(server, plan).values)
     assert "form_top" not in str(post(server, plan, pragma={"disable": "all"}).values)
-    assert post(server, "ROW a = 1", "pretty").values == [[1]]
+    assert post(server, "ROW a = 1", "allow_partial_results=false&pretty").values == [[1]]
 
 
 def test_columnar_and_dropped_columns(server, large):

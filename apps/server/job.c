@@ -33,7 +33,7 @@ static void interrupt(Job *job, Fault reason) {
 }
 
 static Fault explain_interruption(const Job *job, EsqlakeError *error) {
-    switch (job->interruption) {
+    switch (atomic_load(&job->interruption)) {
     case FAULT_TIMED_OUT:
         return REFUSE(error, FAULT_TIMED_OUT,
                       "the query took longer than the server's --query-timeout of %g s",

@@ -52,7 +52,8 @@ static int store_bytes(void *state, const void *bytes, size_t size) {
     AsyncTask *task = state;
     Server *server = task->tasks->server;
     task->bytes += size;
-    task->overflowed = (server->metrics.async_bytes += size) > server->limits.async_bytes;
+    uint64_t stored = atomic_fetch_add(&server->metrics.async_bytes, size) + size;
+    task->overflowed = stored > server->limits.async_bytes;
     return task->overflowed ? ENOSPC : destination_write(&task->spool, bytes, size);
 }
 
