@@ -95,6 +95,8 @@ def test_endpoints_come_whole_and_in_order(threads):
         assert server.descriptors[0].path == [b"some", b"name"]
     assert result.rows == [[n] for n in range(50_000)]
     assert result.profile["requests"] == 6
+    with Service([pa.concat_tables(numbers(n, n + 500) for n in range(0, 50_000, 500))]) as server:
+        assert query(server.source(), "--threads", threads).rows == result.rows
 
 
 @pytest.mark.parametrize("compression", [None, "lz4", "zstd"])
@@ -185,10 +187,17 @@ def test_a_limit_leaves_endless_and_silent_endpoints():
         released.set()
         return flight.RecordBatchStream(numbers(0, 1))
 
+    def falls_silent():
+        yield numbers(0, 500_000)
+        silent()
+
     schema = numbers(0, 0).schema
     with Service([lambda: flight.GeneratorStream(schema, endless()), silent], schema) as server:
         try:
             text = server.source(request_timeout=3600) + " | LIMIT 500000 | STATS COUNT(*)"
+            assert query(text, "--threads", 2).rows == [[500_000]]
+            assert not released.is_set()
+            server.parts = [lambda: flight.GeneratorStream(schema, falls_silent())]
             assert query(text, "--threads", 2).rows == [[500_000]]
             assert not released.is_set()
             server.parts = [silent]
@@ -261,6 +270,23 @@ def test_a_server_reads_only_allowed_locations():
                 with pytest.raises(flight.FlightUnauthorizedError):
                     ask(text)
         assert other.guard.seen == []
+
+
+def test_data_nodes_share_the_endpoints():
+    with (
+        Service([numbers(n, n + 1000) for n in range(0, 8000, 1000)]) as server,
+        serving(BINARY, "--allow", server.url, protocols=["flight"]) as one,
+        serving(BINARY, "--allow", server.url, protocols=["flight"]) as two,
+        serving(BINARY, protocols=["flight"]) as barred,
+    ):
+        text = f'FROM "{server.url}/x" | STATS COUNT(*), SUM(n)'
+        nodes = ["--pragma", "external_distribution=round_robin", "--nodes"]
+        result = query(text, *nodes, f"{one.flight},{two.flight}")
+        assert (result.rows, result.warnings) == ([[8000, 31_996_000]], [])
+        assert (len(server.descriptors), len(server.guard.seen)) == (1, 9)
+        result = query(text, *nodes, f"{one.flight},{barred.flight}")
+        assert result.rows == [[8000, 31_996_000]]
+        assert "denied" in result.warnings[0]
 
 
 # ---- A server that sends what it is told to

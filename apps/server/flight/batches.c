@@ -3,7 +3,7 @@
 #include "data/arrow_ipc.h"
 
 enum {
-    MAX_BODY_BYTES = 2 << 20, // gRPC clients take 4 MiB by default, and copy less in the cache
+    MAX_BODY_BYTES = 3 << 20, // gRPC clients take 4 MiB by default, header and all
     IPC_PREFIX_BYTES = 8,     // which Flight leaves off
 };
 

@@ -167,6 +167,16 @@ static Status read_split(Split *self, UNUSED RowRange range, Reader **reader, Er
     return STATUS_OK;
 }
 
+Status endpoint_next_batch(Split *endpoint, Split **batch, Error *error) {
+    EndpointSplit *split = (EndpointSplit *)endpoint;
+    *batch = NULL;
+    Status status = split->scan ? STATUS_OK : start_reading(split, error);
+    if (!status && split->scan) {
+        status = split->scan->next_split(split->scan, batch, error);
+    }
+    return status == STATUS_ENOUGH ? STATUS_OK : blame(split, status, error);
+}
+
 static void close_split(Split *self) {
     close_reader(&((EndpointSplit *)self)->reader);
     memory_free(self);

@@ -25,3 +25,7 @@ typedef struct {
 } EndpointSpec;
 
 MUST_USE Status endpoint_split(EndpointSpec spec, Split **split);
+
+// In place of reading such a split: gives its record batches as splits, then NULL. They are closed
+// before it is.
+MUST_USE Status endpoint_next_batch(Split *endpoint, Split **batch, Error *error);

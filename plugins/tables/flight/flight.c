@@ -1,4 +1,5 @@
-// An Arrow Flight as a source. A split is one of its endpoints.
+// An Arrow Flight as a source. A split is one of its endpoints; but a lone endpoint is cut into its
+// record batches, so that all threads have work.
 #include "common/arrow/reader.h"
 #include "tables/flight/endpoint.h"
 
@@ -18,11 +19,12 @@ typedef struct {
     const ScanRequest *request;
     const Proto__Info *info;
     size_t next;
+    Split *lone;
 } FlightScan;
 
 // ---- Scanning
 
-static Status next_split(Scan *self, Split **split, UNUSED Error *error) {
+static Status next_endpoint(Scan *self, Split **split, UNUSED Error *error) {
     FlightScan *scan = (FlightScan *)self;
     FlightSource *source = scan->source;
     *split = NULL;
@@ -40,7 +42,17 @@ static Status next_split(Scan *self, Split **split, UNUSED Error *error) {
     return endpoint_split(spec, split);
 }
 
+static Status next_batch(Scan *self, Split **split, Error *error) {
+    FlightScan *scan = (FlightScan *)self;
+    TRY(scan->lone ? STATUS_OK : next_endpoint(self, &scan->lone, error));
+    return endpoint_next_batch(scan->lone, split, error);
+}
+
 static void close_scan(Scan *self) {
+    Split *lone = ((FlightScan *)self)->lone;
+    if (lone) {
+        lone->close(lone);
+    }
     memory_free(self);
 }
 
@@ -59,10 +71,12 @@ static Status start_scan(Source *self, const ScanRequest *request, Scan **starte
     TRY(take_tickets(source, error));
     FlightScan *scan;
     TRY_ALLOC(scan = memory_alloc(source->arena.budget, sizeof *scan));
-    *scan = (FlightScan){.base = {.next_split = next_split, .close = close_scan},
-                         .source = source,
-                         .request = request,
-                         .info = source->info};
+    *scan = (FlightScan){
+        .base = {.next_split = source->info->n_endpoints == 1 ? next_batch : next_endpoint,
+                 .close = close_scan},
+        .source = source,
+        .request = request,
+        .info = source->info};
     *started = &scan->base;
     return STATUS_OK;
 }
