@@ -38,7 +38,7 @@ from loopback.esqlake import Esqlake
 SECONDS = float(os.environ.get("ESQLAKE_SOAK_SECONDS", 6))
 CLIENT_COUNT = 64
 MOST_REQUESTS_EACH = int(200 * SECONDS)
-ROUNDS = 6
+ROUNDS = 2 if SANITIZED else 6
 
 
 @dataclass

@@ -85,6 +85,20 @@ static void run_and_drain(Server *server, Service *services, const sigset_t *sig
     wait_until_idle(server, services, signals, farewell_nanos);
 }
 
+static void stop(Server *server, Service *services) {
+    // A query that is stuck in the system, as on a dead network drive, cannot be cancelled.
+    enum { STUCK_SECONDS = 15 };
+    alarm(STUCK_SECONDS);
+    admission_close(server->admission);
+    admission_interrupt_all(server->admission);
+    for (Protocol i = 0; i < PROTOCOL_COUNT; i++) {
+        if (services[i].state) {
+            services[i].front_end->stop(services[i].state);
+        }
+    }
+    alarm(0);
+}
+
 static int serve(Server *server, const Settings *settings) {
     sigset_t signals;
     sigemptyset(&signals);
@@ -109,13 +123,7 @@ static int serve(Server *server, const Settings *settings) {
         (void)fflush(stdout);
         run_and_drain(server, services, &signals);
     }
-    admission_close(server->admission);
-    admission_interrupt_all(server->admission);
-    for (Protocol i = 0; i < PROTOCOL_COUNT; i++) {
-        if (services[i].state) {
-            services[i].front_end->stop(services[i].state);
-        }
-    }
+    stop(server, services);
     return exit_status;
 }
 

@@ -35,6 +35,7 @@ struct AsyncTask {
     size_t references;
     uint64_t expiry;
     bool deleted;
+    bool joined;
     atomic_bool stopped;
 
     // Its thread's, until it has ended.
@@ -121,7 +122,6 @@ static Fault launch(AsyncTasks *tasks, AsyncTask *task, EsqlakeError *error) {
     }
     TRY_FAULT(make_id(task->id, error));
     TRY_FAULT(thread_start(&task->thread, run, task, error));
-    pthread_detach(task->thread);
     TAILQ_INSERT_TAIL(&tasks->all, task, link);
     tasks->count++;
     return FAULT_NONE;
@@ -154,7 +154,12 @@ Fault tasks_start(AsyncTasks *tasks, Job *job, uint64_t keep_nanos, bool columna
 
 // ---- Keeping
 
+// Also joins its thread as soon as that has ended, which frees the thread's stack.
 static void free_if_unused(AsyncTask *task) {
+    if (!task->job && !task->joined) {
+        pthread_join(task->thread, NULL);
+        task->joined = true;
+    }
     if (task->deleted && !task->job && !task->references) {
         TAILQ_REMOVE(&task->tasks->all, task, link);
         task->tasks->count--;
