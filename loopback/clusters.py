@@ -150,3 +150,45 @@ def opensearch(data: Path | None = None, heap: str = "512m") -> Iterator[Cluster
         main = ["-cp", f"{package}/lib/*", "org.opensearch.bootstrap.OpenSearch"]
         with node(prefix / "lib/jvm/bin/java", options, main, home, store, port) as cluster:
             yield cluster
+
+
+TRANSPORT_MODULE = """
+name=transport-netty4
+description=HTTP
+classname=org.elasticsearch.transport.{package}Netty4Plugin
+version={version}
+elasticsearch.version={version}
+java.version=17
+"""
+
+
+@contextlib.contextmanager
+def elasticsearch(major: int) -> Iterator[Cluster]:
+    """Only its core: the other modules are not published as jars."""
+    jars = installed(SERVERS / f"elasticsearch{major}/lib", "Maven and a JDK")
+    version = next(jars.glob("elasticsearch-core-*.jar")).stem.rpartition("-")[2]
+    port = free_port()
+    with tempfile.TemporaryDirectory() as folder:
+        home = Path(folder)
+        module = home / "modules/transport-netty4"
+        for path in (module, home / "config", home / "plugins", home / "logs"):
+            path.mkdir(parents=True)
+        core = [jar for jar in jars.iterdir() if "netty" not in jar.name]
+        for jar in jars.glob("*netty*"):
+            shutil.copy(jar, module)
+        package = "netty4." if major > 7 else ""
+        descriptor = TRANSPORT_MODULE.format(package=package, version=version)
+        (module / "plugin-descriptor.properties").write_text(descriptor)
+        settings = {
+            **node_settings(port, home / "data"),
+            "path.home": folder,
+            "node.name": "test",
+            "logger.level": "ERROR",
+        }
+        (home / "config/settings.json").write_text(json.dumps(settings))
+        launcher = shutil.copy(Path(__file__).with_name("ElasticsearchNode.java"), home)
+        loading = ["--add-modules=ALL-MODULE-PATH", "--module-path"] if major > 7 else ["-cp"]
+        options = [*java_options("512m", brief=True), *loading, ":".join(map(str, core))]
+        main = [str(launcher), f"{home}/config/settings.json"]
+        with node(Path("java"), options, main, home, home / "data", port) as cluster:
+            yield cluster

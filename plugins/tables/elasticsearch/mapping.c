@@ -197,6 +197,11 @@ static Origin choose_origin(const IndexMapping *index, const Leaf *leaf, const I
                : is_switch(json_object_get(leaf->definition, "store"), true) ? ORIGIN_STORED
                                                                              : ORIGIN_DOC_VALUES;
     }
+    // OpenSearch shows what is copied to a field only in its doc values.
+    if (json_object_get(index->copy_targets, leaf->path) && field->is_plain &&
+        !is_switch(json_object_get(leaf->definition, "doc_values"), false)) {
+        return ORIGIN_DOC_VALUES;
+    }
     return !leaf->is_nested && only_cluster_can_parse(index, leaf, field) ? ORIGIN_FIELDS
                                                                           : ORIGIN_SOURCE;
 }
@@ -229,6 +234,8 @@ static Status describe_leaf(const IndexMapping *index, const Leaf *leaf, Arena *
     }
     TRY(field->holds_dates ? read_format(leaf, arena, field) : STATUS_OK);
     field->origin = choose_origin(index, leaf, field);
+    field->is_plain &=
+        field->origin == ORIGIN_DOC_VALUES || !json_object_get(index->copy_targets, leaf->path);
     return STATUS_OK;
 }
 

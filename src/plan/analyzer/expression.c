@@ -204,7 +204,9 @@ Status analyze_in(Environment *environment, const Syntax *syntax, const Expr **e
         }
         analyzer->rests_on_types |= column->type == TYPE_NULL && !column->constant;
         TRY_ALLOC(*expr = expr_column(analyzer->arena, column, syntax->place));
-        return STATUS_OK;
+        // As text, so that even a cast to keyword gives another column than this one.
+        return column->conflict ? expr_convert(&analyzer->builder, *expr, TYPE_TEXT, expr)
+                                : STATUS_OK;
     }
     case SYNTAX_CAST: {
         const Expr *operand;
