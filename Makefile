@@ -8,6 +8,7 @@
 #   make test-asan   the tests under AddressSanitizer and UndefinedBehaviorSanitizer
 #   make test-tsan   the tests that use several threads, under ThreadSanitizer
 #   make test-pip    pip install of the last commit, which compiles it afresh
+#   make test-clusters   the tests of indices, on OpenSearch 2 and Elasticsearch 7 and 8
 #   make lint        clang-format, clang-tidy, ruff and mypy; `make format` mends the layout
 #   make bench       the benchmark; BENCH passes arguments, such as BENCH=--help
 
@@ -18,7 +19,7 @@ PYTEST = $(VENV)/bin/python -m pytest
 THREADED_TESTS = $(wildcard $(foreach topic,property faults grouping sources sort join spill api command terminal output server_soak server_limits iceberg_deletes,tests/test_$(topic)*.py))
 C_FILES = $(shell find include src plugins apps python tests examples -name '*.[ch]' -o -name '*.cc')
 
-.PHONY: install deb wheel test-pip servers all asan tsan demo test test-asan test-tsan lint format bench clean packages
+.PHONY: install deb wheel test-pip test-clusters servers all asan tsan demo test test-asan test-tsan lint format bench clean packages
 .NOTPARALLEL:
 
 # $(call build,FOLDER,SANITIZERS)
@@ -65,6 +66,12 @@ test-pip: all $(VENV)/tests.installed
 test: all servers $(VENV)/tests.installed
 	ESQLAKE=build/esqlake $(PYTEST) $(TESTS)
 
+test-clusters: all $(VENV)/tests.installed
+	@for server in opensearch2 elasticsearch7 elasticsearch8; do \
+		scripts/install-servers $$server && echo $$server && \
+		ESQLAKE_TEST_CLUSTER=$$server $(PYTEST) tests/test_index_*.py || exit; \
+	done
+
 # The leak checker guesses where a plugin's thread-local storage lies, and crashes on a wrong guess.
 test-asan: export ASAN_OPTIONS = intercept_tls_get_addr=0
 test-asan: export ESQLAKE_SEEDS ?= 0-9
@@ -91,8 +98,9 @@ format: $(VENV)/scripts.installed
 
 bench: all $(VENV)/bench.installed
 	@scripts/install-packages time
-	@scripts/install-servers minio
+	@scripts/install-servers minio opensearch
 	$(VENV)/bin/python -m bench $(BENCH)
+	$(if $(BENCH),,$(VENV)/bin/python -m bench.index)
 
 $(VENV)/bin/pip:
 	@scripts/install-packages python3 python3-venv

@@ -123,24 +123,25 @@ OPENSEARCH_MODULES = ["analysis-common", "lang-painless", "mapper-extras", "tran
 
 
 @contextlib.contextmanager
-def opensearch(data: Path | None = None, heap: str = "512m") -> Iterator[Cluster]:
+def opensearch(data: Path | None = None, heap: str = "512m", name: str = "opensearch") -> Iterator[Cluster]:
     """The indices in `data` outlast it. With that folder it is tuned for long runs."""
-    prefix = SERVERS / "opensearch"
+    prefix = SERVERS / name
     package = installed(prefix / "libexec/opensearch", "micromamba or conda")
     port = free_port()
     with tempfile.TemporaryDirectory() as folder:
         home = Path(folder)
-        for name in ("config", "plugins", "logs", "bin"):
-            (home / name).mkdir()
+        for part in ("config", "plugins", "logs", "bin"):
+            (home / part).mkdir()
         (home / "lib").symlink_to(package / "lib")
-        for name in OPENSEARCH_MODULES:
-            shutil.copytree(package / "modules" / name, home / "modules" / name)
+        for module in OPENSEARCH_MODULES:
+            shutil.copytree(package / "modules" / module, home / "modules" / module)
+        agent = package / "agent/opensearch-agent.jar"  # from version 3
         store = data or home / "data"
         (home / "config/opensearch.yml").write_text(json.dumps(node_settings(port, store)))
         (home / "config/log4j2.properties").write_text(LOGGING)
         options = [
             *java_options(heap, brief=data is None),
-            f"-javaagent:{package}/agent/opensearch-agent.jar",
+            f"-javaagent:{agent}" if agent.exists() else "-Djava.security.manager=allow",
             f"-Dopensearch.path.home={home}",
             f"-Dopensearch.path.conf={home}/config",
             "-Dopensearch.distribution.type=tar",
@@ -186,9 +187,17 @@ def elasticsearch(major: int) -> Iterator[Cluster]:
             "logger.level": "ERROR",
         }
         (home / "config/settings.json").write_text(json.dumps(settings))
-        launcher = shutil.copy(Path(__file__).with_name("ElasticsearchNode.java"), home)
+        launcher = shutil.copy(Path(__file__).with_name("elasticsearch") / "Launcher.java", home)
         loading = ["--add-modules=ALL-MODULE-PATH", "--module-path"] if major > 7 else ["-cp"]
         options = [*java_options("512m", brief=True), *loading, ":".join(map(str, core))]
         main = [str(launcher), f"{home}/config/settings.json"]
         with node(Path("java"), options, main, home, home / "data", port) as cluster:
             yield cluster
+
+
+def by_name(name: str) -> contextlib.AbstractContextManager[Cluster]:
+    """A server of scripts/install-servers, or the URL of one that runs."""
+    if "://" in name:
+        return contextlib.nullcontext(Cluster(name))
+    major = name.removeprefix("elasticsearch")
+    return opensearch(name=name) if major == name else elasticsearch(int(major))

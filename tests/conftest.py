@@ -40,11 +40,8 @@ def gcs():
 
 @pytest.fixture(scope="session")
 def opensearch():
-    """$ESQLAKE_TEST_CLUSTER is the URL of a cluster to use instead."""
-    if url := os.environ.get("ESQLAKE_TEST_CLUSTER"):
-        yield clusters.Cluster(url)
-    else:
-        yield from serve(clusters.opensearch())
+    """$ESQLAKE_TEST_CLUSTER names another server, or is the URL of one."""
+    yield from serve(clusters.by_name(os.environ.get("ESQLAKE_TEST_CLUSTER", "opensearch")))
 
 
 @pytest.fixture(scope="session")

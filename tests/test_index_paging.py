@@ -274,3 +274,11 @@ def test_a_refusal_shows_no_secret(web):
         message = query_error(text, "--es", url)
         assert "HTTP 401" in message
         assert "s3cret" not in message
+
+
+def test_a_private_authority(proxy, certified):
+    context, certificate = certified
+    server = proxy(tls=context)
+    assert len(numbers("FROM paged-3", server, "--es-option", f"ca_file={certificate}")) == ROWS
+    text = f'FROM paged-3 WITH {{"ca_file": "{certificate}"}}'
+    assert "certificate" in query_error(text, "--es", server.endpoint)

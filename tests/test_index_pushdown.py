@@ -10,7 +10,7 @@ import pytest
 from harness import query, seeds
 
 NOTHING = "disable=skip_by_query,delegate_top,delegate_stats,limit_scan,read_doc_values"
-WORDS = ["", "a", "ab", "B", "b", "é", "longer than eight", "𝄞𝄞𝄞𝄞𝄞"]
+WORDS = ["", "a", "ab", "B", "b", "é]", "longer than eight", "𝄞𝄞𝄞𝄞𝄞"]
 START = datetime(1969, 11, 20, tzinfo=UTC)
 
 COLUMNS = {

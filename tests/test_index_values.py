@@ -207,6 +207,7 @@ def test_arrays_that_are_named(rare_arrays):
 def test_shapes_of_request_agree(opensearch):
     kinds = {"k": "keyword", "f": "float", "at": "date", "ip": "ip", "b": "boolean", "many": "long"}
     properties = {name: {"type": kind} for name, kind in kinds.items()}
+    properties["blob"] = {"type": "binary"}
     properties |= {f"unused{i}": {"type": "long"} for i in range(60)}
 
     def document(n):

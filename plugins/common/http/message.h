@@ -17,6 +17,7 @@ typedef struct {
     size_t body_limit;    // 0 for 256 MB, past which the call fails; else see HttpResponse.is_cut
     TempFile *sink;       // takes a successful body of any size, and outlives the client; or NULL
     bool keeps_redirects; // they are replies like any other; otherwise a GET follows them
+    bool is_bulky;        // the reply will be megabytes, though it has no limit to tell so
     bool is_link_local;   // a service of this machine that may be absent: no proxy, little patience
 } HttpRequest;
 

@@ -188,7 +188,8 @@ Status line_start(const Line *line, const char *method, const char *path, Str bo
                            .headers = {headers, body.data ? COUNT_OF(headers) : 1},
                            .credentials = line->cluster->credentials,
                            .body = body,
-                           .keeps_redirects = true};
+                           .keeps_redirects = true,
+.is_bulky = body.length};
     status = status ? status : http_start(line->client, &request, call, error);
     buffer_free(&url);
     return status;

@@ -135,7 +135,7 @@ Str hits_cursor(const Hits *hits) {
     while (first != sort->tokens && first[-1].row == batch->rows - 1) {
         first--;
     }
-    if (first == sort->end || hits->text.data[first->start + first->length - 1] == ']') {
+    if (first == sort->end || (first->kind == JSON_NO_VALUE && hits->text.data[first->start] == ']')) {
         return STR_EMPTY;
     }
     const JsonToken *last = sort->end - 1;

@@ -7,8 +7,6 @@ enum {
     // One doc value costs the cluster about as much as sending this many fields of a source.
     FIELDS_PER_DOC_VALUE = 6,
     MOST_DOC_VALUES = 20,
-    // Filtering a source costs the cluster more than it saves, but spares the network.
-    FIELDS_PER_INCLUDE = 25,
 };
 
 static bool is_mapped(const IndexField *field) {
@@ -116,14 +114,25 @@ static Status place_field(Layout *layout, const IndexField *field, Placement *pl
     return find_slot(layout, path, field->takes_objects, arena, &placement->slot);
 }
 
+// Filtering a source costs the cluster three times as much as sending it, even for 2 fields of 100.
+static bool leaves_out_bulk(const Layout *layout) {
+    bool leaves_out = false;
+    for (size_t i = 0; i < layout->indices->mapped_count; i++) {
+        const IndexField *field = &layout->indices->mapping.fields.items[i];
+        bool is_read = layout->placements[i].slot != SORT_SLOT;
+        if (is_read && field->takes_objects) {
+            return false; // a filter would spell them anew
+        }
+        leaves_out |= field->is_bulky && !is_read;
+    }
+    return leaves_out;
+}
+
 static Status finish_request(Layout *layout) {
     json_t *request = layout->request;
     size_t included = json_array_size(json_object_get(request, "_source"));
-    bool is_filtered = included && included * FIELDS_PER_INCLUDE <= layout->indices->mapped_count &&
+    bool is_filtered = included && leaves_out_bulk(layout) &&
                        rule_enabled(layout->indices->cluster.context, "filter_source");
-    for (size_t i = 0; i < layout->takes_objects.count; i++) {
-        is_filtered &= !layout->takes_objects.items[i]; // a filter would spell them anew
-    }
     // Without stored fields, the cluster need not decompress the documents at all.
     bool needs_stored = included || json_object_get(request, "fields") ||
                         json_object_get(request, "stored_fields") ||

@@ -1,7 +1,7 @@
 // The shape of a scan's requests, and so where in a hit each of its columns lies.
 //
 // A cluster copies a whole `_source` into its reply as it is stored, but must parse it to send a
-// part. So we take it whole and pick here, unless few of many fields are wanted.
+// part. So we take it whole and pick here, unless doc values serve or a bulky field is unwanted.
 #pragma once
 
 #include "tables/elasticsearch/indices.h"

@@ -13,6 +13,7 @@ static const struct MappedType {
     bool is_plain;
     Narrowing narrowing;
     bool is_list;
+    bool is_bulky;
 } mapped_types[] = {
     {"keyword", .type = TYPE_KEYWORD, .is_plain = true},
     {"text", .type = TYPE_TEXT},
@@ -32,16 +33,16 @@ static const struct MappedType {
     {"version", .type = TYPE_VERSION},
     {"constant_keyword", .type = TYPE_KEYWORD},
     {"wildcard", .type = TYPE_KEYWORD},
-    {"binary", .type = TYPE_KEYWORD},
+    {"binary", .type = TYPE_KEYWORD, .is_bulky = true},
     {"token_count", .type = TYPE_INTEGER},
     {"match_only_text", .type = TYPE_TEXT},
     {"annotated_text", .type = TYPE_TEXT},
     {"search_as_you_type", .type = TYPE_TEXT},
-    {"semantic_text", .type = TYPE_TEXT},
+    {"semantic_text", .type = TYPE_TEXT, .is_bulky = true},
     {"pattern_text", .type = TYPE_TEXT},
     {"rank_feature", .type = TYPE_DOUBLE},
-    {"dense_vector", .type = TYPE_DOUBLE, .is_list = true},
-    {"knn_vector", .type = TYPE_DOUBLE, .is_list = true},
+    {"dense_vector", .type = TYPE_DOUBLE, .is_list = true, .is_bulky = true},
+    {"knn_vector", .type = TYPE_DOUBLE, .is_list = true, .is_bulky = true},
 };
 
 // A field as one index maps it.
@@ -221,6 +222,7 @@ static Status describe_leaf(const IndexMapping *index, const Leaf *leaf, Arena *
         .takes_objects = !known,
         .holds_dates = type_in(type->type, TYPES_INSTANT),
         .is_list = type->is_list || leaf->is_nested,
+        .is_bulky = type->is_bulky,
         .is_plain = type->is_plain && !leaf->is_nested && !leaf->is_computed &&
                     !json_object_get(definition, "normalizer"),
         .is_searchable = known && !leaf->is_nested,

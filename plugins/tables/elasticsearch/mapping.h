@@ -41,6 +41,7 @@ typedef struct {
     bool holds_dates;   // though perhaps of conflicting types
 
     bool is_list;  // by its nature
+    bool is_bulky; // a vector or a blob
     bool is_plain; // its index holds the very values that we read, but for those ignored above
     bool is_searchable;
     bool has_doc_values;

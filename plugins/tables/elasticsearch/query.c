@@ -63,7 +63,8 @@ static json_t *exists(Translator *translator, const IndexField *field) {
 
 static json_t *spell(Translator *translator, const IndexField *field, Value value) {
     if (field->type == TYPE_KEYWORD) {
-        return utf8_is_valid(value.str) && !keyword_is_ignored(field, value.str)
+        bool is_empty_id = field->origin == ORIGIN_HIT && !value.str.length;
+        return utf8_is_valid(value.str) && !is_empty_id && !keyword_is_ignored(field, value.str)
                    ? made(translator, json_stringn(value.str.data, value.str.length))
                    : NULL;
     }

@@ -8,7 +8,8 @@
 #include "data/convert.h"
 #include "data/date_text.h"
 
-enum { LONGEST_QUOTED = 80 };
+// The texts of a column lie a hit apart, in a reply that is larger than the cache.
+enum { LONGEST_QUOTED = 80, PREFETCHED_AHEAD = 24 };
 
 typedef struct {
     const IndexField *field;
@@ -124,6 +125,7 @@ static ALWAYS_INLINE Status convert_as(Conversion *job, Type usual, size_t width
     const uint8_t *nulls = job->nulls;
     for (uint32_t i = 0; i < cells.count; i++) {
         Value value = {.uint64 = 0};
+        __builtin_prefetch(cells.texts[MIN(i + PREFETCHED_AHEAD, cells.count - 1)].data);
         if (usual != TYPE_NULL &&
             (nulls[i] || LIKELY(read_usual(&reader, usual, &cells, i, &value)))) {
             memcpy(values + i * width, &value, width);

@@ -5,7 +5,7 @@ import org.elasticsearch.env.Environment;
 import org.elasticsearch.node.Node;
 
 /** Runs Elasticsearch from its jars alone, which come without the distribution's launcher. */
-public class ElasticsearchNode {
+public class Launcher {
     public static void main(String[] arguments) throws Exception {
         for (var method : LogConfigurator.class.getMethods()) {
             if (method.getName().equals("configureESLogging")) { // from version 8
