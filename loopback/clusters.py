@@ -123,7 +123,9 @@ OPENSEARCH_MODULES = ["analysis-common", "lang-painless", "mapper-extras", "tran
 
 
 @contextlib.contextmanager
-def opensearch(data: Path | None = None, heap: str = "512m", name: str = "opensearch") -> Iterator[Cluster]:
+def opensearch(
+    data: Path | None = None, heap: str = "512m", name: str = "opensearch"
+) -> Iterator[Cluster]:
     """The indices in `data` outlast it. With that folder it is tuned for long runs."""
     prefix = SERVERS / name
     package = installed(prefix / "libexec/opensearch", "micromamba or conda")

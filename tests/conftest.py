@@ -1,6 +1,8 @@
 """The servers that tests share. Each starts when a test first asks for it."""
 
 import os
+import ssl
+import subprocess
 
 import pytest
 
@@ -52,6 +54,18 @@ def iceberg_catalog(tmp_path_factory):
 @pytest.fixture(scope="session")
 def flight_jdbc_driver():
     yield from serve(servers.flight_jdbc_driver())
+
+
+@pytest.fixture(scope="session")
+def certified(tmp_path_factory):
+    """A server's TLS settings, and its self-signed certificate for 127.0.0.1."""
+    folder = tmp_path_factory.mktemp("tls")
+    command = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key -out cert -subj /CN=test"
+    extension = ["-addext", "subjectAltName=IP:127.0.0.1"]
+    subprocess.run([*command.split(), *extension], cwd=folder, check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(folder / "cert", folder / "key")
+    return context, str(folder / "cert")
 
 
 @pytest.fixture

@@ -4,7 +4,6 @@ import io
 import itertools
 import random
 import signal
-import ssl
 import subprocess
 import threading
 import time
@@ -373,18 +372,6 @@ def test_a_token_cannot_add_headers(web):
     text = source(server.endpoint + "/a.csv", bearer_token="a\r\nX-Admin: yes")
     assert "line break" in query_error(text)
     assert not server.requests
-
-
-@pytest.fixture(scope="module")
-def certified(tmp_path_factory):
-    """A server's TLS settings, and its self-signed certificate for 127.0.0.1."""
-    folder = tmp_path_factory.mktemp("tls")
-    command = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key -out cert -subj /CN=test"
-    extension = ["-addext", "subjectAltName=IP:127.0.0.1"]
-    subprocess.run([*command.split(), *extension], cwd=folder, check=True, capture_output=True)
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(folder / "cert", folder / "key")
-    return context, str(folder / "cert")
 
 
 def test_tls_is_verified(web, certified):
