@@ -4,8 +4,9 @@ import contextlib
 import select
 import socket
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 from loopback.esqlake import Esqlake, serving
 
@@ -22,20 +23,19 @@ def data_nodes(binary: Path, count: int, *options: object, **env: str) -> Iterat
         ]
 
 
-def node_list(nodes: "list[Esqlake] | list[Link]") -> str:
+def node_list(nodes: Iterable[Any]) -> str:
+    """The option for nodes, or for what stands before them."""
     return "--nodes=" + ",".join(node.flight for node in nodes)
 
 
 class Link:
-    """A relay to a node. It calls `trip` once the node has sent `allowance` bytes through it, and
-    records what the node is sent."""
+    """A relay to a node. It calls `trip` once the node has sent `allowance` bytes through it."""
 
     def __init__(
         self, url: str, allowance: int | None = None, trip: Callable[["Link"], object] | None = None
     ) -> None:
         self.port = int(url.rpartition(":")[2])
         self.allowance, self.trip = allowance, trip
-        self.requests = bytearray()
         self.is_silent = self.is_cut = self.has_tripped = False
         self.listener = socket.create_server(("127.0.0.1", 0))
         self.flight = f"grpc://127.0.0.1:{self.listener.getsockname()[1]}"
@@ -83,5 +83,4 @@ class Link:
                     if ready is node:
                         self.pass_reply(data, client)
                     else:
-                        self.requests += data
                         node.sendall(data)

@@ -80,7 +80,7 @@ typedef struct {
     bool restricted;
     const char *const *allow;
 
-    // Data nodes, as URLs with commas between, and their token and ca_file. See also cluster.h.
+    // Data nodes, as URLs with commas between, and their token, token_file and ca_file.
     const char *nodes;
     EsqlakeSettings node_options;
 } EsqlakeConfig;

@@ -64,12 +64,12 @@ def run_fragment(settings: dict[str, Any], fragment: bytes, inputs: list[Any]) -
         return
     views = (Bytes * len(fetched))(*(_view(data or b"") for data in fetched))
     query = _engine(settings)._create_run("")
-    pieces: queue.Queue[list[Any]] = queue.Queue(MOST_PIECES_WAITING)
+    pieces: queue.Queue[Any] = queue.Queue(MOST_PIECES_WAITING)
     is_wanted = True
 
     def hand_over(*items: Any) -> bool:
-        if is_wanted:
-            pieces.put(list(items))
+        for item in items if is_wanted else ():
+            pieces.put(item)
         return is_wanted
 
     reply = Reply(
@@ -80,13 +80,13 @@ def run_fragment(settings: dict[str, Any], fragment: bytes, inputs: list[Any]) -
     def run() -> None:
         address = query.address()
         library.esqlake_query_run_fragment(address, _view(fragment), views, len(views), reply, None)
-        hand_over()
+        hand_over(None)
 
     runner = threading.Thread(target=run, daemon=True)
     runner.start()
     try:
-        while items := pieces.get():
-            yield from items
+        while (piece := pieces.get()) is not None:
+            yield piece
     finally:  # also when Ray cancels the task
         is_wanted = False
         library.esqlake_query_cancel(query.address())

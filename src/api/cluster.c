@@ -1,5 +1,6 @@
 #include "api/cluster.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "api/failure.h"
@@ -30,9 +31,30 @@ static bool is_address(Str url) {
            !memchr(rest.data, '?', rest.length);
 }
 
+static Status find_token(Options *options, Arena *arena, Error *error) {
+    enum { MOST_TOKEN_BYTES = 4096 };
+    const char *path = options_get(options, "token_file");
+    const char *token = secure_getenv("ESQLAKE_TOKEN");
+    char contents[MOST_TOKEN_BYTES + 1];
+    if (path) {
+        FILE *file = fopen(path, "re");
+        if (!file) {
+            return FAIL(error, STATUS_BAD_QUERY, "cannot read [%s]: %m", path);
+        }
+        contents[fread(contents, 1, MOST_TOKEN_BYTES, file)] = '\0';
+        (void)fclose(file);
+        token = contents;
+    }
+    if (!token || !*token || options_get(options, "token")) {
+        return STATUS_OK;
+    }
+    TRY_ALLOC(token = arena_c_string(arena, str_trim(str_from(token))));
+    return LIST_PUSH(arena, options, (Option){"token", token});
+}
+
 Status cluster_from_config(const EsqlakeConfig *config, Arena *arena, ClusterSetup *setup,
                            Error *error) {
-    static const char *const known[] = {"token", "ca_file", NULL};
+    static const char *const known[] = {"token", "token_file", "ca_file", NULL};
     if (!config->nodes) {
         return STATUS_OK;
     }
@@ -48,13 +70,9 @@ Status cluster_from_config(const EsqlakeConfig *config, Arena *arena, ClusterSet
         TRY_ALLOC(name = arena_c_string(arena, str_trim(url)));
         TRY(LIST_PUSH(arena, &names, name));
     }
-    const char *token = secure_getenv("ESQLAKE_TOKEN");
-    if (token && *token) {
-        TRY_ALLOC(token = arena_c_string(arena, str_trim(str_from(token))));
-        TRY(LIST_PUSH(arena, &setup->options, (Option){"token", token}));
-    }
     TRY(settings_parse(config->node_options, arena, &setup->options, error));
     TRY(options_check_known(&setup->options, (const char *const *const[]){known}, 1, error));
+    TRY(find_token(&setup->options, arena, error));
     return set_nodes(&names, arena, setup, error);
 }
 

@@ -1,0 +1,189 @@
+"""Queries on a Ray cluster of three workers. test_ray.py runs this in a namespace of its own.
+
+ESQLAKE_THOROUGH=1 adds the other strategies, and the sources that need a server.
+"""
+
+import io
+import json
+import os
+import re
+import signal
+import time
+import warnings
+
+import esqlake
+import esqlake.ray
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+import ray
+import test_queries
+from harness import DATA
+from remote_files import TOTALS, encoded, totals
+from served import eventually
+from spread_tables import CASES, STRATEGIES, alike, spell, was_distributed, write_tables
+from test_flight_source import Service, numbers
+
+from loopback.ray_cluster import IMPATIENT, add_node, ray_cluster
+
+THOROUGH = bool(os.environ.get("ESQLAKE_THOROUGH"))
+SPREAD = {"external_distribution": "round_robin"}
+GROUPS = 400_000
+thorough = pytest.mark.skipif(not THOROUGH, reason="it starts a server")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def cluster():
+    with ray_cluster(3, _system_config=IMPATIENT) as cluster:
+        yield cluster
+
+
+@pytest.fixture(scope="module")
+def tables(tmp_path_factory):
+    return write_tables(tmp_path_factory.mktemp("spread"))
+
+
+@pytest.fixture(scope="module")
+def many_groups(tmp_path_factory):
+    """A query that has each group in every file, and its answer."""
+    folder = tmp_path_factory.mktemp("groups")
+    for number in range(3):
+        pq.write_table(pa.table({"id": range(GROUPS)}), folder / f"{number}.parquet")
+    text = f'FROM "{folder}" | STATS n = COUNT(*) BY id | STATS COUNT(*), SUM(id) BY n'
+    return text, [[GROUPS, sum(range(GROUPS)), 3]]
+
+
+def answer(engine, text):
+    """The columns and rows or the error, the warnings, and whether nodes took part."""
+    output = io.BytesIO()
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", esqlake.QueryWarning)
+        try:
+            profile = engine.write(text, output, format="json").profile
+        except esqlake.Error as error:
+            return str(error), [], True
+    reply = json.loads(output.getvalue())
+    notes = sorted(str(note.message) for note in caught if note.category is esqlake.QueryWarning)
+    return [reply["columns"], reply["values"]], notes, was_distributed(profile)
+
+
+def rows_on_ray(text, pragmas=None, **settings):
+    engine = esqlake.ray.Engine(pragmas=SPREAD | (pragmas or {}), profile=True, **settings)
+    outcome, _, is_distributed = answer(engine, text)
+    assert is_distributed and not isinstance(outcome, str), outcome
+    return outcome[1]
+
+
+@pytest.fixture(scope="module", params=STRATEGIES if THOROUGH else ["weighted_round_robin"])
+def engines(request):
+    settings = {"catalog": DATA / "catalog.json", "profile": True}
+    pragmas = {"external_distribution": request.param}
+    return esqlake.Engine(**settings), esqlake.ray.Engine(**settings, pragmas=pragmas), request.param
+
+
+def test_query_files(engines, monkeypatch):
+    monkeypatch.chdir(DATA)
+    here, on_ray, _ = engines
+    for case in (case for path in test_queries.FILES for case in test_queries.read_cases(path)):
+        text = "\n".join(case.query)
+        if re.search("from", text, re.I) and not case.options and not re.search("EXPLAIN|SAMPLE", text):
+            expected, actual = answer(here, text), answer(on_ray, text)
+            if case.unordered:
+                actual[0][1] = test_queries.in_order_of(expected[0][1], actual[0][1])
+            assert alike(list(actual[:2]), list(expected[:2])), text
+
+
+@pytest.mark.parametrize(("kind", "text"), CASES)
+def test_many_splits(engines, tables, kind, text):
+    here, on_ray, strategy = engines
+    expected, actual = (answer(engine, spell(text, tables, kind)) for engine in (here, on_ray))
+    assert not isinstance(expected[0], str) and alike(list(actual[:2]), list(expected[:2]))
+    assert actual[2] == ("robin" in strategy)
+
+
+def test_a_flight_service():
+    with Service([numbers(first, first + 10) for first in range(0, 50, 10)]) as service:
+        assert rows_on_ray(f"{service.source()} | STATS SUM(n)") == [[sum(range(50))]]
+
+
+@thorough
+def test_a_store(minio, tmp_path):
+    minio.put({"data/t.parquet": encoded("parquet")})
+    dataset = {"resource": "s3://data/t.parquet", "settings": minio.options}
+    (tmp_path / "catalog.json").write_text(json.dumps({"datasets": {"d": dataset}}))
+    assert rows_on_ray(f"FROM d | {TOTALS}", catalog=tmp_path / "catalog.json") == totals()
+
+
+@thorough
+def test_an_index(opensearch):
+    opensearch.create("spread", {"n": {"type": "long"}}, ({"n": n} for n in range(999)), shards=4)
+    assert rows_on_ray("FROM spread | STATS MEDIAN(n)", es=opensearch.url) == [[499]]
+    assert opensearch.open_contexts() == 0
+
+
+def test_large_states_are_merged_on_the_workers(many_groups, monkeypatch):
+    text, expected = many_groups
+    merges = []
+    carry = esqlake.ray._carry
+
+    def note_merges(settings, call):
+        merges.append(sum(bool(item.parcel) for item in call.inputs[: call.input_count]))
+        carry(settings, call)
+
+    monkeypatch.setattr(esqlake.ray, "_carry", note_merges)
+    assert rows_on_ray(text) == expected
+    assert sorted(merges) == [0, 0, 0, 3, 3, 3]
+    assert not esqlake.ray._parcels
+
+
+def test_the_module_s_functions(tables, tmp_path):
+    text = f"FROM {tables['parquet']} | WHERE id < ? | KEEP id"
+    assert esqlake.ray.query(text, [3], pragmas=SPREAD, tasks=2).to_arrow()["id"].to_pylist() == [0, 1, 2]
+    esqlake.ray.write(text, tmp_path / "out.csv", [2], pragmas=SPREAD)
+    assert (tmp_path / "out.csv").read_text().split() == ["id", "0", "1"]
+
+
+def test_closing_a_result_stops_the_tasks(tables):
+    slow = 'SHA256(REPEAT(id::keyword, CASE(id < 100, 1, 20000))) != ""'
+    text = f"FROM {tables['parquet']} | WHERE {slow} | KEEP id"
+    with esqlake.ray.query(text, pragmas=SPREAD):
+        eventually(lambda: ray.available_resources().get("CPU", 0) < 3)
+    eventually(lambda: ray.available_resources().get("CPU", 0) == 3)
+
+
+@pytest.mark.parametrize("harm", [signal.SIGKILL, signal.SIGSTOP])
+def test_a_worker_process_is_harmed(many_groups, monkeypatch, harm):
+    pids = ray.get([ray.remote(scheduling_strategy="SPREAD")(lambda: os.getpid()).remote()])
+    carry = esqlake.ray._carry
+
+    def harm_once(settings, call):
+        if pids and call.node == 0:
+            os.kill(victim := pids.pop(), harm)
+            harmed.append(victim)
+        carry(settings, call)
+
+    harmed = []
+    monkeypatch.setattr(esqlake.ray, "_carry", harm_once)
+    assert rows_on_ray(many_groups[0], {"node_timeout_ms": 1000}) == many_groups[1]
+    if harm == signal.SIGSTOP:
+        os.kill(harmed[0], signal.SIGKILL)
+
+
+def test_a_node_dies_with_states_that_are_yet_to_be_merged(cluster, many_groups, monkeypatch):
+    carry = esqlake.ray._carry
+    victims = list(cluster.worker_nodes)[:2]
+    scans = []
+
+    def kill_before_merging(settings, call):
+        if not call.input_count:
+            scans.append(call.node)
+        elif call.node:
+            time.sleep(0.5)
+        while call.input_count and not call.node and victims:
+            cluster.remove_node(victims.pop(), allow_graceful=False)
+        carry(settings, call)
+
+    monkeypatch.setattr(esqlake.ray, "_carry", kill_before_merging)
+    assert rows_on_ray(many_groups[0]) == many_groups[1]
+    assert len(scans) > 3
+    add_node(cluster)

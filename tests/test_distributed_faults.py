@@ -1,0 +1,304 @@
+"""Data nodes that die, freeze, lie or refuse. ESQLAKE_SEEDS=0-199 makes the long run."""
+
+import contextlib
+import json
+import os
+import random
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from flights import certify
+from harness import BINARY, check_health, query, query_error, run_query, seeds
+from meddler import Meddler, send_fragment
+from remote_files import ranged
+from served import eventually
+from spread_tables import was_distributed
+
+from bench.iceberg_writer import TableWriter
+from loopback.nodes import Link, data_nodes, node_list
+
+SPREAD = "--pragma=external_distribution=round_robin"
+PARTIAL = "--pragma=allow_partial_results=true"
+NOBODY = "grpc://127.0.0.1:1"
+FILES, ROWS_PER_FILE = 12, 5000
+ROWS = FILES * ROWS_PER_FILE
+SLOW = "EVAL h = SHA256(REPEAT(id::keyword, 100000)) | WHERE h > \"\""
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("numbers")
+    for number in range(FILES):
+        ids = range(number * ROWS_PER_FILE, (number + 1) * ROWS_PER_FILE)
+        pq.write_table(pa.table({"id": ids}), folder / f"{number:02}.parquet", row_group_size=1000)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def nodes(tmp_path_factory):
+    with data_nodes(BINARY, 2, "--allow", tmp_path_factory.getbasetemp(), "--threads=1") as nodes:
+        yield nodes
+
+
+def capture_fragments(node, text, *options):
+    fragments = []
+    with Meddler(node, lambda fragment: fragments.append(fragment) or fragment) as meddler:
+        query(text, node_list([meddler]), SPREAD, *options)
+    return fragments
+
+
+def mutated(data, chance):
+    place = chance.randrange(len(data))
+    filling = chance.choice([b"", b"\0", b"\1", b"\xff" * 9, chance.randbytes(1)])
+    return data[:place] + filling + data[place + chance.choice([len(filling), 1]) :]
+
+
+def cpu_seconds(node):
+    fields = Path(f"/proc/{node.process.pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def is_idle(nodes):
+    before = sum(map(cpu_seconds, nodes))
+    time.sleep(0.3)
+    return sum(map(cpu_seconds, nodes)) == before
+
+
+# ---- Lost nodes
+
+
+@contextlib.contextmanager
+def mortal_nodes(count, folder):
+    try:
+        with data_nodes(BINARY, count, "--allow", folder) as nodes:
+            yield nodes
+            for node in nodes:
+                node.process.send_signal(signal.SIGCONT)
+    except RuntimeError as ending:
+        if f"ended with {-signal.SIGKILL}:" not in str(ending):
+            raise
+
+
+def kill(node, link):
+    node.process.kill()
+    link.cut()
+
+
+def freeze(node, link):
+    node.process.send_signal(signal.SIGSTOP)
+
+
+# Each query, the bytes that a node sends for it, and the ids that its answer counts.
+TRIALS = [
+    ("KEEP id", 170_000, lambda rows: [row[0] for row in rows]),
+    (
+        "STATS n = COUNT(*), m = MEDIAN(id) BY id | SORT id",
+        700_000,
+        lambda rows: [row[2] for row in rows for _ in range(row[0])],
+    ),
+    (
+        "STATS n = COUNT(*) BY file = id / 1000 | SORT file",
+        1500,
+        lambda rows: [file * 1000 + i for n, file in rows for i in range(n)],
+    ),
+]
+HARMS = [kill, freeze, lambda _, link: link.cut(), lambda _, link: link.silence()]
+
+
+@pytest.mark.parametrize("seed", seeds(12))
+def test_nodes_harmed_at_seeded_moments(folder, seed):
+    chance = random.Random(seed)
+    rest, reply_bytes, ids_of = chance.choice(TRIALS)
+    harmed = chance.sample(range(3), chance.choice([1, 2, 3, 3]))
+    options = ["--pragma=node_timeout_ms=300", *chance.choice([[], [PARTIAL]])]
+    strategy = chance.choice(["round_robin", "weighted_round_robin"])
+    with mortal_nodes(3, folder) as nodes, contextlib.ExitStack() as stack:
+        links = [Link(node.flight) for node in nodes]
+        for number, (node, link) in enumerate(zip(nodes, links)):
+            stack.callback(link.close)
+            if number in harmed:
+                harm = chance.choice(HARMS)
+                link.allowance = chance.randrange(reply_bytes)
+                link.trip = lambda link, node=node, harm=harm: harm(node, link)
+        options += [node_list(links), f"--pragma=external_distribution={strategy}"]
+        done = run_query(f'FROM "{folder}" | {rest}', *options)
+    if done.returncode == 1:
+        assert "no node could finish" in done.stderr and PARTIAL not in options
+    else:
+        reply = json.loads(done.stdout)
+        ids = ids_of(reply["values"])
+        assert (done.returncode, reply["is_partial"]) in [(0, False), (3, True)]
+        if done.returncode == 0:
+            assert ids == list(range(ROWS))
+        else:
+            lost = int(done.stderr.split("the result is partial: no node could finish ")[1].split()[0])
+            assert PARTIAL in options
+            assert ids == sorted(set(ids)) and len(ids) == ROWS - lost * 1000
+    # On a busy machine a sound node may seem silent, too.
+    assert done.returncode == 0 or len(harmed) == 3 or "silent" in done.stderr
+
+
+def test_a_node_that_is_down(folder, nodes):
+    result = query(f'FROM "{folder}" | STATS SUM(id)', f"--nodes={NOBODY},{nodes[0].flight}", SPREAD)
+    assert result.rows == [[sum(range(ROWS))]]
+    assert [NOBODY in warning for warning in result.warnings] == [True]
+
+
+def test_no_node_at_all(folder):
+    text = f'FROM "{folder}/00.parquet" | STATS n = COUNT(id + 1)'
+    assert f"5 splits ({folder}/00.parquet split 0, " in query_error(text, "--nodes", NOBODY, SPREAD)
+    done = run_query(text, "--nodes", NOBODY, SPREAD, PARTIAL)
+    reply = json.loads(done.stdout)
+    assert (done.returncode, reply["is_partial"], reply["values"]) == (3, True, [[0]])
+    assert "warning: the result is partial" in done.stderr and "split 0" in done.stderr
+
+
+def test_a_slow_node_is_not_a_stalled_one(folder, nodes):
+    text = f'FROM "{folder}" | WHERE id < 1000 | {SLOW} | STATS COUNT(*)'
+    result = query(text, node_list(nodes), SPREAD, "--pragma=node_timeout_ms=400")
+    assert (result.rows, result.warnings) == ([[1000]], [])
+
+
+def test_cancelling_stops_the_nodes(folder, nodes):
+    text = f'FROM "{folder}" | {SLOW} | STATS COUNT(*)'
+    before = [cpu_seconds(node) for node in nodes]
+    command = [BINARY, node_list(nodes), SPREAD, text]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        eventually(lambda: all(cpu_seconds(n) > start + 0.05 for n, start in zip(nodes, before)))
+        process.send_signal(signal.SIGINT)
+        check_health(0, process.communicate()[1])
+    eventually(lambda: is_idle(nodes))
+
+
+def test_a_met_limit_stops_the_nodes(folder, nodes):
+    slow = 'SHA256(REPEAT(id::keyword, CASE(id < 5000, 1, 20000))) != ""'
+    text = f'FROM "{folder}" | WHERE {slow} | LIMIT 4000 | STATS MAX(id)'
+    assert query(text, node_list(nodes), SPREAD).rows == [[3999]]
+    eventually(lambda: is_idle(nodes))
+
+
+# ---- The coordinator's view
+
+
+def test_a_file_that_changes_meanwhile(nodes, tmp_path):
+    (tmp_path / "t.csv").write_text("n\n1\n")
+
+    def change(fragment):
+        (tmp_path / "t.csv").write_text("n\n1\n2\n")
+        return fragment
+
+    with Meddler(nodes[0], change) as meddler:
+        message = query_error(f'FROM "{tmp_path}/t.csv"', node_list([meddler]), SPREAD)
+    assert "t.csv: the file has changed" in message
+
+
+def test_commits_and_new_files_meanwhile(nodes, tmp_path):
+    rows = pa.table({"n": [1, 2]})
+    table = TableWriter(tmp_path / "table", rows.schema)
+    table.commit(table.data(rows))
+    table.save()
+    pq.write_table(rows, tmp_path / "0.parquet")
+
+    def add_rows(fragment):
+        table.commit(table.data(rows))
+        table.save()
+        pq.write_table(rows, tmp_path / f"{table.file_count}.parquet")
+        return fragment
+
+    with Meddler(nodes[0], add_rows) as meddler:
+        text = f'FROM "{tmp_path}/table", "{tmp_path}/*.parquet" | STATS SUM(n)'
+        assert query(text, node_list([meddler]), SPREAD).rows == [[6]]
+    assert query(text).rows == [[12]]
+
+
+# ---- Trust
+
+
+def test_the_token_and_tls(folder, tmp_path):
+    certificate, key = certify(tmp_path)
+    token = "a-token-of-sufficient-length-0123456789"
+    secure = ["--allow", folder, "--tls-cert", certificate, "--tls-key", key]
+    with data_nodes(BINARY, 1, *secure, ESQLAKE_TOKEN=token) as nodes:
+        text = f'FROM "{folder}" | STATS MAX(id + 1)'
+        options = [node_list(nodes), SPREAD, f"--node-option=ca_file={certificate}"]
+        (tmp_path / "token").write_text(f"{token}\n")
+        assert query(text, *options, f"--node-option=token_file={tmp_path}/token").rows == [[ROWS]]
+        assert query(text, *options, env={**os.environ, "ESQLAKE_TOKEN": token}).rows == [[ROWS]]
+        message = query_error(text, *options, f"--node-option=token=wrong-{token}")
+        assert "token" in message and token not in message
+        assert "certificate" in query_error(text, *options[:2], f"--node-option=token={token}")
+
+
+def test_a_node_reads_only_what_it_allows(folder, tmp_path):
+    (tmp_path / "secret.csv").write_text("id,word\n1,hidden\n")
+    (tmp_path / "catalog.json").write_text(json.dumps({"datasets": {"d": {"resource": str(folder)}}}))
+    (tmp_path / "forged.json").write_text('{"datasets": {"d": {"resource": "secret.csv"}}}')
+    with data_nodes(BINARY, 1, "--catalog", tmp_path / "catalog.json") as nodes:
+        options = [node_list(nodes), SPREAD, PARTIAL, "--catalog"]
+        own, forged = tmp_path / "catalog.json", tmp_path / "forged.json"
+        assert query("FROM d | STATS MAX(id + 1)", *options, own).rows == [[ROWS]]
+        for text, catalog in [
+            ("FROM d", forged),
+            (f'FROM "{folder}"', own),
+            (f'FROM d | LOOKUP JOIN "{tmp_path}/secret.csv" ON id', own),
+        ]:
+            assert "access is denied" in query_error(text, *options, catalog)
+
+
+def test_a_fragment_holds_no_secret(folder, nodes, tmp_path):
+    text = f"""FROM "{folder}" // WITH {{"secret_key": "hush-1"}}
+        | WHERE id > ?least /* https://me:hush-2@host/ */ | STATS COUNT(*)"""
+    fragments = capture_fragments(nodes[0], text, "--param=least=5", "--param=unused=hush-3")
+    assert fragments and not any(b"hush" in fragment for fragment in fragments)
+
+
+def test_a_query_with_credentials_stays_at_home(folder, nodes, web):
+    url = web(lambda request: ranged(request, b"id,word\n1,one\n")).endpoint
+    for lookup, parameters in [
+        (f'"{url}/t.csv" WITH {{"bearer_token": "hush"}}', []),
+        (f'"{url}/t.csv" WITH {{"bearer_token": ?t}}', ["--param=t=hush"]),
+        (f'"{url}/t.csv?signature=hush"', []),
+    ]:
+        text = f'FROM "{folder}" | LOOKUP JOIN {lookup} ON id | STATS COUNT(word)'
+        result = query(text, node_list(nodes), SPREAD, *parameters)
+        assert result.rows == [[1]] and not was_distributed(result.profile)
+
+
+VARIED = """METADATA _file.name | WHERE id > ?least | EVAL word = id::keyword | STATS COUNT(*),
+    VALUES(word), TOP(id, 2, "asc", word), MEDIAN(id), COUNT_DISTINCT(id) BY _file.name"""
+
+
+def test_damaged_fragments(folder, nodes):
+    text = f'FROM "{folder}/00.parquet" {VARIED}'
+    (fragment,) = capture_fragments(nodes[0], text, "--param=least=4990")
+    chance = random.Random(0)
+    replies = [send_fragment(nodes[0], mutated(fragment, chance)) for _ in range(300)]
+    assert any(b"the fragment is damaged" in reply for reply in replies)
+    assert b"of release" in send_fragment(nodes[0], fragment.replace(b"fragment 1", b"fragment 2"))
+    assert b"4999" in send_fragment(nodes[0], fragment)
+
+
+def test_damaged_replies(folder, nodes):
+    text = f'FROM "{folder}/00.parquet" {VARIED}'
+    chance = random.Random(0)
+    with Meddler(nodes[0], on_reply=lambda reply: mutated(reply, chance)) as meddler:
+        options = [node_list([meddler]), SPREAD, "--param=least=4990"]
+        assert {run_query(text, *options).returncode for _ in range(60)} == {0, 1}
+
+
+def test_a_reply_with_a_message_missing(folder, nodes):
+    def without_rows(reply):
+        messages = []
+        while reply:
+            size = 16 + int.from_bytes(reply[:4], "little")
+            messages.append(reply[:size])
+            reply = reply[size:]
+        return messages[-1]
+
+    with Meddler(nodes[0], on_reply=without_rows) as meddler:
+        assert "its reply is damaged" in query_error(f'FROM "{folder}"', node_list([meddler]), SPREAD)
