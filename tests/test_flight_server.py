@@ -213,6 +213,8 @@ def test_what_is_refused(cursor):
         cursor.execute("ROW a = ?", pa.record_batch({"x": [1, 2]}))
     with pytest.raises(adbc.Error, match="parameter"):
         cursor.execute("ROW a = ?, b = ?", (1,))
+    with pytest.raises(adbc.Error, match="struct"):
+        cursor.execute("ROW a = ?, b = ?", ({"x": 1, "y": 2}, 3))
     with pytest.raises(adbc.NotSupportedError):
         cursor.adbc_ingest("more", pa.table({"a": [1]}))
 

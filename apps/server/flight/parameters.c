@@ -89,6 +89,12 @@ static Status scan_rows(Request *request, Source *source, Sql__Statement *statem
     uint32_t *columns;
     TRY_ALLOC(columns = ARENA_ARRAY(request->arena, uint32_t, source->schema.count));
     for (uint32_t i = 0; i < source->schema.count; i++) {
+        // The reader makes a column of each leaf, which would shift the later parameters.
+        Str name = source->schema.items[i].name;
+        if (memchr(name.data, '.', name.length)) {
+            return FAIL(request->error, STATUS_BAD_QUERY,
+                        "[%.*s] is part of a struct, which cannot be bound", STR_ARGS(name));
+        }
         columns[i] = i;
     }
     ScanRequest wanted = {

@@ -106,7 +106,7 @@ static Status queue_raw_copy(Transport *transport, Str bytes) {
     Stretch added = {NULL, transport->copies.length, bytes.length};
     TRY(buffer_append_str(&transport->copies, bytes));
     transport->queued += bytes.length;
-    if (last && !last->borrowed && last->offset + last->length == added.offset) {
+    if (count && !last->borrowed && last->offset + last->length == added.offset) {
         last->length += bytes.length;
         return STATUS_OK;
     }

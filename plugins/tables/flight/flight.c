@@ -136,12 +136,13 @@ static Status ask_for_flight(FlightSource *source, Error *error) {
     TRY(info->schema.len ? parse_schema(source, proto_str(info->schema), error) : STATUS_OK);
     while (!source->base.schema.count && info->n_endpoints) {
         info->schema.len = 0;
-        TRY(feed_open(&source->service, info->endpoints[0], &source->first, error));
-        if (source->first->source) {
-            return copy_columns(source, source->first->source);
+        Feed *feed;
+        TRY(feed_open(&source->service, info->endpoints[0], &feed, error));
+        if (feed->source) {
+            source->first = feed;
+            return copy_columns(source, feed->source);
         }
-        feed_close(source->first);
-        source->first = NULL;
+        feed_close(feed);
         info->endpoints++;
         info->n_endpoints--;
     }
