@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from bench import engines, iceberg_table, report
+from bench.interfaces import INTERFACES
 from bench.layouts import LAYOUTS, REMOTE_LAYOUTS, ROOT
 from bench.measure import measure
 from bench.suites import SUITES
@@ -19,6 +20,7 @@ def parse_arguments() -> argparse.Namespace:
     add("-s", "--suite", nargs="+", choices=[suite.name for suite in SUITES])
     add("-l", "--layout", nargs="+", choices=[*LAYOUTS, *REMOTE_LAYOUTS, *iceberg_table.METADATA])
     add("-q", "--query", nargs="+", default=["*"], help="names, which may have wildcards")
+    add("-i", "--interface", nargs="+", choices=["command", *INTERFACES], help="not the suite's")
     add("-n", "--runs", type=int, help="take the best of this many")
     add("--quick", action="store_true", help="reuse the peers' saved times and answers")
     add("--show", action="store_true", help="print esqlake's commands instead of running anything")
@@ -51,8 +53,10 @@ def main() -> int:
     results = []
     for case in cases:
         runs = arguments.runs or case.suite.runs
-        results.append(measure(case, runs, arguments.quick, arguments.options))
-        print(report.progress_line(results[-1]), flush=True)
+        interfaces = arguments.interface or list(case.suite.interfaces)
+        for result in measure(case, interfaces, runs, arguments.quick, arguments.options):
+            results.append(result)
+            print(report.progress_line(result), flush=True)
     arguments.report.parent.mkdir(parents=True, exist_ok=True)
     arguments.report.write_text(report.markdown(results, arguments.quick))
     print("", *report.summary(results), f"The full report is {arguments.report}", sep="\n")

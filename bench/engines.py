@@ -3,7 +3,6 @@
 import importlib.metadata
 import importlib.resources
 import os
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -63,15 +62,6 @@ def esqlake_command(case: Case, options: list[str]) -> list[str]:
 
 def esqlake_answer(case: Case, output: bytes) -> pa.Table:
     return read_back(case) if case.query.export else pa.ipc.open_stream(output).read_all()
-
-
-def esqlake_in_python(case: Case) -> pa.Table:
-    package = str(ESQLAKE.parent / "python")
-    if package not in sys.path:
-        sys.path.insert(0, package)
-    import esqlake
-
-    return pa.table(esqlake.query(esqlake_command(case, [])[-1]))
 
 
 def esqlake_command_attempts(case: Case) -> list[Attempt]:

@@ -10,10 +10,11 @@ from typing import Any
 
 import pyarrow as pa
 
-from bench import engines, http_client
+from bench import engines
 from bench.answers import difference, normalize
 from bench.bucket import open_bucket
 from bench.floor import decompression_floor
+from bench.interfaces import INTERFACES
 from bench.layouts import DATA
 from bench.model import Case
 from bench.process import CommandFailed, run_observed, run_quietly
@@ -46,6 +47,7 @@ class PeerResults:
 class Result:
     case: Case
     peers: PeerResults
+    interface: str
     seconds: float | None = None
     memory: int | None = None
     export_bytes: int | None = None
@@ -180,24 +182,10 @@ def measure_in_process(
     result.export_bytes = take_export(case)
 
 
-def measure(case: Case, runs: int, quick: bool, options: list[str]) -> Result:
-    for table in case.inputs.values():
-        table.warm()
-    saved = load_peers(case) if quick else None
-    peers, expected = saved or run_peers(case, runs)
-    if not saved and expected is not None:
-        save_peers(case, peers, expected)
-
-    result = Result(case, peers)
-    if case.suite.in_python:
-        measure_in_process(
-            result, engines.Attempt(lambda: engines.esqlake_in_python(case)), runs, expected
-        )
-        return result
-    if case.suite.over_http:
-        with http_client.attempt(case, options) as attempt:
-            measure_in_process(result, attempt, runs, expected)
-        return result
+def measure_command(
+    result: Result, runs: int, expected: pa.Table | None, options: list[str]
+) -> None:
+    case = result.case
     command = engines.esqlake_command(case, options)
     try:
         take_traffic(case)
@@ -213,4 +201,22 @@ def measure(case: Case, runs: int, quick: bool, options: list[str]) -> Result:
     except CommandFailed as error:
         result.problem = brief(error)
     result.export_bytes = take_export(case)
-    return result
+
+
+def measure(
+    case: Case, interfaces: list[str], runs: int, quick: bool, options: list[str]
+) -> list[Result]:
+    for table in case.inputs.values():
+        table.warm()
+    saved = load_peers(case) if quick else None
+    peers, expected = saved or run_peers(case, runs)
+    if not saved and expected is not None:
+        save_peers(case, peers, expected)
+
+    results = [Result(case, peers, interface) for interface in interfaces]
+    for result in results:
+        if result.interface == "command":
+            measure_command(result, runs, expected, options)
+        else:
+            measure_in_process(result, INTERFACES[result.interface](case, options), runs, expected)
+    return results

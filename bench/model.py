@@ -61,8 +61,7 @@ class Suite:
     peer_seconds: float | None = None  # in a remote case, all peers but the first are then stopped
     options: tuple[str, ...] = ()  # for esqlake
     size: str = ""  # of tables that come in several
-    in_python: bool = False  # esqlake runs through its Python package, into a pyarrow table
-    over_http: bool = False  # esqlake is a server, and this process its client
+    interfaces: tuple[str, ...] = ("command",)  # or those of interfaces.py
 
     def cases(self) -> list["Case"]:
         every = [

@@ -1,6 +1,5 @@
 """The results as Markdown."""
 
-import itertools
 import os
 import platform
 import re
@@ -41,7 +40,8 @@ def progress_line(result: Result) -> str:
     peers = result.peers
     fastest = min(peers.seconds, key=lambda peer: peers.seconds[peer], default="")
     return (
-        f"{result.case.name:42} {millis(result.seconds):>7} ms {ratio(result.speedup):>7} "
+        f"{result.case.name:42} {result.interface:7} "
+        f"{millis(result.seconds):>7} ms {ratio(result.speedup):>7} "
         f"{fastest:>10} {millis(peers.seconds.get(fastest)):>6} "
         f"{megabytes(result.memory):>5}/{megabytes(peers.duckdb_memory) or '-':5} MB "
         + remarks(result)
@@ -74,12 +74,15 @@ def details(results: list[Result]) -> list[str]:
 
 
 def groups(results: list[Result]) -> list[list[Result]]:
-    by_layout = itertools.groupby(results, lambda r: (r.case.suite.name, r.case.layout))
-    return [list(group) for _, group in by_layout]
+    grouped: dict[tuple[str, ...], list[Result]] = {}
+    for result in results:
+        key = result.case.suite.name, result.case.layout, result.interface
+        grouped.setdefault(key, []).append(result)
+    return list(grouped.values())
 
 
 def summary(results: list[Result]) -> list[str]:
-    rows = [["suite", "layout", "queries", "geometric mean", "goal"]]
+    rows = [["suite", "layout", "through", "queries", "geometric mean", "goal"]]
     rows[0] += ["slower than a peer", "more memory than DuckDB", "failed"]
     for group in groups(results):
         suite = group[0].case.suite
@@ -89,7 +92,14 @@ def summary(results: list[Result]) -> list[str]:
         failed = [r for r in group if r.problem]
         mean = statistics.geometric_mean(speedups) if speedups else None
         rows.append(
-            [suite.name, group[0].case.layout, str(len(group)), ratio(mean), ratio(suite.goal)]
+            [
+                suite.name,
+                group[0].case.layout,
+                group[0].interface,
+                str(len(group)),
+                ratio(mean),
+                ratio(suite.goal),
+            ]
         )
         rows[-1] += [
             ", ".join(r.case.query.name for r in some) for some in (slower, larger, failed)
@@ -111,5 +121,11 @@ def markdown(results: list[Result], quick: bool) -> str:
     ]
     for group in groups(results):
         case = group[0].case
-        lines += [f"## {case.suite.name}: {case.layout}", "", case.suite.about, "", *details(group)]
+        lines += [
+            f"## {case.suite.name}: {case.layout}, {group[0].interface}",
+            "",
+            case.suite.about,
+            "",
+            *details(group),
+        ]
     return "\n".join(lines)

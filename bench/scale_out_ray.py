@@ -63,9 +63,7 @@ def best_seconds(run: Callable[[], pa.Table], runs: int) -> tuple[float, pa.Tabl
     return best, normalize(answer, False)
 
 
-def measure(
-    run: Callable[[str], pa.Table], runs: int
-) -> dict[str, tuple[float, pa.Table]]:
+def measure(run: Callable[[str], pa.Table], runs: int) -> dict[str, tuple[float, pa.Table]]:
     return {name: best_seconds(lambda: run(name), runs) for name in QUERIES}  # noqa: B023
 
 

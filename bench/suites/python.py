@@ -13,7 +13,7 @@ QUERIES = Suite(
     goal=0.9,
     runs=10,
     least_seconds=0,
-    in_python=True,
+    interfaces=("python",),
 )
 
 DIGEST = """SELECT count(*), sum(epoch_ms(ts) % 1000003), sum(request_id % 1000003), count(user_id),
@@ -30,5 +30,5 @@ ROWS = Suite(
     peers=("duckdb", "polars", "datafusion", "pyarrow"),
     runs=10,
     least_seconds=0,
-    in_python=True,
+    interfaces=("python",),
 )

@@ -26,7 +26,7 @@ SMALL = Suite(
     goal=1,
     runs=200,
     least_seconds=0,
-    over_http=True,
+    interfaces=("http",),
 )
 
 NO_DATES = "request_id, service, host, method, url, status, bytes, latency, message"
@@ -55,5 +55,5 @@ LARGE = Suite(
         ),
     ],
     peers=("duckdb",),
-    over_http=True,
+    interfaces=("http",),
 )

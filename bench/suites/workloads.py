@@ -1,4 +1,6 @@
-"""Two whole workloads, each at three sizes."""
+"""Two whole workloads, each at three sizes and through every interface."""
+
+from dataclasses import replace
 
 from bench.layouts import SIZES
 from bench.model import Suite
@@ -10,7 +12,16 @@ WORKLOADS = {
 }
 
 SUITES = [
-    Suite(f"{name}_{size}", f"{about}, {rows:,} rows.", ("pyarrow",), queries, goal=2, size=size)
+    Suite(
+        f"{name}_{size}",
+        f"{about}, {rows:,} rows.",
+        ("pyarrow",),
+        [replace(query, wire_format="arrow") for query in queries],
+        goal=2,
+        least_seconds=0,
+        size=size,
+        interfaces=("command", "python", "http", "flight"),
+    )
     for name, (about, queries) in WORKLOADS.items()
     for size, rows in SIZES.items()
 ]
