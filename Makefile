@@ -16,7 +16,7 @@ PREFIX ?= /usr/local
 VENV ?= .venv
 JOBS ?= $(shell nproc)
 PYTEST = $(VENV)/bin/python -m pytest
-THREADED_TESTS = $(wildcard $(foreach topic,property faults grouping sources sort join spill api command terminal output server_soak server_limits iceberg_deletes,tests/test_$(topic)*.py))
+THREADED_TESTS = $(wildcard $(foreach topic,property faults grouping sources sort join spill api command terminal output flight server_soak server_limits iceberg_deletes,tests/test_$(topic)*.py))
 C_FILES = $(shell find include src plugins apps python tests examples -name '*.[ch]' -o -name '*.cc')
 
 .PHONY: install deb wheel test-pip test-clusters servers all asan tsan demo test test-asan test-tsan lint format bench clean packages
@@ -101,6 +101,7 @@ bench: all $(VENV)/bench.installed
 	@scripts/install-servers minio opensearch
 	$(VENV)/bin/python -m bench $(BENCH)
 	$(if $(BENCH),,$(VENV)/bin/python -m bench.index)
+	$(if $(BENCH),,$(VENV)/bin/python -m bench.flight)
 
 $(VENV)/bin/pip:
 	@scripts/install-packages python3 python3-venv

@@ -16,8 +16,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import flight
 
+from bench import index_data
 from bench.engines import ESQLAKE
 from bench.layouts import DATA, ROOT, provide
+from bench.process import run_quietly
+from loopback import clusters
 from loopback.esqlake import serving
 
 Rows = Callable[[], pa.RecordBatchReader]
@@ -123,28 +126,53 @@ def read_service(peer: str, path: Path, runs: int) -> None:
     report(f"read {path.stem} from a server", ours, "pyarrow", theirs)
 
 
+def serve_index(documents: int, runs: int) -> None:
+    """The peer is the command, which reads the same index and drops its Arrow output."""
+    with clusters.opensearch(DATA / "opensearch", heap="2g") as cluster:
+        name = index_data.provide(cluster, "logs", documents).name
+        fields = ", ".join(f'"{field}"' for field in index_data.LOGS)
+        statement = f'SELECT {fields} FROM "{name}"'
+        command = [str(ESQLAKE), "--es", cluster.url, "--format", "arrow", statement]
+        with serving(ESQLAKE, "--es", cluster.url, protocols=["flight"]) as ours, CONNECTIONS:
+            rows = by_adbc(ours.flight, statement)
+            alone = digest(pa.ipc.open_stream(subprocess.check_output(command)))
+            if alone[0][0] != documents or digest(rows()) != alone:
+                sys.exit("index: the answers differ")
+            # In turns, since the cluster gets faster as its code is compiled.
+            times = [
+                (time_arrival(rows, 1), best_seconds(lambda: run_quietly(command), 1))
+                for _ in range(2 * runs)
+            ]
+    served, read = map(min, zip(*times, strict=True))
+    report(f"serve index {name} to ADBC", served, "reader ", read)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.flight", description=__doc__)
-    parts = ["serve", "read"]
-    parser.add_argument("-p", "--part", nargs="+", choices=parts, default=parts)
-    parser.add_argument("-t", "--table", nargs="+", default=["logs", "lineitem", "logs_1k"])
-    parser.add_argument("-l", "--layout", default="pyarrow")
-    parser.add_argument("-n", "--runs", type=int, default=3)
-    parser.add_argument("--unchecked", action="store_true", help="only time the servers")
+    add = parser.add_argument
+    parts = ["serve", "read", "index"]
+    add("-p", "--part", nargs="+", choices=parts, default=parts)
+    add("-t", "--table", nargs="+", default=["logs", "lineitem", "logs_1k"])
+    add("-l", "--layout", default="pyarrow")
+    add("-n", "--runs", type=int, default=3)
+    add("--documents", type=int, default=1_000_000, help="of the index")
+    add("--unchecked", action="store_true", help="only time the servers")
     arguments = parser.parse_args()
-    tables = [provide(table, arguments.layout) for table in arguments.table]
     with (
         serving(ESQLAKE, "--allow", DATA, protocols=["flight"]) as ours,
         pyarrow_server() as peer,
         CONNECTIONS,
     ):
-        for table in tables:
+        for name in arguments.table if {"serve", "read"} & set(arguments.part) else []:
+            table = provide(name, arguments.layout)
             table.warm()
             runs = arguments.runs * (20 if table.path.stat().st_size < 1 << 20 else 1)
             if "serve" in arguments.part:
                 serve_file(ours.flight, peer, table.path, runs, not arguments.unchecked)
-            if "read" in arguments.part and table.path.stem.startswith("logs"):
+            if "read" in arguments.part and name.startswith("logs"):
                 read_service(peer, table.path, runs)
+    if "index" in arguments.part:
+        serve_index(arguments.documents, arguments.runs)
 
 
 if __name__ == "__main__":
