@@ -143,6 +143,15 @@ def test_the_cluster_does_the_work(ways, commands, most_rows):
     assert scanned.profile["rows_read"] == 400
 
 
+def test_values_that_a_cluster_sorts_otherwise(opensearch):
+    properties = {"n": {"type": "integer"}, "x": {"type": "double"}, "id": {"type": "long"}}
+    documents = [{"id": 0, "n": 2**31 - 1, "x": 0.0}, {"id": 1, "x": -0.0}]
+    opensearch.create("extremes", properties, documents)
+    for keys, first in [("n DESC", 1), ("x, id", 0)]:
+        text = f"FROM extremes | SORT {keys} | LIMIT 1 | KEEP id"
+        assert query(text, "--es", opensearch.url).rows == [[first]]
+
+
 def test_groups_beyond_one_page(opensearch):
     opensearch.create("groups", {"k": {"type": "long"}}, ({"k": n % 9000} for n in range(9500)), 2)
     text = "FROM groups | STATS n = COUNT(*) BY k | STATS COUNT(*) BY n | SORT n"

@@ -99,6 +99,9 @@ static Status can_order(Source *source, const ScanKey *keys, size_t count, bool 
         const IndexField *field = &indices->mapping.fields.items[keys[i].column];
         *can &= field_is_exact(field) && field->has_doc_values;
     }
+    bool is_missorted = false;
+    TRY(*can ? probe_missorted(indices, keys, count, &is_missorted, error) : STATUS_OK);
+    *can &= !is_missorted;
     return STATUS_OK;
 }
 

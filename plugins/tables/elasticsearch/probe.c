@@ -79,20 +79,50 @@ Status probe_fields(Indices *indices, json_t *query, Findings *findings, Error *
     return status;
 }
 
+// Takes over the query.
+static Status finds_any(Indices *indices, json_t *query, bool *finds, Error *error) {
+    Inquiry inquiry = {.counts = true};
+    json_t *reply;
+    int64_t total;
+    TRY(json_keep(&indices->arena, query, &inquiry.query));
+    TRY(indices_ask(indices, inquiry, &indices->arena, &reply, error));
+    TRY(reply_total(reply, &total, error));
+    *finds = total > 0;
+    return STATUS_OK;
+}
+
+Status probe_missorted(Indices *indices, const ScanKey *keys, size_t count, bool *has_any,
+                       Error *error) {
+    *has_any = false;
+    for (size_t i = 0; i < count && !*has_any; i++) {
+        const IndexField *field = &indices->mapping.fields.items[keys[i].column];
+        json_int_t most = field->type == TYPE_LONG ? INT64_MAX : INT32_MAX;
+        json_int_t null = keys[i].descending == keys[i].nulls_first ? most : -most - 1;
+        bool is_double = field->type == TYPE_DOUBLE;
+        if (is_double ? i + 1 == count : !type_in(field->type, TYPES_NUMERIC) || field->narrowing) {
+            continue;
+        }
+        *has_any = !field->is_searchable;
+        if (field->is_searchable) {
+            TRY(finds_any(indices,
+                          is_double ? json_pack("{s{s{sfsf}}}", "range", field->name, "gte", -0.0,
+                                                "lte", -0.0)
+                                    : json_pack("{s{sI}}", "term", field->name, null),
+                          has_any, error));
+        }
+    }
+    return STATUS_OK;
+}
+
 Status probe_ignored(Indices *indices, const ColumnNumbers *columns, Error *error) {
     for (size_t i = 0; indices->mapping.lists_ignored && i < columns->count; i++) {
         IndexField *field = &indices->mapping.fields.items[columns->items[i]];
-        if (!field->is_plain || field_is_exact(field)) {
-            continue;
+        bool has_ignored = true;
+        if (field->is_plain && !field_is_exact(field)) {
+            TRY(finds_any(indices, json_pack("{s{ss}}", "term", "_ignored", field->name),
+                          &has_ignored, error));
         }
-        Inquiry inquiry = {.counts = true};
-        json_t *reply;
-        int64_t total;
-        TRY(json_keep(&indices->arena, json_pack("{s{ss}}", "term", "_ignored", field->name),
-                      &inquiry.query));
-        TRY(indices_ask(indices, inquiry, &indices->arena, &reply, error));
-        TRY(reply_total(reply, &total, error));
-        field->ignore_above = total ? field->ignore_above : 0;
+        field->ignore_above = has_ignored ? field->ignore_above : 0;
     }
     return STATUS_OK;
 }
