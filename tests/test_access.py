@@ -74,7 +74,7 @@ def elsewhere():
 
 
 @pytest.fixture(scope="module")
-def ask(root, site, minio):
+def ask(root, site, elsewhere, minio):
     minio.put({"access/open/a.csv": PUBLIC, "access/private/a.csv": PRIVATE})
     resources = {
         "named": "named/*.csv",
@@ -87,6 +87,7 @@ def ask(root, site, minio):
     datasets = {name: {"resource": resource} for name, resource in resources.items()}
     (root / "catalog.json").write_text(json.dumps({"datasets": datasets}))
     allowed = ["shortcut", f"{site.endpoint}/open/", "s3://data/access/open"]
+    allowed += [f"es+{elsewhere.endpoint}/logs", f"grpc://127.0.0.1:{elsewhere.port}/sales"]
     options = ["--catalog=catalog.json", *(f"--allow={prefix}" for prefix in allowed)]
     store = {
         "AWS_ENDPOINT_URL": minio.endpoint,
@@ -171,6 +172,14 @@ def test_what_is_allowed_reads(ask, spell, location):
         "s3://data/access/*/a.csv",
         "s3://data/access/open/../private/a.csv",
         "iceberg://db/table",
+        "es+ELSEWHERE/secrets",
+        "es+ELSEWHERE/logs*",
+        "es+ELSEWHERE/logs%2Csecrets",
+        "es+ELSEWHERE/logs?*,secrets",
+        "es+ELSEWHERE/logs#*,secrets",
+        "es+ELSEWHERE/logs/../secrets",
+        "grpc://127.0.0.1:PORT/sales2",
+        "grpc://127.0.0.1:PORT/sales?x",
     ],
 )
 def test_the_rest_is_denied(ask, spell, site, elsewhere, location):

@@ -33,6 +33,10 @@ def duckdb_answer(sql):
 
 
 SELECTS = [
+    "SELECT DISTINCT UPPER(t.word) FROM {t} t ORDER BY upper(word) LIMIT 9",
+    "SELECT small, SUM(id) AS id FROM {t} GROUP BY small HAVING id > 25000000 ORDER BY id",
+    "SELECT SUM(id) AS id FROM {t} GROUP BY id % 3 HAVING id % 3 = 1 AND MAX(id) < 20000",
+    "SELECT small, flag, COUNT(*) FROM {t} GROUP BY ALL ORDER BY 1, 2",
     "SELECT * FROM {t}",
     "select ID, T.Small, t.* from {t} t where t.id < 9",
     "SELECT id FROM {t} LIMIT 5 OFFSET 8999",
@@ -65,6 +69,17 @@ SELECTS = [
 ]
 
 EXPRESSIONS = [
+    "CONCAT(word, '-', small), GREATEST(small, medium, -1), LEAST(small, medium), LOG(id + 1)",
+    "CAST(id / 7.0 AS DECIMAL(10, 2))::DOUBLE, CAST(id / 7.0 AS NUMERIC(9))::FLOAT8, id::INT8",
+    "TRY_CAST(id AS CHARACTER VARYING(9)), IF(flag, 1, 0), TRUNC((id - 99) / 7.0)",
+    "SUBSTR(note, 0, 2), SUBSTRING(note FROM 0 FOR 0), LEFT(note, -1), RIGHT(note, -4)",
+    "REPLACE(note, '', 'x'), REGEXP_REPLACE(note, '[a-z]|5', '$'), REGEXP_REPLACE(note, 'x*', '-')",
+    r"REGEXP_REPLACE(note, '(.)([_*])', '\2\1\\1'), REGEXP_REPLACE(note, 'A|F', '<\0>', 'gi')",
+    "TRIM(BOTH 'ab' FROM note), TRIM(LEADING '05^' FROM note), TRIM(TRAILING 'f' FROM note)",
+    "TRIM(LEADING FROM ' ' || note), TRIM(note, '1$x'), TRIM(' a ')",
+    "note LIKE 'a*' || '%', note ILIKE CONCAT('%', 'S_A', '%'), LOWER(note) LIKE LOWER('IT%')",
+    """EXTRACT(WEEK FROM "Seen At"), EXTRACT(ISODOW FROM "Seen At"), EPOCH("Seen At")""",
+    """DATE_PART('Month', "Seen At"), CAST("Seen At" AS TIMESTAMP(3) WITHOUT TIME ZONE)""",
     "CASE WHEN small > 1 THEN 'many' WHEN small = 1 THEN 'one' END",
     "CASE small WHEN 1 THEN 10 WHEN 2 THEN 20 ELSE medium END",
     "small BETWEEN -1 AND 1 AND medium NOT BETWEEN 100 AND 4000",

@@ -9,7 +9,6 @@
 
 #include "base/base64.h"
 #include "base/utf8.h"
-#include "plan/kql_condition.h"
 
 enum {
     MAX_NESTING = 100,
@@ -87,7 +86,7 @@ static uint32_t read_character(Str raw, size_t *at) {
                          : code;
 }
 
-static Status resolve_escapes(Arena *arena, Str raw, bool quoted, KqlText *result) {
+Status kql_resolve_escapes(Arena *arena, Str raw, bool quoted, KqlText *result) {
     char *text;
     char *pattern;
     TRY_ALLOC(text = arena_alloc(arena, raw.length * UTF8_MAX_BYTES));
@@ -130,7 +129,7 @@ static Status read_text(Parser *parser, KqlText *text) {
     }
     Str raw = str_slice(parser->text, start, parser->at);
     parser->at += quoted;
-    return resolve_escapes(parser->context.builder.arena, raw, quoted, text);
+    return kql_resolve_escapes(parser->context.builder.arena, raw, quoted, text);
 }
 
 static Status add_term(Parser *parser, KqlText field, const char *comparison, KqlText value,
@@ -224,7 +223,8 @@ static Status apply_options(Parser *parser, const Options *options) {
     TRY(options_bool(options, "case_insensitive", &parser->context.ignores_case, builder->error));
     TRY(kql_use_zone(&parser->context, options_get(options, "time_zone")));
     const char *field = options_get(options, "default_field");
-    return resolve_escapes(builder->arena, str_from(field ? field : "*"), false, &parser->field);
+    return kql_resolve_escapes(builder->arena, str_from(field ? field : "*"), false,
+                               &parser->field);
 }
 
 Status kql_translate(const ExprBuilder *builder, Str query, const Options *options,

@@ -5,7 +5,7 @@
 
 #include "base/number.h"
 #include "data/convert.h"
-#include "plan/kql_condition.h"
+#include "plan/kql.h"
 #include "plan/tree.h"
 
 enum { MAX_DEPTH = 100, MAX_CLAUSES = 100000 };
@@ -53,6 +53,19 @@ static Status scalar_text(const KqlContext *context, const json_t *scalar, KqlTe
     char spelt[64];
     size_t length = json_dumpb(scalar, spelt, sizeof spelt, JSON_ENCODE_ANY);
     return arena_copy_str(arena, (Str){spelt, length}, &text->text);
+}
+
+static bool says(const json_t *body, const char *key, const char *word) {
+    const char *given = json_string_value(json_object_get(body, key));
+    return given && str_is(str_from(given), word);
+}
+
+static Status count_clauses(Translator *translator, size_t count) {
+    translator->clauses += count;
+    return translator->depth > MAX_DEPTH || translator->clauses > MAX_CLAUSES
+               ? REFUSE(&translator->context, "there may be %d queries, nested %d deep",
+                        MAX_CLAUSES, MAX_DEPTH)
+               : STATUS_OK;
 }
 
 static Status negate(const KqlContext *context, const Expr **condition) {
@@ -123,9 +136,8 @@ static Status translate_phrase(FieldQuery *query, const Expr **condition) {
 static Status translate_match(FieldQuery *query, const Expr **condition) {
     KqlText value;
     TRY(read_value(query, (const char *const[]){"query", "operator", NULL}, &value));
-    const char *joiner = json_string_value(json_object_get(query->body, "operator"));
     query->context.is_exact = false;
-    query->context.needs_all_words = joiner && str_is(str_from(joiner), "and");
+    query->context.needs_all_words = says(query->body, "operator", "and");
     return kql_condition(&query->context, query->name, ":", value, condition);
 }
 
@@ -188,6 +200,15 @@ static Status translate_range(FieldQuery *query, const Expr **condition) {
     return kql_range(&query->context, query->name, bounds, count, condition);
 }
 
+// Any other absent field matches nothing, as in an index that does not map it.
+static Status check_metadata(const KqlContext *context, Str field) {
+    bool is_absent =
+        (str_is(field, "_index") || str_is(field, "_id")) && !scope_find(context->scope, field);
+    return is_absent ? REFUSE(context, "to test [%.*s], name it after METADATA in the query",
+                              STR_ARGS(field))
+                     : STATUS_OK;
+}
+
 static Status open_field(const KqlContext *context, const char *kind, json_t *body,
                          FieldQuery *query) {
     *query = (FieldQuery){.context = *context};
@@ -202,7 +223,76 @@ static Status open_field(const KqlContext *context, const char *kind, json_t *bo
             count++;
         }
     }
-    return count == 1 ? STATUS_OK : REFUSE(context, "[%s] takes one field", kind);
+    return count == 1 ? check_metadata(context, query->name.text)
+                      : REFUSE(context, "[%s] takes one field", kind);
+}
+
+// ---- Several fields
+
+static Status find_wildcards(const KqlContext *context, KqlText *text) {
+    if (memchr(text->text.data, '*', text->text.length)) {
+        TRY_ALLOC(text->pattern = arena_c_string(context->builder.arena, text->text));
+    }
+    return STATUS_OK;
+}
+
+// In any of `fields`, or else in any column.
+static Status search_fields(Translator *translator, const KqlContext *context, const json_t *body,
+                            KqlText value, const Expr **condition) {
+    const json_t *fields = json_object_get(body, "fields");
+    ExprList conditions = {0};
+    if (fields && !json_is_array(fields)) {
+        return REFUSE(context, "[fields] takes an array");
+    }
+    for (size_t i = 0; i < MAX(json_array_size(fields), 1); i++) {
+        KqlText field = {.text = STR("*")};
+        TRY(json_array_size(fields) ? scalar_text(context, json_array_get(fields, i), &field)
+                                    : STATUS_OK);
+        Str boosted = field.text;
+        str_split(&boosted, '^', &field.text);
+        TRY(check_metadata(context, field.text));
+        TRY(find_wildcards(context, &field));
+        TRY(count_clauses(translator, field.pattern ? context->scope->entries.count : 1));
+        TRY(kql_condition(context, field, ":", value, condition));
+        TRY(LIST_PUSH(context->builder.arena, &conditions, *condition));
+    }
+    return kql_join(context, false, conditions, condition);
+}
+
+static Status translate_multi_match(Translator *translator, json_t *body, const Expr **condition) {
+    static const char *const keys[] = {"query", "fields", "type", "operator", "lenient", NULL};
+    KqlContext context = translator->context;
+    KqlText value;
+    TRY(check_keys(&context, body, keys));
+    TRY(scalar_text(&context, json_object_get(body, "query"), &value));
+    value.quoted = says(body, "type", "phrase");
+    if (json_object_get(body, "type") && !value.quoted && !says(body, "type", "best_fields") &&
+        !says(body, "type", "most_fields")) {
+        return REFUSE(&context, "[multi_match] has the types best_fields, most_fields and phrase");
+    }
+    context.is_exact = false;
+    context.needs_all_words = says(body, "operator", "and");
+    return search_fields(translator, &context, body, value, condition);
+}
+
+// Kibana writes a KQL value that has a wildcard as a query string of one term.
+static Status translate_query_string(Translator *translator, json_t *body, const Expr **condition) {
+    static const char *const keys[] = {"query",   "fields",    "analyze_wildcard",
+                                       "lenient", "time_zone", NULL};
+    KqlContext context = translator->context;
+    KqlText raw, value;
+    TRY(check_keys(&context, body, keys));
+    TRY(kql_use_zone(&context, json_string_value(json_object_get(body, "time_zone"))));
+    TRY(scalar_text(&context, json_object_get(body, "query"), &raw));
+    for (size_t i = 0; i < raw.text.length; i += 1 + (raw.text.data[i] == '\\')) {
+        if (strchr(i ? " \t\n:\"()[]{}~^?/!<>" : " \t\n:\"()[]{}~^?/!<>+-", raw.text.data[i])) {
+            return REFUSE(&context, "[query_string] takes one term, which may have * in it; "
+                                    "for more, use KQL");
+        }
+    }
+    TRY(kql_resolve_escapes(context.builder.arena, raw.text, false, &value));
+    context.is_exact = false;
+    return search_fields(translator, &context, body, value, condition);
 }
 
 // ---- Compound queries
@@ -284,6 +374,8 @@ static Status translate_exists(const KqlContext *context, json_t *body, const Ex
     KqlText field;
     TRY(check_keys(context, body, (const char *const[]){"field", NULL}));
     TRY(scalar_text(context, json_object_get(body, "field"), &field));
+    TRY(check_metadata(context, field.text));
+    TRY(find_wildcards(context, &field));
     return kql_condition(context, field, ":", (KqlText){.pattern = "*"}, condition);
 }
 
@@ -309,6 +401,12 @@ static Status translate_kind(Translator *translator, const char *kind, json_t *b
     if (strcmp(kind, "match_all") == 0 || strcmp(kind, "match_none") == 0) {
         return kql_join(context, strcmp(kind, "match_all") == 0, (ExprList){0}, condition);
     }
+    if (strcmp(kind, "multi_match") == 0) {
+        return translate_multi_match(translator, body, condition);
+    }
+    if (strcmp(kind, "query_string") == 0) {
+        return translate_query_string(translator, body, condition);
+    }
     if (strcmp(kind, "constant_score") == 0) {
         return translate(translator, json_object_get(body, "filter"), condition);
     }
@@ -317,7 +415,8 @@ static Status translate_kind(Translator *translator, const char *kind, json_t *b
                                          : REFUSE(context,
                                                   "[%s] is not supported; there are bool, term, "
                                                   "terms, range, exists, prefix, wildcard, match, "
-                                                  "match_phrase, match_all and constant_score",
+                                                  "match_phrase, multi_match, query_string, "
+                                                  "match_all and constant_score",
                                                   kind);
 }
 
@@ -327,9 +426,8 @@ static Status translate(Translator *translator, json_t *query, const Expr **cond
     if (json_object_size(query) != 1 || !json_is_object(json_object_iter_value(entry))) {
         return REFUSE(context, "a query is an object with one key, such as {\"term\": {...}}");
     }
-    if (++translator->depth > MAX_DEPTH || ++translator->clauses > MAX_CLAUSES) {
-        return REFUSE(context, "there may be %d queries, nested %d deep", MAX_CLAUSES, MAX_DEPTH);
-    }
+    translator->depth++;
+    TRY(count_clauses(translator, 1));
     TRY(translate_kind(translator, json_object_iter_key(entry), json_object_iter_value(entry),
                        condition));
     translator->depth--;

@@ -99,9 +99,15 @@ static bool url_climbs(Str path) {
 
 // ---- Prefixes
 
+// To a service such as es+https, what follows a `?` is more of the name: `logs?,secrets` is a list.
+static Str url_as_checked(Str url) {
+    Str scheme = location_scheme(url);
+    return memchr(scheme.data, '+', scheme.length) ? url : location_without_query(url);
+}
+
 static bool prefix_permits(const Access *self, const char *location) {
     const Prefix *prefix = (const Prefix *)self;
-    Str path, url = location_without_query(str_from(location));
+    Str path, url = url_as_checked(str_from(location));
     bool permitted =
         location_is_local(str_from(location), &path)
             ? prefix->resolved.length && !str_is(path, "-") && path_stays_under(path, prefix)

@@ -68,7 +68,8 @@ static Status open_member(Member *member, Error *error) {
     Source *source;
     member->reopens = false;
     if (member->division) {
-        TRY(member->factory->reopen(config, member->info.location, member->division, &source, error));
+        TRY(member->factory->reopen(config, member->info.location, member->division, &source,
+                                    error));
     } else if (member->factory) {
         TRY(member->factory->open(config, member->info.location, &source, error));
     } else {
@@ -124,9 +125,7 @@ static Status find_access(Dataset *dataset, Error *error) {
 Status dataset_start(Dataset *dataset, Error *error) {
     dataset->arena = (Arena){.budget = dataset->config.context->budget};
     TRY(find_access(dataset, error));
-    TRY(host_create(dataset->config.context, dataset->registry, dataset->access, &dataset->arena,
-                    &dataset->config.host));
-    return STATUS_OK;
+    return host_create(dataset, &dataset->config.host);
 }
 
 Status dataset_open(Dataset *dataset, const ListingHint *hint, Error *error) {

@@ -175,7 +175,6 @@ static Status connect_to(Discovery *discovery, const StorageProvider *storage, c
                          Error *error) {
     const SourceConfig *config = &discovery->dataset->config;
     const Store *previous = discovery->store;
-    TRY(access_check_options(&discovery->dataset->client_options, storage->options, NULL, error));
     TRY(config->host->connect(config->host, location, &config->options, &discovery->store, error));
     return discovery->store == previous
                ? STATUS_OK

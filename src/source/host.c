@@ -17,6 +17,7 @@ typedef struct {
     Context *context;
     Registry *registry;
     const Access *access; // or NULL
+    Options client_options;
     pthread_mutex_t lock; // for the two below
     Arena arena;
     LIST(Connection) connections;
@@ -49,6 +50,7 @@ static Status find_store(FileHost *host, const char *location, const Options *op
     if (!storage) {
         return FAIL(error, STATUS_BAD_DATA, "the scheme [%.*s] holds no files", STR_ARGS(scheme));
     }
+    TRY(access_check_options(&host->client_options, storage->options, NULL, error));
     TRY(arena_copy_str(&host->arena, origin, &origin));
     TRY(storage->connect(host->context, location, options, store, error));
     TRY(arena_defer(&host->arena, close_store, *store));
@@ -127,8 +129,9 @@ static void close_host(void *host) {
     arena_free(&((FileHost *)host)->arena);
 }
 
-Status host_create(Context *context, Registry *registry, const Access *access, Arena *arena,
-                   Host **created) {
+Status host_create(Dataset *dataset, Host **created) {
+    Context *context = dataset->config.context;
+    Arena *arena = &dataset->arena;
     FileHost *host;
     TRY_ALLOC(host = ARENA_NEW(arena, FileHost));
     *host = (FileHost){
@@ -137,8 +140,9 @@ Status host_create(Context *context, Registry *registry, const Access *access, A
                  .name_location = location_shown,
                  .view = host_view},
         .context = context,
-        .registry = registry,
-        .access = access,
+        .registry = dataset->registry,
+        .access = dataset->access,
+        .client_options = dataset->client_options,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .arena.budget = context->budget,
     };

@@ -2,8 +2,7 @@
 // file under another schema.
 #pragma once
 
-#include "source/resolver.h"
+#include "source/dataset.h"
 
-// The host, and every store that it connects to, is closed with the arena. `access` may be NULL.
-MUST_USE Status host_create(Context *context, Registry *registry, const Access *access,
-                            Arena *arena, Host **host);
+// The host, and every store that it connects to, is closed with the dataset's arena.
+MUST_USE Status host_create(Dataset *dataset, Host **host);

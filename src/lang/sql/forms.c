@@ -5,14 +5,23 @@
 
 // ---- Types and literals
 
-static Status skip_precision(Parser *parser) {
-    if (!parser_accept(parser, "(")) {
-        return STATUS_OK;
+// What may follow a type's name. `*scale` is the count of decimals in (10, 2) or (10); else NULL.
+static Status parse_type_details(Parser *parser, const Syntax **scale) {
+    *scale = NULL;
+    if (!parser_accept(parser, "precision")) {
+        parser_accept(parser, "varying");
     }
-    while (parser->token.kind == TOKEN_INTEGER || parser_at(parser, ",")) {
-        parser_advance(parser);
+    if (parser_accept(parser, "(")) {
+        TRY(parse_literal(parser, scale));
+        TRY(parser_accept(parser, ",") ? parse_literal(parser, scale)
+                                       : sql_expand(parser, "0", *scale, scale));
+        TRY(parser_expect(parser, ")"));
     }
-    return parser_expect(parser, ")");
+    if (parser_accept(parser, "with") || parser_accept(parser, "without")) {
+        TRY(parser_expect(parser, "TIME"));
+        return parser_expect(parser, "ZONE");
+    }
+    return STATUS_OK;
 }
 
 static Status parse_sql_type(Parser *parser, Type *type) {
@@ -23,30 +32,36 @@ static Status parse_sql_type(Parser *parser, Type *type) {
         {"tinyint", TYPE_INTEGER}, {"smallint", TYPE_INTEGER}, {"bigint", TYPE_LONG},
         {"real", TYPE_DOUBLE},     {"decimal", TYPE_DOUBLE},   {"numeric", TYPE_DOUBLE},
         {"char", TYPE_KEYWORD},    {"varchar", TYPE_KEYWORD},  {"text", TYPE_KEYWORD},
-        {"timestamp", TYPE_DATE},
+        {"timestamp", TYPE_DATE},  {"timestamptz", TYPE_DATE}, {"character", TYPE_KEYWORD},
+        {"int2", TYPE_INTEGER},    {"int4", TYPE_INTEGER},     {"int8", TYPE_LONG},
+        {"float4", TYPE_DOUBLE},   {"float8", TYPE_DOUBLE},
     };
     size_t i = 0;
     while (i < COUNT_OF(types) && !parser_accept(parser, types[i].name)) {
         i++;
     }
-    if (i < COUNT_OF(types)) {
-        *type = types[i].type;
-    } else {
-        TRY(parse_type(parser, type));
+    if (i == COUNT_OF(types)) {
+        return parse_type(parser, type);
     }
-    parser_accept(parser, "precision");
-    return skip_precision(parser);
+    *type = types[i].type;
+    return STATUS_OK;
 }
 
-// SQL's DATE has no time of day.
+// SQL's DATE has no time of day, and its DECIMAL no more digits than it says.
 Status sql_parse_cast(Parser *parser, Span start, const Syntax **expression) {
     Syntax cast = {.kind = SYNTAX_CAST, .table_name = parser->table_name, .place = start};
     bool is_day = parser_at(parser, "date");
+    bool is_decimal = parser_at(parser, "decimal") || parser_at(parser, "numeric");
+    const Syntax *args[2];
     TRY(LIST_PUSH(parser->arena, &cast.args, *expression));
     TRY(parse_sql_type(parser, &cast.type));
-    TRY(parser_finish(parser, cast, expression));
-    cast.args = (SyntaxList){expression, 1, 1};
-    return is_day ? sql_expand(parser, "DATE_TRUNC(1 day, a)", &cast, expression) : STATUS_OK;
+    TRY(parse_type_details(parser, &args[1]));
+    TRY(parser_finish(parser, cast, &args[0]));
+    cast.args = (SyntaxList){args, 2, 2};
+    const char *meaning = is_day                  ? "DATE_TRUNC(1 day, a)"
+                          : is_decimal && args[1] ? "ROUND(a, b)"
+                                                  : "a";
+    return sql_expand(parser, meaning, &cast, expression);
 }
 
 static Status parse_cast(Parser *parser, Span start, const Syntax **form) {
@@ -93,7 +108,7 @@ static Status parse_interval(Parser *parser, Span start, const Syntax **form) {
     return make_literal(parser, start, type, span, form);
 }
 
-// ---- CASE, EXTRACT and POSITION
+// ---- CASE, EXTRACT, POSITION and TRIM
 
 static Status parse_case(Parser *parser, Span start, const Syntax **form) {
     Syntax call = syntax_call("case", start);
@@ -118,7 +133,7 @@ static Status parse_case(Parser *parser, Span start, const Syntax **form) {
 static Status parse_extract(Parser *parser, Span start, const Syntax **form) {
     const char *meaning = sql_date_part(parser->token.text);
     if (!meaning) {
-        return UNEXPECTED(parser, "YEAR, QUARTER, MONTH, DAY, HOUR, MINUTE, SECOND, DOW or DOY");
+        return UNEXPECTED(parser, "a part of a date, such as YEAR, WEEK, DOW, HOUR or EPOCH");
     }
     Syntax call = {.place = start};
     parser_advance(parser);
@@ -135,6 +150,37 @@ static Status parse_position(Parser *parser, Span start, const Syntax **form) {
     TRY(parser_add_operand(parser, &call, parse_expression));
     TRY(parser_expect(parser, ")"));
     return sql_expand(parser, "LOCATE(b, a)", &call, form);
+}
+
+// The characters of b, for the inside of a class in a regular expression.
+#define TRIMMED "REPLACE(b, \"[^A-Za-z0-9\\\\x{80}-\\\\x{10FFFF}]\", \"\\\\\\\\$0\")"
+#define AT_START "\"\\\\A[\", " TRIMMED ", \"]+\""
+#define AT_END "\"[\", " TRIMMED ", \"]++(*SKIP)\\\\z\""
+
+// TRIM([BOTH | LEADING | TRAILING] [characters] FROM text), or TRIM(text [, characters]).
+static Status parse_trim(Parser *parser, Span start, const Syntax **form) {
+    static const struct {
+        const char *word, *spaces, *characters;
+    } ends[] = {
+        {"leading", "LTRIM(a)", "REPLACE(a, CONCAT(" AT_START "), \"\")"},
+        {"trailing", "RTRIM(a)", "REPLACE(a, CONCAT(" AT_END "), \"\")"},
+        {"both", "TRIM(a)", "REPLACE(a, CONCAT(" AT_START ", \"|\", " AT_END "), \"\")"},
+    };
+    size_t i = 0;
+    while (!parser_accept(parser, ends[i].word) && i + 1 < COUNT_OF(ends)) {
+        i++;
+    }
+    const Syntax *args[2] = {0};
+    TRY(parser_at(parser, "from") ? STATUS_OK : parse_expression(parser, &args[0]));
+    if (parser_accept(parser, "from")) {
+        args[1] = args[0];
+        TRY(parse_expression(parser, &args[0]));
+    } else if (parser_accept(parser, ",")) {
+        TRY(parse_expression(parser, &args[1]));
+    }
+    TRY(parser_expect(parser, ")"));
+    return sql_expand(parser, args[1] ? ends[i].characters : ends[i].spaces,
+                      &(Syntax){.place = start, .args = {args, 2, 2}}, form);
 }
 
 Status sql_parse_form(Parser *parser, const Syntax **form) {
@@ -158,7 +204,9 @@ Status sql_parse_form(Parser *parser, const Syntax **form) {
                           &(Syntax){.place = start}, form);
     }
     if (parser_accept(parser, "(")) {
-        TRY(parser_at(&before, "cast")       ? parse_cast(parser, start, form)
+        TRY(parser_at(&before, "cast") || parser_at(&before, "try_cast")
+                ? parse_cast(parser, start, form)
+            : parser_at(&before, "trim")     ? parse_trim(parser, start, form)
             : parser_at(&before, "extract")  ? parse_extract(parser, start, form)
             : parser_at(&before, "position") ? parse_position(parser, start, form)
                                              : STATUS_OK);
@@ -189,10 +237,13 @@ static Status translate_pattern(Parser *parser, Str pattern, Str escape, Str *tr
 }
 
 static Status parse_pattern(Parser *parser, const Syntax **pattern) {
-    if (!parser_at_literal(parser)) {
-        return UNEXPECTED(parser, "a pattern in single quotes, or a parameter");
+    TRY(parse_joined_text(parser, pattern));
+    if ((*pattern)->kind != SYNTAX_LITERAL && !parser_at(parser, "escape")) {
+        return sql_expand(parser,
+                          "REPLACE(REPLACE(REPLACE(a, \"[*?\\\\\\\\]\", \"\\\\\\\\$0\"), "
+                          "\"%\", \"*\"), \"_\", \"?\")",
+                          &(Syntax){.place = (*pattern)->place, .args = {pattern, 1, 1}}, pattern);
     }
-    TRY(parse_literal(parser, pattern));
     Str escape = STR_EMPTY;
     TRY(parser_accept(parser, "escape") ? parse_string(parser, &escape) : STATUS_OK);
     if (escape.length > 1) {

@@ -13,32 +13,49 @@ typedef struct {
 // ES|QL's variance is that of a population, and SQL's that of a sample.
 #define SAMPLE_VARIANCE "CASE(COUNT(a) > 1, VARIANCE(a) * COUNT(a) / (COUNT(a) - 1))"
 
+// SQL replaces the first match unless a flag says `g`, and writes \1 for ES|QL's $1.
+#define UP_TO_FIRST_MATCH "\"\"\"\\A(?s:.*?)\\K\"\"\""
+#define REPLACEMENT                                      \
+    "REPLACE(REPLACE(c, \"[$]\", \"\"\"\\\\\\$\"\"\"), " \
+    "\"\"\"\\\\\\\\(*SKIP)(*FAIL)|\\\\([0-9])\"\"\", \"\"\"\\$$1\"\"\")"
+
 static const Translation translations[] = {
     {"bool_and every", 1, "MIN(a)"},
     {"bool_or", 1, "MAX(a)"},
     {"ceiling", 1, "CEIL(a)"},
     {"char_length character_length", 1, "LENGTH(a)"},
+    {"date", 1, "DATE_TRUNC(1 day, TO_DATETIME(a))"},
     {"degrees", 1, "TO_DEGREES(a)"},
-    {"ifnull", 2, "COALESCE(a, b)"},
+    {"if iif", 3, "CASE(a, b, c)"},
+    {"ifnull nvl", 2, "COALESCE(a, b)"},
     {"instr strpos", 2, "LOCATE(a, b)"},
     {"lcase lower", 1, "TO_LOWER(a)"},
+    {"left", 2, "LEFT(a, CASE(b < 0, LENGTH(a) + b, b))"},
     {"ln", 1, "LOG(a)"},
     {"locate", 2, "LOCATE(b, a)"},
     {"locate", 3, "LOCATE(b, a, c)"},
+    {"log", 1, "LOG10(a)"},
     {"mod", 2, "a % b"},
     {"nullif", 2, "CASE(a == b, null, a)"},
     {"octet_length", 1, "BYTE_LENGTH(a)"},
     {"power", 2, "POW(a, b)"},
     {"radians", 1, "TO_RADIANS(a)"},
-    {"regexp_replace", 3, "REPLACE(a, b, c)"},
+    {"regexp_replace", 3,
+     "REPLACE(a, CONCAT(" UP_TO_FIRST_MATCH ", \"(?:\", b, \")\"), " REPLACEMENT ")"},
+    {"regexp_replace", 4,
+     "REPLACE(a, CONCAT(\"(?\", REPLACE(d, \"g\", \"\"), \")\", CASE(d LIKE \"*g*\", "
+     "\"\", " UP_TO_FIRST_MATCH "), \"(?:\", b, \")\"), " REPLACEMENT ")"},
     {"replace", 3,
-     "REPLACE(a, REPLACE(b, \"[^A-Za-z0-9\\\\x{80}-\\\\x{10FFFF}]\", \"\\\\\\\\$0\"), "
+     "REPLACE(a, CASE(b == \"\", \"(?!)\", "
+     "REPLACE(b, \"[^A-Za-z0-9\\\\x{80}-\\\\x{10FFFF}]\", \"\\\\\\\\$0\")), "
      "REPLACE(c, \"[$\\\\\\\\]\", \"\\\\\\\\$0\"))"},
+    {"right", 2, "RIGHT(a, CASE(b < 0, LENGTH(a) + b, b))"},
     {"sign", 1, "SIGNUM(a)"},
     {"stddev stddev_samp", 1, "SQRT(" SAMPLE_VARIANCE ")"},
     {"stddev_pop", 1, "STD_DEV(a)"},
     {"substr", 2, "SUBSTRING(a, b)"},
-    {"substr", 3, "SUBSTRING(a, b, c)"},
+    {"substr substring", 3, "SUBSTRING(a, b, CASE(b == 0 AND c > 0, c - 1, c))"},
+    {"trunc", 1, "CASE(a < 0, CEIL(a), FLOOR(a))"},
     {"ucase upper", 1, "TO_UPPER(a)"},
     {"var_pop", 1, "VARIANCE(a)"},
     {"var_samp variance", 1, SAMPLE_VARIANCE},
@@ -51,6 +68,10 @@ static const Translation date_parts[] = {
     {"day dayofmonth", 1, "DATE_EXTRACT(\"day_of_month\", a)"},
     {"doy dayofyear", 1, "DATE_EXTRACT(\"day_of_year\", a)"},
     {"dow", 1, "DATE_EXTRACT(\"day_of_week\", a) % 7"},
+    {"isodow", 1, "DATE_EXTRACT(\"day_of_week\", a)"},
+    // A week belongs to the year of its Thursday.
+    {"week", 1, "(DATE_EXTRACT(\"day_of_year\", DATE_TRUNC(1 week, a) + 3 days) + 6) / 7"},
+    {"epoch", 1, "TO_LONG(TO_DATETIME(a)) / 1000.0"},
     {"hour", 1, "DATE_EXTRACT(\"hour_of_day\", a)"},
     {"minute", 1, "DATE_EXTRACT(\"minute_of_hour\", a)"},
     {"second", 1, "DATE_EXTRACT(\"second_of_minute\", a)"},
@@ -144,6 +165,34 @@ static Status unit_to_span(Parser *parser, const Syntax **unit) {
     return parser_finish(parser, literal, unit);
 }
 
+// In SQL, CONCAT, GREATEST and LEAST pass over nulls.
+static Status replace_nulls(Parser *parser, Syntax *call) {
+    bool joins = str_is(call->name, "concat");
+    if (!joins && !str_is(call->name, "greatest") && !str_is(call->name, "least")) {
+        return STATUS_OK;
+    }
+    const Syntax *pair[2];
+    Syntax present = syntax_call("coalesce", call->place);
+    TRY(LIST_APPEND(parser->arena, &present.args, &call->args));
+    TRY(parser_finish(parser, present, &pair[1]));
+    for (size_t i = 0; i < call->args.count; i++) {
+        pair[0] = call->args.items[i];
+        TRY(sql_expand(parser, joins ? "COALESCE(TO_STRING(a), \"\")" : "COALESCE(a, b)",
+                       &(Syntax){.place = pair[0]->place, .args = {pair, 2, 2}},
+                       &call->args.items[i]));
+    }
+    return STATUS_OK;
+}
+
+// DATE_PART('year', x) is YEAR(x).
+static void part_to_function(Syntax *call) {
+    Str part;
+    if (syntax_is_text(call->args.items[0], &part) && sql_date_part(part)) {
+        call->name = part;
+        call->args = (SyntaxList){call->args.items + 1, 1, 1};
+    }
+}
+
 Status sql_parse_call(Parser *parser, Syntax call, const Syntax **result) {
     bool is_distinct = parser_accept(parser, "distinct");
     TRY(parse_arguments(parser, &call));
@@ -151,6 +200,10 @@ Status sql_parse_call(Parser *parser, Syntax call, const Syntax **result) {
     if (parser_at(parser, "over")) {
         return FAIL_AT(parser->error, parser->token.place,
                        "window functions are not supported; ES|QL has INLINE STATS");
+    }
+    TRY(replace_nulls(parser, &call));
+    if (call.args.count == 2 && str_is(call.name, "date_part")) {
+        part_to_function(&call);
     }
     size_t count = call.args.count;
     if (count == 2 && str_is(call.name, "date_trunc")) {

@@ -33,6 +33,6 @@ MUST_USE Status sql_parse_call(Parser *parser, Syntax call, const Syntax **resul
 // The meaning of a part such as YEAR; or NULL.
 const char *sql_date_part(Str name);
 
-// An ES|QL expression over a, b and c, with the arguments of `call` in their place.
+// An ES|QL expression over a, b, c and d, with the arguments of `call` in their place.
 MUST_USE Status sql_expand(Parser *parser, const char *meaning, const Syntax *call,
                            const Syntax **result);

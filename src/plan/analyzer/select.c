@@ -11,6 +11,7 @@ typedef struct {
     Relation *relation;
     DefinitionList items; // with stars expanded, by their names in the result
     Command computing;    // the items first, then what HAVING and ORDER BY add
+    size_t key_terms;
 } Selecting;
 
 Status sql_timestamp_as_iso(Analyzer *analyzer, const Expr **expr) {
@@ -55,6 +56,11 @@ Str sql_column_name(const Scope *scope, const Syntax *syntax) {
         found = find_in_any_case(scope, name);
     }
     return found.length ? found : name;
+}
+
+// What a star stands for is spelt exactly.
+static Str column_named(const Scope *scope, const Syntax *syntax) {
+    return syntax->table_name ? sql_column_name(scope, syntax) : syntax->name;
 }
 
 static Status new_syntax(Analyzer *analyzer, Syntax node, const Syntax **syntax) {
@@ -122,21 +128,41 @@ static Status item_numbered(const Selecting *select, const Syntax *syntax,
     return STATUS_OK;
 }
 
+static bool mentions(const Scope *scope, const Syntax *syntax, Str column) {
+    bool found = syntax->kind == SYNTAX_NAME && str_equal(column_named(scope, syntax), column);
+    for (size_t i = 0; !found && i < syntax->args.count; i++) {
+        found = mentions(scope, syntax->args.items[i], column);
+    }
+    return found;
+}
+
+// Over groups, a column can be seen only in a key or an aggregate.
+static bool is_visible(const Selecting *select, Str column, bool over_groups) {
+    const Scope *scope = &select->relation->scope;
+    bool is_seen = !over_groups;
+    for (size_t i = 0; !is_seen && i < select->computing.keys.count; i++) {
+        is_seen = mentions(scope, select->computing.keys.items[i].value, column);
+    }
+    return is_seen && scope_find(scope, column);
+}
+
 // A name that is no column of the input may be an item's.
-static Status expand_aliases(const Selecting *select, const Syntax **syntax) {
+static Status expand_aliases(const Selecting *select, bool over_groups, const Syntax **syntax) {
     Analyzer *analyzer = select->analyzer;
     const Scope *scope = &select->relation->scope;
     Syntax node = **syntax;
-    if (node.kind == SYNTAX_NAME && !scope_find(scope, sql_column_name(scope, &node))) {
-        TRY(analyzer_charge(analyzer, 0, select->items.count, node.place));
+    if (node.kind == SYNTAX_NAME &&
+        !is_visible(select, sql_column_name(scope, &node), over_groups)) {
+        TRY(analyzer_charge(analyzer, 0, select->items.count + select->key_terms, node.place));
         const Definition *item = item_named(select, &node);
         *syntax = item ? item->value : *syntax;
         return analyzer_charge_terms(analyzer, (*syntax)->size, node.place);
     }
     node.args = (SyntaxList){0};
+    over_groups = over_groups && !syntax_has_aggregate(&node); // itself, without its arguments
     TRY(LIST_APPEND(analyzer->arena, &node.args, &(*syntax)->args));
     for (size_t i = 0; i < node.args.count; i++) {
-        TRY(expand_aliases(select, &node.args.items[i]));
+        TRY(expand_aliases(select, over_groups, &node.args.items[i]));
         node.depth = MAX(node.depth, node.args.items[i]->depth + 1);
     }
     return new_syntax(analyzer, node, syntax);
@@ -157,13 +183,34 @@ static Status define(Selecting *select, DefinitionList *list, const Syntax *valu
     return refer_to(analyzer, str_from(text), value->place, name);
 }
 
+static Status define_key(Selecting *select, const Syntax *key) {
+    select->key_terms += key->size;
+    return define(select, &select->computing.keys, key, &key);
+}
+
+static bool groups_by_all(const Selecting *select) {
+    const DefinitionList *keys = &select->command->keys;
+    const Syntax *key = keys->count == 1 ? keys->items[0].value : NULL;
+    const Scope *scope = &select->relation->scope;
+    return key && key->kind == SYNTAX_NAME && str_is(key->name, "all") &&
+           !scope_find(scope, sql_column_name(scope, key)) && !item_named(select, key);
+}
+
 static Status define_keys(Selecting *select) {
+    if (groups_by_all(select)) {
+        for (size_t i = 0; i < select->items.count; i++) {
+            const Syntax *value = select->items.items[i].value;
+            bool is_key = value->kind != SYNTAX_LITERAL && !syntax_has_aggregate(value);
+            TRY(is_key ? define_key(select, value) : STATUS_OK);
+        }
+        return STATUS_OK;
+    }
     for (size_t i = 0; i < select->command->keys.count; i++) {
         const Syntax *key = select->command->keys.items[i].value;
         const Definition *item;
         TRY(item_numbered(select, key, &item));
-        TRY(item ? STATUS_OK : expand_aliases(select, &key));
-        TRY(define(select, &select->computing.keys, item ? item->value : key, &key));
+        TRY(item ? STATUS_OK : expand_aliases(select, false, &key));
+        TRY(define_key(select, item ? item->value : key));
     }
     return STATUS_OK;
 }
@@ -171,11 +218,18 @@ static Status define_keys(Selecting *select) {
 static bool mean_the_same(const Selecting *select, const Syntax *a, const Syntax *b) {
     const Scope *scope = &select->relation->scope;
     if (a->kind == SYNTAX_NAME && b->kind == SYNTAX_NAME) {
-        return str_equal(a->table_name ? sql_column_name(scope, a) : a->name,
-                         sql_column_name(scope, b));
+        return str_equal(column_named(scope, a), column_named(scope, b));
+    }
+    if (a->kind == b->kind && a->args.count && !a->options.count && !b->options.count) {
+        bool same = a->args.count == b->args.count && a->type == b->type &&
+                    (a->kind == SYNTAX_CAST || same_letters(a->name, b->name));
+        for (size_t i = 0; same && i < a->args.count; i++) {
+            same = mean_the_same(select, a->args.items[i], b->args.items[i]);
+        }
+        return same;
     }
     Str text = analyzer_text(select->analyzer, a->place);
-    return !memchr(text.data, '?', text.length) &&
+    return a->kind == b->kind && !memchr(text.data, '?', text.length) &&
            str_equal(text, analyzer_text(select->analyzer, b->place));
 }
 
@@ -197,7 +251,7 @@ static Status define_ordering(Selecting *select, const Syntax **value) {
         return FAIL_AT(select->analyzer->error, (*value)->place,
                        "with DISTINCT, ORDER BY can only use what is selected");
     }
-    TRY(expand_aliases(select, value));
+    TRY(expand_aliases(select, select->computing.keys.count, value));
     return define(select, &select->computing.definitions, *value, value);
 }
 
@@ -243,7 +297,7 @@ Status analyze_select(Analyzer *analyzer, const Command *command, Relation *rela
     }
     TRY(define_keys(&select));
     if (having.operand) {
-        TRY(expand_aliases(&select, &having.operand));
+        TRY(expand_aliases(&select, true, &having.operand));
         TRY(define(&select, definitions, having.operand, &having.operand));
     }
     TRY(LIST_APPEND(analyzer->arena, &sort.orderings, &command->orderings));
