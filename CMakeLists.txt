@@ -20,13 +20,22 @@ add_compile_definitions(_GNU_SOURCE ESQLAKE_VERSION="${PROJECT_VERSION}")
 # No fused multiply-add, so that every CPU path gives the same doubles.
 add_compile_options(-Wall -Wextra -Werror -Wshadow -ffp-contract=off -fno-math-errno
                     -ffunction-sections -fdata-sections)
-add_link_options(-Wl,--gc-sections -Wl,--as-needed -Wl,--exclude-libs,ALL)
+add_link_options(-Wl,--gc-sections -Wl,--as-needed)
+# Not for programs, where it would hide a statically linked sanitizer from the plugins.
+add_link_options($<$<NOT:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>>:LINKER:--exclude-libs=ALL>)
+# Clang, unlike GCC, extends this to a struct inside a designated initialiser.
+add_compile_options($<$<C_COMPILER_ID:Clang>:-Wno-missing-field-initializers>)
+if(ESQLAKE_SANITIZE MATCHES fuzzer)
+  add_compile_definitions(ESQLAKE_FUZZING)
+endif()
 if(ESQLAKE_SANITIZE)
   set(CMAKE_C_FLAGS_RELEASE "-O1 -g1")
   set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1")
   add_compile_options(-fsanitize=${ESQLAKE_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${ESQLAKE_SANITIZE})
+  # Clang counts NULL + 0, the end of an empty array, as an overflow.
+  add_compile_options($<$<C_COMPILER_ID:Clang>:-fno-sanitize=pointer-overflow>)
 else()
   # Loading the shared C++ runtime would be a good part of a small query's time.
   add_link_options(-static-libstdc++ -static-libgcc)
@@ -62,3 +71,4 @@ add_subdirectory(apps)
 add_subdirectory(python)
 add_subdirectory(packaging)
 add_subdirectory(tests)
+add_subdirectory(fuzz)

@@ -3,12 +3,14 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-enum {
-    ALIGNMENT = 16,
-    FIRST_BLOCK = 4 << 10,
-    LARGEST_STEP = 1 << 20,
-    LARGEST_KEPT = 4 << 20,
-};
+enum { ALIGNMENT = 16 };
+
+#ifdef ESQLAKE_FUZZING
+// A block for each allocation, so that the sanitizer sees its bounds and a test can make it fail.
+enum { FIRST_BLOCK = MEMORY_OVERHEAD + ALIGNMENT, LARGEST_STEP = 0, LARGEST_KEPT = 0 };
+#else
+enum { FIRST_BLOCK = 4 << 10, LARGEST_STEP = 1 << 20, LARGEST_KEPT = 4 << 20 };
+#endif
 
 struct ArenaBlock {
     ArenaBlock *previous;

@@ -8,7 +8,7 @@
 #include "base/block_pool.h"
 
 // Sanitizers see the bounds and lifetime of a block only if it comes from malloc.
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || defined(ESQLAKE_FUZZING)
 #define SMALLEST_POOLED SIZE_MAX
 #else
 #define SMALLEST_POOLED ((size_t)POOL_UNIT * 3 / 4)

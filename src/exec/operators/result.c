@@ -101,7 +101,7 @@ static Status result_push(Stage *stage, Page *page) {
     Execution *execution = stage->op->execution;
     Error *error = stage->driver->error;
     Context *context = execution->context;
-    uint64_t rows = context->rows_out += page->rows;
+    uint64_t rows = atomic_fetch_add(&context->rows_out, page->rows) + page->rows;
     if (context->max_rows && rows > context->max_rows) {
         return FAIL(error, STATUS_TOO_LARGE,
                     "the result has more than the limit of %" PRIu64

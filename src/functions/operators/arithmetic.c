@@ -31,7 +31,7 @@ static const char BY_ZERO[] = "/ by zero";
         return valid;                                             \
     }                                                             \
     static inline bool remainder_##suffix(T a, T b, T *result) {  \
-        T divisor = (b == 0) | (b == -1) ? 1 : b;                 \
+        T divisor = ((b == 0) | (b == -1)) ? 1 : b;               \
         *result = a - truncated_##suffix(a, divisor) * divisor;   \
         return b != 0;                                            \
     }

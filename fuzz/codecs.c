@@ -1,0 +1,62 @@
+// Our Snappy and Zstandard decoders, beside the libraries. The first byte chooses the codec.
+#include <snappy-c.h>
+#include <zstd.h>
+
+#include "common/codec.h"
+#include "sandbox.h"
+#include "target.h"
+
+enum { CAPACITY = 300 << 10 };
+
+static bool library_decodes(Codec codec, Str input, CodecOutput *output) {
+    if (codec == CODEC_SNAPPY) {
+        output->size = output->capacity;
+        return snappy_uncompress(input.data, input.length, output->data, &output->size) ==
+               SNAPPY_OK;
+    }
+    output->size = ZSTD_decompress(output->data, output->capacity, input.data, input.length);
+    return !ZSTD_isError(output->size);
+}
+
+// Into a block of just the size expected, as a Parquet page is read.
+static void decode_in_steps(Inflow inflow, Str expected, size_t step) {
+    Error error;
+    inflow.output = (CodecOutput){memory_alloc(inflow.budget, expected.length), 0, expected.length};
+    REQUIRE(inflow.output.data);
+    while (inflow.output.size < expected.length) {
+        size_t before = inflow.output.size;
+        REQUIRE(inflow_advance(&inflow, before + step, &error) == STATUS_OK);
+        REQUIRE(inflow.output.size >= MIN(before + step, expected.length));
+        REQUIRE(str_equal((Str){inflow.output.data + before, inflow.output.size - before},
+                          str_slice(expected, before, inflow.output.size)));
+    }
+    inflow_close(&inflow);
+    memory_free(inflow.output.data);
+}
+
+static void compare_decoders(UNUSED const Target *self, Str input) {
+    static Budget *budget;
+    static char ours[CAPACITY + MEMORY_PADDING], theirs[CAPACITY];
+    REQUIRE(budget || (budget = budget_create(SIZE_MAX)));
+    if (input.length < 2) {
+        return;
+    }
+    Codec codec = input.data[0] & 1 ? CODEC_ZSTD : CODEC_SNAPPY;
+    char *copy = memory_alloc(budget, input.length - 1);
+    REQUIRE(copy);
+    Str packed = {memcpy(copy, input.data + 1, input.length - 1), input.length - 1};
+    CodecOutput actual = {ours, 0, CAPACITY}, expected = {theirs, 0, CAPACITY};
+    Error error;
+    bool accepted = codec_decompress(codec, packed, &actual, &error) == STATUS_OK;
+    REQUIRE(accepted == library_decodes(codec, packed, &expected));
+    if (accepted) {
+        Str plain = {theirs, expected.size};
+        REQUIRE(str_equal((Str){ours, actual.size}, plain));
+        decode_in_steps((Inflow){codec, packed, .budget = budget}, plain,
+                        1 + choice_of(input) % 5000);
+    }
+    sandbox_note_outcome(accepted ? ESQLAKE_OK : ESQLAKE_BAD_DATA, &(EsqlakeError){.message = "?"});
+    memory_free(copy);
+}
+
+const Target codec_targets[] = {{.name = "codecs", .run = compare_decoders}, {0}};
