@@ -11,7 +11,7 @@
 #include "target.h"
 
 enum { FRAME_HEADER_BYTES = 9, MAX_FRAME_BYTES = 1 << 14 };
-enum { FRAME_DATA = 0, FRAME_HEADERS = 1, FRAME_RESET = 3, FRAME_GO_AWAY = 7 };
+enum { FRAME_DATA = 0, FRAME_HEADERS = 1, FRAME_RESET = 3 };
 enum { END_STREAM = 1, END_HEADERS = 4 };
 
 // With settings and an update that open both windows wide.
@@ -71,7 +71,7 @@ static void send_frame(int client, char type, char flags, Str body) {
     send_bytes(client, body);
 }
 
-// In HPACK: POST, http, an authority, the content type and the path.
+// In HPACK: POST, http, an authority, the path and the content type.
 static void send_headers(int client, uint8_t choice) {
     static const char *const methods[] = {"Handshake", "ListFlights",    "GetFlightInfo",
                                           "GetSchema", "PollFlightInfo", "DoGet",
@@ -79,7 +79,7 @@ static void send_headers(int client, uint8_t choice) {
     const char *method = methods[choice % COUNT_OF(methods)];
     char block[128];
     int length = snprintf(block, sizeof block,
-                          "\x83\x86\1\1x\x0F\x10\020application/grpc\4%c" FLIGHT_SERVICE "%s",
+                          "\x83\x86\1\1x\4%c" FLIGHT_SERVICE "%s\x0F\x10\020application/grpc",
                           (int)(strlen(FLIGHT_SERVICE) + strlen(method)), method);
     send_frame(client, FRAME_HEADERS, END_HEADERS, (Str){block, (size_t)length});
 }
@@ -89,9 +89,9 @@ static void await_verdict(int client) {
     uint8_t header[FRAME_HEADER_BYTES];
     while (recv(client, header, sizeof header, MSG_WAITALL) == sizeof header) {
         size_t length = __builtin_bswap32(load_u32(header)) >> 8;
-        REQUIRE(length <= sizeof body && header[3] != FRAME_GO_AWAY);
+        REQUIRE(length <= sizeof body && header[3] != FRAME_RESET);
         REQUIRE(!length || recv(client, body, length, MSG_WAITALL) == (ssize_t)length);
-        if (header[3] == FRAME_RESET || (header[3] == FRAME_HEADERS && header[4] & END_STREAM)) {
+        if (header[3] == FRAME_HEADERS && header[4] & END_STREAM) {
             return;
         }
     }

@@ -3,6 +3,7 @@
 
 #include <brotli/decode.h>
 #include <dlfcn.h>
+#include <errno.h>
 #include <libdeflate.h>
 #include <limits.h>
 #include <lz4.h>
@@ -18,6 +19,11 @@ typedef Status (*Decompress)(Str input, CodecOutput *output);
 
 static size_t room_in(const CodecOutput *output) {
     return output->capacity - output->size;
+}
+
+// Of a call that started with errno at zero.
+static Status library_failure(void) {
+    return errno == ENOMEM ? STATUS_NO_MEMORY : STATUS_BAD_DATA;
 }
 
 static Status copy_plain(Str input, CodecOutput *output) {
@@ -59,10 +65,11 @@ static Status decompress_deflate(Str input, CodecOutput *output) {
 
 static Status decompress_brotli(Str input, CodecOutput *output) {
     size_t made = room_in(output);
+    errno = 0;
     if (BrotliDecoderDecompress(input.length, (const uint8_t *)input.data, &made,
                                 (uint8_t *)output->data + output->size) !=
         BROTLI_DECODER_RESULT_SUCCESS) {
-        return STATUS_BAD_DATA;
+        return library_failure();
     }
     output->size += made;
     return STATUS_OK;
@@ -85,6 +92,7 @@ static Status decompress_lz4_frame(Str input, CodecOutput *output) {
         return STATUS_NO_MEMORY;
     }
     size_t unfinished = 0;
+    errno = 0;
     while (!unfinished && input.length) {
         size_t taken = input.length;
         size_t made = room_in(output);
@@ -94,7 +102,7 @@ static Status decompress_lz4_frame(Str input, CodecOutput *output) {
         output->size += made;
     }
     LZ4F_freeDecompressionContext(context);
-    return unfinished ? STATUS_BAD_DATA : STATUS_OK;
+    return unfinished ? library_failure() : STATUS_OK;
 }
 
 // liblzo2 is under the GPL, so no copy of it is linked in: it is loaded when a file needs it.

@@ -92,6 +92,7 @@ static Status read_manifest(Registry *registry, const char *path, Error *error) 
     char bytes[MAX_MANIFEST_BYTES];
     FILE *file = fopen(path, "re");
     if (!file) {
+        TRY_ALLOC(errno != ENOMEM);
         return FAIL(error, STATUS_IO, "cannot read %s: %m", path);
     }
     Str text = {bytes, fread(bytes, 1, sizeof bytes, file)};
@@ -117,6 +118,7 @@ static Status read_folder(Registry *registry, Str folder, Error *error) {
     TRY_ALLOC(path = arena_c_string(&registry->arena, folder));
     DIR *entries = opendir(path);
     if (!entries) {
+        TRY_ALLOC(errno != ENOMEM);
         bool absent = errno == ENOENT || errno == ENOTDIR;
         return absent ? STATUS_OK : FAIL(error, STATUS_IO, "cannot list %s: %m", path);
     }

@@ -2,6 +2,7 @@
 #include <bzlib.h>
 #include <isa-l/igzip_lib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "common/text/inflow.h"
 
@@ -29,6 +30,7 @@ typedef struct {
     const Codec *codec;
     size_t read_size;
     bool in_member;
+    size_t charged; // for the library's own memory
     union {
         struct inflate_state gzip;
         ZSTD_DCtx *zstd;
@@ -86,6 +88,8 @@ static bool zstd_recognizes(Str magic) {
 static Status zstd_begin(Decompressor *self) {
     if (!self->zstd) {
         TRY_ALLOC(self->zstd = ZSTD_createDCtx());
+        (void)ZSTD_DCtx_setParameter(self->zstd, ZSTD_d_windowLogMax,
+                                     ZSTD_dParam_getBounds(ZSTD_d_windowLogMax).upperBound);
     }
     return STATUS_OK;
 }
@@ -95,15 +99,22 @@ static Status zstd_step(Decompressor *self, Step *step) {
     ZSTD_outBuffer output = {.dst = step->output, .size = step->room};
     size_t result = ZSTD_decompressStream(self->zstd, &output, &input);
     if (ZSTD_isError(result)) {
+        TRY_ALLOC(ZSTD_getErrorCode(result) != ZSTD_error_memory_allocation);
         return STATUS_BAD_DATA;
     }
+    // The window is allocated at once, but touched only as it fills.
+    size_t growth = MAX(ZSTD_sizeof_DCtx(self->zstd), self->charged) - self->charged;
+    TRY_ALLOC(budget_charge(self->inflow.buffer.budget, growth));
+    self->charged += growth;
     advance(step, input.size - input.pos, output.size - output.pos);
     step->member_ended = result == 0;
     return STATUS_OK;
 }
 
 static void zstd_release(Inflow *inflow) {
-    ZSTD_freeDCtx(((Decompressor *)inflow)->zstd);
+    Decompressor *self = (Decompressor *)inflow;
+    ZSTD_freeDCtx(self->zstd);
+    budget_refund(inflow->buffer.budget, self->charged);
 }
 
 // "BZh" could begin a text, so this also asks for the mark of a block or of the end.

@@ -74,6 +74,7 @@ Status inflow_transcode(Inflow **inflow, const char *encoding, Error *error) {
     self->encoding = encoding;
     self->converter = iconv_open("UTF-8", encoding);
     if ((intptr_t)self->converter == -1) {
+        TRY_ALLOC(errno != ENOMEM);
         return FAIL(error, STATUS_BAD_QUERY, "unknown encoding [%s]", encoding);
     }
     self->inflow.produce = transcode;
