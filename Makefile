@@ -9,17 +9,20 @@
 #   make test-tsan   the tests that use several threads, under ThreadSanitizer
 #   make test-pip    pip install of the last commit, which compiles it afresh
 #   make test-clusters   the tests of indices, on OpenSearch 2 and Elasticsearch 7 and 8
+#   make fuzz        libFuzzer on each parser for FUZZ_SECONDS; FUZZ names targets
+#   make fuzz-quick  a few thousand inputs for each, in the build of test-asan
 #   make lint        clang-format, clang-tidy, ruff and mypy; `make format` mends the layout
 #   make bench       the benchmark; BENCH passes arguments, such as BENCH=--help
 
 PREFIX ?= /usr/local
 VENV ?= .venv
+FUZZ_SECONDS ?= 600
 JOBS ?= $(shell nproc)
 PYTEST = $(VENV)/bin/python -m pytest
 THREADED_TESTS = $(wildcard $(foreach topic,property faults grouping sources sort join spill api command terminal output flight server_soak server_limits iceberg_deletes,tests/test_$(topic)*.py))
-C_FILES = $(shell find include src plugins apps python tests examples -name '*.[ch]' -o -name '*.cc')
+C_FILES = $(shell find include src plugins apps python tests fuzz examples -name '*.[ch]' -o -name '*.cc')
 
-.PHONY: install deb wheel test-pip test-clusters servers all asan tsan demo test test-asan test-tsan lint format bench clean packages
+.PHONY: fuzz fuzz-quick fuzz-packages install deb wheel test-pip test-clusters servers all asan tsan demo test test-asan test-tsan lint format bench clean packages
 .NOTPARALLEL:
 
 # $(call build,FOLDER,SANITIZERS)
@@ -83,6 +86,21 @@ test-tsan: export ESQLAKE_SEEDS ?= 0-3
 test-tsan: tsan servers $(VENV)/tests.installed
 	ESQLAKE=build-tsan/esqlake $(PYTEST) $(or $(TESTS),$(THREADED_TESTS))
 
+fuzz-packages: packages $(VENV)/tests.installed
+	@scripts/install-packages clang libclang-rt-dev
+
+fuzz: fuzz-packages
+	@CC=clang CXX=clang++ cmake -S . -B build-fuzz -G Ninja --log-level=WARNING \
+	  -DESQLAKE_SANITIZE=address,undefined,fuzzer-no-link
+	@cmake --build build-fuzz --parallel $(JOBS) --target all esqlake-fuzz
+	$(VENV)/bin/python -m fuzz --seconds $(FUZZ_SECONDS) $(FUZZ)
+
+fuzz-quick: asan fuzz-packages
+	@cmake build-asan --log-level=WARNING \
+	  -DESQLAKE_LIBFUZZER=$$(clang -print-file-name=libclang_rt.fuzzer-$$(uname -m).a)
+	@cmake --build build-asan --parallel $(JOBS) --target esqlake-fuzz
+	$(VENV)/bin/python -m fuzz --build build-asan --runs 3000 --seconds 7 $(FUZZ)
+
 lint: all $(VENV)/scripts.installed
 	@scripts/install-packages clang-format clang-tidy
 	@echo clang-format; clang-format --dry-run --Werror $(C_FILES)
@@ -113,4 +131,4 @@ $(VENV)/%.installed: %/requirements.txt | $(VENV)/bin/pip
 	@touch $@
 
 clean:
-	rm -rf build build-asan build-tsan
+	rm -rf build build-asan build-tsan build-fuzz

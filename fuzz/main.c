@@ -19,7 +19,7 @@ static const char *option(char **words, Str prefix) {
 
 static const Target *find_target(const char *name) {
     static const Target *const families[] = {language_targets, format_targets, codec_targets,
-                                             server_targets};
+                                             server_targets, cluster_targets};
     for (size_t i = 0; name && i < COUNT_OF(families); i++) {
         for (const Target *entry = families[i]; entry->name; entry++) {
             if (strcmp(entry->name, name) == 0) {
@@ -37,7 +37,7 @@ int LLVMFuzzerInitialize(UNUSED int *count, char ***words) {
     REQUIRE(target && folder && chdir(folder) == 0 && chdir("scratch") == 0);
     sandbox_open();
     if (target->record_seeds) {
-        target->record_seeds("../seeds");
+        target->record_seeds(target, "../seeds");
     }
     return 0;
 }

@@ -7,6 +7,7 @@ import datetime
 import decimal
 import gzip
 import json
+import os
 import random
 import re
 import shutil
@@ -369,10 +370,21 @@ def grpc(scratch):
         yield call(1, method, messages) + ping + reset + call(3, "ListActions", [b""])
 
 
-TARGETS = {
-    make.__name__: make
-    for make in (esql, sql, filter, parquet, orc, arrow, csv, ndjson, iceberg, codecs, grpc, flight)
-}
+def cluster_files(scratch):
+    """Only what the statements in cluster.c read: the seeds are recorded there."""
+    list(iceberg(scratch))
+    for part in (1, 2):
+        (scratch / f"part={part}").mkdir()
+        pq.write_table(pa.table(FILTERED).slice(part * 9, 9), scratch / f"part={part}/a.parquet")
+    # A fragment holds the files' times, and a corpus outlives these copies.
+    for path in scratch.rglob("*"):
+        os.utime(path, (1, 1))
+    return []
+
+
+MAKERS = esql, sql, filter, parquet, orc, arrow, csv, ndjson, iceberg, codecs, grpc, flight
+TARGETS = {make.__name__: make for make in MAKERS}
+TARGETS |= {"fragment": cluster_files, "reply": cluster_files}
 
 
 def prepare(target, folder):

@@ -13,8 +13,8 @@ struct Target {
     const char *const *queries;
 
     // Optional. Writes seeds that only the engine can make into a folder.
-    void (*record_seeds)(const char *folder);
+    void (*record_seeds)(const Target *self, const char *folder);
 };
 
 // Each ends with an entry without a name.
-extern const Target language_targets[], format_targets[], codec_targets[], server_targets[];
+extern const Target language_targets[], format_targets[], codec_targets[], server_targets[], cluster_targets[];

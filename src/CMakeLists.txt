@@ -1,14 +1,16 @@
+# Each library has a copy of its own, whose allocator base/json_parse.c replaces.
+add_library(jansson INTERFACE)
+target_link_libraries(jansson INTERFACE libjansson.a)
+
 # What plugins may use. Each links its own copy, so these folders keep no global state.
 sources_in(sdk_sources base data)
 add_library(esqlake_sdk STATIC ${sdk_sources})
 target_include_directories(esqlake_sdk PUBLIC ${PROJECT_SOURCE_DIR}/include .)
-target_link_libraries(esqlake_sdk PUBLIC Threads::Threads m)
+target_link_libraries(esqlake_sdk PUBLIC Threads::Threads m jansson)
 
 sources_in(core_sources lang functions expr source plan exec output dist api)
 add_library(esqlake_core OBJECT ${core_sources})
 target_link_libraries(esqlake_core PUBLIC esqlake_sdk ${CMAKE_DL_LIBS})
-target_link_libraries(esqlake_core PUBLIC jansson)
-
 target_link_libraries(esqlake_core PUBLIC pcre2-8 utf8proc)
 
 # A parameter in a function table is mostly just its types: {TYPES_STRING}. And loops that round or

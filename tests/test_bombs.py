@@ -98,12 +98,12 @@ NUMBER, TEXT = pb.leaf("n", pb.INT32), pb.leaf("s", pb.BYTE_ARRAY, converted=pb.
 
 
 @pytest.mark.parametrize("codec", PARQUET_CODECS)
-@pytest.mark.parametrize("declared, cause", [(400, "damaged"), (2**30, OVER_THE_LIMIT)])
-def test_a_parquet_page_of_another_size(tmp_path, codec, declared, cause):
+@pytest.mark.parametrize("declared", [400, 16 * MB, MAX_INT])
+def test_a_parquet_page_of_another_size(tmp_path, codec, declared):
     stored = compress(codec, bytes(4 * MB))
     header = pb.thrift({1: 0, 2: declared, 3: len(stored), 5: {1: 100, 2: 0, 3: 3, 4: 3}})
     chunk = pb.Chunk(header + stored, 100, PARQUET_CODECS[codec])
-    assert cause in refusal(pb.write(tmp_path / "a.parquet", [NUMBER], 100, chunk))
+    assert "is damaged" in refusal(pb.write(tmp_path / "a.parquet", [NUMBER], 100, chunk))
 
 
 def run_of(count, value):

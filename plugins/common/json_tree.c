@@ -1,5 +1,6 @@
 #include "common/json_tree.h"
 
+#include "base/json_parse.h"
 #include "base/number.h"
 
 // What jansson allocates for each of these, malloc's share included.
@@ -23,7 +24,7 @@ static void release(void *state) {
     budget_refund(tree->budget, tree->size);
 }
 
-// jansson's allocator is one for the whole process, so a tree is charged before it is built.
+// jansson's allocator knows no budget, so a tree is charged before it is built.
 static size_t tree_size(Str text) {
     size_t size = text.length;
     bool in_string = false;
@@ -72,10 +73,10 @@ Status json_tree_parse(Str text, Arena *arena, json_t **root, Error *error) {
     TRY_ALLOC(budget_charge(tree->budget, tree->size));
     TRY(arena_defer(arena, release, tree));
     json_error_t problem;
-    tree->root = json_loadb(text.data, text.length, JSON_ALLOW_NUL, &problem);
+    TRY(json_parse(text, JSON_ALLOW_NUL, &tree->root, &problem));
     if (!tree->root && json_error_code(&problem) == json_error_numeric_overflow) {
         TRY(wrap_unsigned_numbers(&text, arena));
-        tree->root = json_loadb(text.data, text.length, JSON_ALLOW_NUL, &problem);
+        TRY(json_parse(text, JSON_ALLOW_NUL, &tree->root, &problem));
     }
     *root = tree->root;
     return *root ? STATUS_OK

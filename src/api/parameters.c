@@ -3,6 +3,7 @@
 
 #include "api/failure.h"
 #include "api/query.h"
+#include "base/json_parse.h"
 #include "base/number.h"
 #include "data/builder.h"
 
@@ -91,7 +92,8 @@ static Status vector_from_json(const json_t *json, Arena *arena, const Vector **
 
 static Status parse_json(const char *text, Arena *arena, const Vector **vector, Error *error) {
     json_error_t problem;
-    json_t *json = json_loads(text, JSON_DECODE_ANY | JSON_ALLOW_NUL, &problem);
+    json_t *json;
+    TRY(json_parse(str_from(text), JSON_DECODE_ANY | JSON_ALLOW_NUL, &json, &problem));
     if (json) {
         Status status = vector_from_json(json, arena, vector, error);
         json_decref(json);

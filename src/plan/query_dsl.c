@@ -3,6 +3,7 @@
 
 #include <jansson.h>
 
+#include "base/json_parse.h"
 #include "base/number.h"
 #include "data/convert.h"
 #include "plan/kql.h"
@@ -439,7 +440,8 @@ Status query_dsl_translate(const ExprBuilder *builder, const char *json, const S
     Translator translator = {
         .context = {.builder = *builder, .scope = scope, .place = place, .is_exact = true}};
     json_error_t problem;
-    json_t *query = json_loads(json, JSON_REJECT_DUPLICATES, &problem);
+    json_t *query;
+    TRY(json_parse(str_from(json), JSON_REJECT_DUPLICATES, &query, &problem));
     Status status = query ? translate(&translator, query, result)
                           : REFUSE(&translator.context, "it is not valid JSON, at its character %d",
                                    problem.position);

@@ -1,10 +1,12 @@
 #include "source/catalog.h"
 
+#include <errno.h>
 #include <jansson.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/json_parse.h"
 #include "base/date_pattern.h"
 #include "base/number.h"
 #include "source/fields.h"
@@ -227,18 +229,28 @@ static Status read_datasets(json_t *root, const char *path, Catalog *catalog, Er
     return STATUS_OK;
 }
 
-static Status read_file(const char *path, Catalog *catalog, Error *error) {
+static Status parse_file(const char *path, json_t **root, json_error_t *problem, Error *error) {
     FILE *file = fopen(path, "re");
     if (!file) {
+        TRY_ALLOC(errno != ENOMEM);
         return FAIL(error, STATUS_IO, "cannot open: %m");
     }
-    char mark[3];
-    if (ungetc(getc(file), file) == 0xEF && fread(mark, 1, sizeof mark, file) != sizeof mark) {
-        clearerr(file); // too short for a byte order mark, so the parser will refuse it
-    }
-    json_error_t problem;
-    json_t *root = json_loadf(file, JSON_REJECT_DUPLICATES, &problem);
+    char *bytes = NULL;
+    ssize_t length = getdelim(&bytes, &(size_t){0}, '\0', file);
+    Str text = length > 0 ? (Str){bytes, (size_t)length} : STR_EMPTY;
+    text = str_starts_with(text, STR("\uFEFF")) ? str_slice(text, 3, text.length) : text;
+    Status status = length >= 0 || feof(file) ? json_parse(text, JSON_REJECT_DUPLICATES, root, problem)
+                    : errno == ENOMEM ? STATUS_NO_MEMORY
+                                      : FAIL(error, STATUS_IO, "cannot read: %m");
+    free(bytes);
     fclose(file);
+    return status;
+}
+
+static Status read_file(const char *path, Catalog *catalog, Error *error) {
+    json_t *root;
+    json_error_t problem;
+    TRY(parse_file(path, &root, &problem, error));
     if (!root) {
         // The parser goes on to quote the file, which may hold secrets.
         const char *quote = strstr(problem.text, " near ");

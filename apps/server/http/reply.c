@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/json_parse.h"
 #include "base/json_text.h"
 
 static const struct {
@@ -38,8 +39,9 @@ json_t *json_of_text(Str text) {
         return json;
     }
     Buffer quoted = {.budget = budget_create(SIZE_MAX)};
-    if (quoted.budget && !json_append_string(&quoted, text)) {
-        json = json_loadb(quoted.data, quoted.length, JSON_DECODE_ANY, NULL);
+    if (!quoted.budget || json_append_string(&quoted, text) ||
+        json_parse(buffer_str(&quoted), JSON_DECODE_ANY, &json, NULL)) {
+        json = NULL;
     }
     buffer_free(&quoted);
     budget_destroy(quoted.budget);

@@ -1,5 +1,7 @@
 #include "server/http/report.h"
 
+#include "base/json_parse.h"
+
 #include "server/http/reply.h"
 
 json_t *report_so_far(const Job *job) {
@@ -24,8 +26,10 @@ json_t *report_of(const Job *job) {
         json_pack("{sI sb sI}", "took", (json_int_t)(job->nanos / 1000000), "is_partial",
                   esqlake_query_is_partial(job->query), "documents_found",
                   (json_int_t)esqlake_query_progress(job->query).rows_read);
+    json_t *parsed;
     if (json_object_update_new(report, report_so_far(job)) ||
-        (profile && json_object_set_new(report, "profile", json_loads(profile, 0, NULL)))) {
+        (profile && (json_parse(str_from(profile), 0, &parsed, NULL) ||
+                     json_object_set_new(report, "profile", parsed)))) {
         json_decref(report);
         return NULL;
     }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/json_parse.h"
 #include "server/settings.h"
 
 #define KIND(type) (1U << (type))
@@ -225,8 +226,10 @@ static Fault parse_body(Request *request, bool is_async, Submission *submission)
     Str text = buffer_str(&request->body);
     text = str_starts_with(text, STR("\uFEFF")) ? str_slice(text, 3, text.length) : text;
     json_error_t problem;
-    json_t *body =
-        json_loadb(text.data, text.length, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &problem);
+    json_t *body;
+    if (json_parse(text, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &body, &problem)) {
+        return REFUSE_NO_MEMORY(&request->error);
+    }
     if (!body) {
         // What follows " near " quotes the body, which may hold secrets.
         const char *quotation = strstr(problem.text, " near ");
