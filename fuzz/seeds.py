@@ -359,10 +359,15 @@ def grpc(scratch):
             "grpc-timeout": "20S",
         }
         block = b"".join(
-            f"\0{len(name):c}{name}{len(value):c}{value}".encode() for name, value in headers.items()
+            f"\0{len(name):c}{name}{len(value):c}{value}".encode()
+            for name, value in headers.items()
         )
         body = b"".join(struct.pack(">BI", 0, len(each)) + each for each in messages)
-        return frame(1, 4, stream, block) + frame(0, 0, stream, body[:3]) + frame(0, 1, stream, body[3:])
+        return (
+            frame(1, 4, stream, block)
+            + frame(0, 0, stream, body[:3])
+            + frame(0, 1, stream, body[3:])
+        )
 
     ping, reset = frame(6, 0, 0, bytes(8)), frame(3, 0, 1, bytes(4))
     for method, messages in dict(flight_calls()).items():

@@ -1,7 +1,3 @@
-# Each library has a copy of its own, whose allocator base/json_parse.c replaces.
-add_library(jansson INTERFACE)
-target_link_libraries(jansson INTERFACE libjansson.a)
-
 # What plugins may use. Each links its own copy, so these folders keep no global state.
 sources_in(sdk_sources base data)
 add_library(esqlake_sdk STATIC ${sdk_sources})
@@ -21,7 +17,8 @@ set_source_files_properties(${function_sources} data/convert.c PROPERTIES
 
 add_library(esqlake_shared SHARED)
 target_link_libraries(esqlake_shared PRIVATE esqlake_core)
-target_link_options(esqlake_shared PRIVATE
+# It is never unloaded, since jansson calls back into it.
+target_link_options(esqlake_shared PRIVATE -Wl,-z,nodelete
   -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map)
 set_target_properties(esqlake_shared PROPERTIES
   OUTPUT_NAME esqlake SOVERSION ${PROJECT_VERSION_MAJOR}

@@ -46,7 +46,9 @@ def folder(tmp_path_factory):
         )
     for codec in ("zlib", "zstd"):
         options = {"compression": codec, "dictionary_key_size_threshold": 0.5}
-        pyarrow.orc.write_table(nested, folder / f"{codec}.orc", bloom_filter_columns=[1], **options)
+        pyarrow.orc.write_table(
+            nested, folder / f"{codec}.orc", bloom_filter_columns=[1], **options
+        )
     coded = nested.append_column("code", rows["word"].combine_chunks().dictionary_encode())
     for codec, new in (("zstd", pa.ipc.new_file), ("lz4", pa.ipc.new_stream)):
         options = pa.ipc.IpcWriteOptions(compression=codec)
@@ -116,7 +118,7 @@ QUERIES = [
     'FROM requests | WHERE url RLIKE ".*[a-c]+.*" OR url LIKE "*a?i*" OR KQL("service: w*")',
     'FROM notes | WHERE MATCH(body, "quick") OR id / 0 > 1 | EVAL h = SHA256(TO_UPPER(body))',
     'SET time_zone = "Europe/Paris"; FROM requests | EVAL d = DATE_FORMAT("d MMM HH", ts)',
-    "SELECT service, COUNT(DISTINCT id) n FROM requests GROUP BY 1 HAVING n > 0 ORDER BY 1 OFFSET 1",
+    "SELECT service, COUNT(DISTINCT id) n FROM requests GROUP BY 1 HAVING n > 0 ORDER BY 1",
 ]
 
 

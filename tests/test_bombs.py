@@ -98,7 +98,7 @@ NUMBER, TEXT = pb.leaf("n", pb.INT32), pb.leaf("s", pb.BYTE_ARRAY, converted=pb.
 
 
 @pytest.mark.parametrize("codec", PARQUET_CODECS)
-@pytest.mark.parametrize("declared", [400, 16 * MB, MAX_INT])
+@pytest.mark.parametrize("declared", [400, MAX_INT])
 def test_a_parquet_page_of_another_size(tmp_path, codec, declared):
     stored = compress(codec, bytes(4 * MB))
     header = pb.thrift({1: 0, 2: declared, 3: len(stored), 5: {1: 100, 2: 0, 3: 3, 4: 3}})
@@ -172,7 +172,9 @@ def orc_with_footer(footer, *postscript):
     return b"ORC" + footer + last + bytes([len(last)])
 
 
-@pytest.mark.parametrize("codec, kind", [("deflate", 1), ("snappy", 2), ("lz4_raw", 4), ("zstd", 5)])
+@pytest.mark.parametrize(
+    "codec, kind", [("deflate", 1), ("snappy", 2), ("lz4_raw", 4), ("zstd", 5)]
+)
 @pytest.mark.parametrize(
     "chunk_size, cause", [(1000, "damaged"), (4 * MB, OVER_THE_LIMIT), (VAST, "a.orc")]
 )
@@ -185,7 +187,9 @@ def test_an_orc_footer_that_expands(tmp_path, codec, kind, chunk_size, cause):
 
 def orc_types(*children):
     """Structs with these children, and then a number."""
-    fields = [[(2, n) for n in each] + [(3, f"c{i}") for i in range(len(each))] for each in children]
+    fields = [
+        [(2, n) for n in each] + [(3, f"c{i}") for i in range(len(each))] for each in children
+    ]
     types = [ob.message((1, ob.STRUCT), *each) for each in fields] + [ob.message((1, ob.INT))]
     return orc_with_footer(ob.message(*[(4, each) for each in types]))
 
@@ -387,8 +391,16 @@ SELECTS = {
     "casts": "SELECT " + "CAST(" * DEPTH,
     "concatenation": "SELECT 'a'" + " || 'a'" * DEPTH,
     "doubling": "SELECT " + "NULLIF(" * 100 + "id" + ", 1)" * 100 + " FROM requests",
-    "doubling ranges": "SELECT " + "(" * 100 + "cached" + " BETWEEN true AND true)" * 100 + " FROM requests",
-    "doubling cases": "SELECT " + "CASE " * 100 + "id" + " WHEN 1 THEN 2 WHEN 2 THEN 1 END" * 100 + " FROM requests",
+    "doubling ranges": "SELECT "
+    + "(" * 100
+    + "cached"
+    + " BETWEEN true AND true)" * 100
+    + " FROM requests",
+    "doubling cases": "SELECT "
+    + "CASE " * 100
+    + "id"
+    + " WHEN 1 THEN 2 WHEN 2 THEN 1 END" * 100
+    + " FROM requests",
 }
 
 

@@ -14,9 +14,11 @@ typedef struct {
 } Parse;
 
 static _Thread_local Parse *under_way;
+static json_malloc_t allocate_below;
+static json_free_t free_below;
 
 static void *allocate(size_t size) {
-    void *block = malloc(size);
+    void *block = allocate_below(size);
     Parse *parse = block ? NULL : under_way;
     if (parse && !parse->starved) {
         parse->starved = true;
@@ -29,15 +31,18 @@ static void *allocate(size_t size) {
     return block;
 }
 
-// jansson is linked statically, so this does not touch a host's own copy.
+// jansson has one allocator for the process. Each plugin's copy of this wraps the one that it
+// finds, and changes nothing outside its own parses.
 __attribute__((constructor)) static void install_allocator(void) {
-    json_set_alloc_funcs(allocate, free);
+    json_get_alloc_funcs(&allocate_below, &free_below);
+    json_set_alloc_funcs(allocate, free_below);
 }
 
 Status json_parse(Str text, size_t flags, json_t **root, json_error_t *problem) {
     enum { FIRST_TOKEN_BUFFER = 16 }; // it doubles
     size_t spare_size = 2 * (text.length + FIRST_TOKEN_BUFFER);
-    Parse parse = {malloc(text.length + 1), text.length, malloc(spare_size), spare_size, false};
+    Parse parse = {malloc(text.length + 1), text.length, allocate_below(spare_size), spare_size,
+                   false};
     parse.starved = !parse.text || !parse.spare;
     *root = NULL;
     if (!parse.starved) {
@@ -47,7 +52,9 @@ Status json_parse(Str text, size_t flags, json_t **root, json_error_t *problem) 
         under_way = NULL;
     }
     free(parse.text);
-    free(parse.spare);
+    if (parse.spare) {
+        free_below(parse.spare);
+    }
     if (parse.starved) {
         json_decref(*root);
         *root = NULL;
