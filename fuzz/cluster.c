@@ -90,7 +90,8 @@ static void record(const Target *self, const char *folder) {
         REQUIRE(coordinate(i, serve, &recording) == ESQLAKE_OK && recording.call);
         char path[64];
         (void)snprintf(path, sizeof path, "%s/%zu", folder, i);
-        write_file(path, buffer_str(self->run == run_reply ? &recording.reply : &recording.fragment));
+        write_file(path,
+                   buffer_str(self->run == run_reply ? &recording.reply : &recording.fragment));
         buffer_free(&recording.fragment);
         buffer_free(&recording.reply);
     }

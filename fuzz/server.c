@@ -15,8 +15,8 @@ enum { FRAME_DATA = 0, FRAME_HEADERS = 1, FRAME_RESET = 3 };
 enum { END_STREAM = 1, END_HEADERS = 4 };
 
 // With settings and an update that open both windows wide.
-#define PREFACE                                         \
-    "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"                  \
+#define PREFACE                        \
+    "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" \
     "\0\0\6\4\0\0\0\0\0\0\4\x7F\0\0\0" \
     "\0\0\4\x08\0\0\0\0\0\x7F\0\0\0"
 

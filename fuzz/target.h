@@ -17,4 +17,5 @@ struct Target {
 };
 
 // Each ends with an entry without a name.
-extern const Target language_targets[], format_targets[], codec_targets[], server_targets[], cluster_targets[];
+extern const Target language_targets[], format_targets[], codec_targets[], server_targets[],
+    cluster_targets[];

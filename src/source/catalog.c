@@ -6,8 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/json_parse.h"
 #include "base/date_pattern.h"
+#include "base/json_parse.h"
 #include "base/number.h"
 #include "source/fields.h"
 #include "source/glob.h"
@@ -239,7 +239,8 @@ static Status parse_file(const char *path, json_t **root, json_error_t *problem,
     ssize_t length = getdelim(&bytes, &(size_t){0}, '\0', file);
     Str text = length > 0 ? (Str){bytes, (size_t)length} : STR_EMPTY;
     text = str_starts_with(text, STR("\uFEFF")) ? str_slice(text, 3, text.length) : text;
-    Status status = length >= 0 || feof(file) ? json_parse(text, JSON_REJECT_DUPLICATES, root, problem)
+    Status status = length >= 0 || feof(file)
+                        ? json_parse(text, JSON_REJECT_DUPLICATES, root, problem)
                     : errno == ENOMEM ? STATUS_NO_MEMORY
                                       : FAIL(error, STATUS_IO, "cannot read: %m");
     free(bytes);

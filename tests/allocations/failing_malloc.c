@@ -13,8 +13,9 @@
 #define EXPORTED __attribute__((visibility("default")))
 
 // The sanitizer's function if there is one, or else the C library's.
-#define DECLARE_REAL(name)                                                            \
-    EXPORTED __typeof__(name) checked_##name __asm__("__interceptor_" #name) __attribute__((weak)); \
+#define DECLARE_REAL(name)                                                   \
+    EXPORTED __typeof__(name) checked_##name __asm__("__interceptor_" #name) \
+        __attribute__((weak));                                               \
     EXPORTED __typeof__(name) plain_##name __asm__("__libc_" #name)
 #define REAL(name) (checked_##name ? checked_##name : plain_##name)
 

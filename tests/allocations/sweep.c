@@ -78,7 +78,8 @@ static EsqlakeStatus read_stream(EsqlakeQuery *query, Outcome *outcome) {
     if (!code) {
         take_schema(outcome, &schema);
     }
-    for (struct ArrowArray batch; !code && !(code = stream.get_next(&stream, &batch)) && batch.release;) {
+    for (struct ArrowArray batch;
+         !code && !(code = stream.get_next(&stream, &batch)) && batch.release;) {
         outcome->digest += (uint64_t)batch.length;
         batch.release(&batch);
     }
