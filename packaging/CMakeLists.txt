@@ -17,6 +17,14 @@ install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION share/doc/esqlake RENAME
   COMPONENT runtime)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ DESTINATION share/doc/esqlake COMPONENT runtime)
 
+# The notices of the libraries whose code is compiled in, as this system's packages give them.
+string(REGEX MATCH "^[0-9]+" gcc_major ${CMAKE_CXX_COMPILER_VERSION})
+foreach(library brotli deflate lz4 protobuf-c stdc++-${gcc_major} xxhash zstd)
+  file(REAL_PATH /usr/share/doc/lib${library}-dev/copyright notice)
+  install(FILES ${notice} DESTINATION share/doc/esqlake/licenses RENAME lib${library}.txt
+    COMPONENT runtime OPTIONAL)
+endforeach()
+
 if(NOT ESQLAKE_SANITIZE)
   add_custom_command(OUTPUT esqlake.1
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/fill-man-page $<TARGET_FILE:esqlake> esqlake.1

@@ -15,12 +15,19 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 
 class NativeFiles(BuildHookInterface):  # type: ignore[misc]
+    def compile(self) -> None:
+        # The first step stands apart, since `make` itself may be among what is missing.
+        environment = {**os.environ, "ESQLAKE_NO_SUDO": "1"}
+        for step in (["scripts/install-packages", "scripts/packages.txt"], ["make"]):
+            if subprocess.run(step, cwd=self.root, env=environment).returncode:
+                raise SystemExit(f"`{' '.join(step)}` failed; its message is above")
+
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         if version == "editable":
             raise SystemExit("for development, run `make` and put build/python in $PYTHONPATH")
         build = os.environ.get("ESQLAKE_BUILD")
         if not build:
-            subprocess.run(["make"], cwd=self.root, check=True)
+            self.compile()
         self.staging = tempfile.TemporaryDirectory()
         prefix = Path(self.staging.name)
         for component in ("runtime", "python"):

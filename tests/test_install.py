@@ -150,6 +150,26 @@ def test_debian_package(tmp_path):
     assert "libjansson4" in output("dpkg-deb", "--field", package, "Depends")
     output("dpkg-deb", "--extract", package, tmp_path / "root")
     check_programs(tmp_path / "root/usr", tmp_path)
+    for library in ("brotli", "deflate", "lz4", "protobuf-c", "xxhash", "zstd"):
+        notice = tmp_path / f"root/usr/share/doc/esqlake/licenses/lib{library}.txt"
+        assert "Copyright" in notice.read_text()
+
+
+def test_pip_names_missing_packages_rather_than_call_sudo(tmp_path):
+    stand_ins = {"id": "echo 1000", "dpkg-query": "", "apt-get": "", "sudo": "echo called sudo"}
+    for name, script in stand_ins.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / name).chmod(0o755)
+    wheel = ["wheel", "--no-build-isolation", "--no-index", "-w", tmp_path, ROOT]
+    done = subprocess.run(
+        [sys.executable, "-m", "pip", "--disable-pip-version-check", *wheel],
+        env=os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}", "ESQLAKE_BUILD": ""},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 1
+    assert "Run: sudo apt-get install build-essential" in done.stderr
+    assert "called sudo" not in done.stdout + done.stderr
 
 
 def test_wheel(tmp_path):

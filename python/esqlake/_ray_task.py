@@ -74,7 +74,9 @@ def run_fragment(settings: dict[str, Any], fragment: bytes, inputs: list[Any]) -
 
     reply = Reply(
         Send(lambda _, data, size: hand_over(string_at(data, size))),
-        SendParcel(lambda _, part, data, size: hand_over(ParcelFollows(part), string_at(data, size))),
+        SendParcel(
+            lambda _, part, data, size: hand_over(ParcelFollows(part), string_at(data, size))
+        ),
     )
 
     def run() -> None:

@@ -156,7 +156,10 @@ class Engine(engine.Engine):
 
 def _take_engine(settings: dict[str, Any]) -> Engine:
     """Removes the engine's settings from those given."""
-    known = {**(Engine.__init__.__kwdefaults__ or {}), **(engine.Engine.__init__.__kwdefaults__ or {})}
+    known = {
+        **(Engine.__init__.__kwdefaults__ or {}),
+        **(engine.Engine.__init__.__kwdefaults__ or {}),
+    }
     return Engine(**{name: settings.pop(name) for name in settings.keys() & known})
 
 
@@ -165,7 +168,9 @@ def query(text: str, params: Parameters = None, **settings: Any) -> Result:
     return _take_engine(settings).query(text, params, **settings)
 
 
-def write(text: str, target: Path | BinaryIO, params: Parameters = None, **settings: Any) -> Outcome:
+def write(
+    text: str, target: Path | BinaryIO, params: Parameters = None, **settings: Any
+) -> Outcome:
     """As `esqlake.write`, on the cluster. This process writes the file."""
     return _take_engine(settings).write(text, target, params, **settings)
 
