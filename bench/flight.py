@@ -61,13 +61,21 @@ def by_adbc(url: str, statement: str) -> Rows:
     return fetch
 
 
+def comparable(column: pa.Field) -> str:
+    """esqlake has doubles for decimals, instants for days, and fewer sizes of integer."""
+    name = f'"{column.name}"'
+    if pa.types.is_decimal(column.type):
+        return f"{name}::VARCHAR::DOUBLE"
+    if pa.types.is_integer(column.type):
+        return f"{name}::BIGINT"
+    return f"epoch_us({name})" if pa.types.is_temporal(column.type) else name
+
+
 def digest(rows: pa.RecordBatchReader) -> Any:
-    """The count of rows, and a sum of hashes for each column."""
-    return (
-        duckdb.from_arrow(rows)
-        .query("t", "SELECT count(*), sum(hash(COLUMNS(*))) FROM t")
-        .fetchall()
-    )
+    """The count of rows, and a sum of their hashes."""
+    columns = ", ".join(map(comparable, rows.schema))
+    text = f"SELECT count(*), sum(hash({columns})) FROM t"
+    return duckdb.from_arrow(rows).query("t", text).fetchall()
 
 
 def best_seconds(run: Callable[[], object], runs: int) -> float:

@@ -11,6 +11,7 @@ enum {
     RECEIVE_BYTES = 256 << 10, // stays in the cache on its way to a message
     BURST_BYTES = 1 << 20,
     TICK_MILLIS = 1000,
+    TRICKLE_MILLIS = 50, // for what stays below the socket's low-water mark
 };
 
 Status connection_create(const Role *role, int socket, Connection **created, Error *error) {
@@ -164,6 +165,16 @@ static int watch_clocks(Connection *connection) {
     return (int)(pause / NANOS_PER_MILLI) + 1;
 }
 
+// The rest of the message that a client is receiving, as far as the window surely lets it come.
+// Waking for each packet of it would cost both ends a good part of their time.
+static size_t bytes_awaited(const Connection *connection) {
+    const Inbox *inbox = connection->calls ? &connection->calls->inbox : NULL;
+    if (connection->role->is_server || !inbox || !inbox->partial || inbox->unacknowledged) {
+        return 0;
+    }
+    return MIN(inbox->partial->length - inbox->partial_filled, connection->role->window / 4);
+}
+
 void connection_run(Connection *connection) {
     char *bytes = malloc(RECEIVE_BYTES);
     Error error;
@@ -174,16 +185,18 @@ void connection_run(Connection *connection) {
         connection_flush(connection);
         int pause = watch_clocks(connection);
         connection->polls_output = connection->transport.queued;
+        transport_expect(&connection->transport, bytes_awaited(connection));
+        pause = connection->transport.low_water ? MIN(pause, TRICKLE_MILLIS) : pause;
         struct pollfd waits[] = {
             {connection->transport.socket, POLLIN | (connection->polls_output ? POLLOUT : 0), 0},
             {connection->alarm, POLLIN, 0}};
         pthread_mutex_unlock(&connection->lock);
-        poll(waits, COUNT_OF(waits), pause);
+        bool timed_out = poll(waits, COUNT_OF(waits), pause) == 0;
         if (waits[1].revents) {
             eventfd_read(connection->alarm, &(eventfd_t){0});
         }
         pthread_mutex_lock(&connection->lock);
-        if (waits[0].revents & ~POLLOUT && !connection->dead) {
+        if ((waits[0].revents & ~POLLOUT || timed_out) && !connection->dead) {
             check(connection, receive_frames(connection, bytes, &error), &error);
         }
     }

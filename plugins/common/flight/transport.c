@@ -15,6 +15,7 @@ enum {
     LEAST_BORROWED = 1024, // shorter bytes are cheaper to copy than to list
     STRETCHES_PER_SEND = 256,
     TLS_RECORD_BYTES = 16 << 10,
+    LOW_WATER_STEP = 64 << 10,
     CANCEL_CHECK_MILLIS = 20,
     LOCAL_SEND_BUFFER_BYTES = 200 << 10,
 };
@@ -224,6 +225,16 @@ Status transport_receive(Transport *transport, char *bytes, size_t capacity, siz
     }
     *size = (size_t)got;
     return got ? STATUS_OK : FAIL(error, STATUS_IO, "the connection was closed");
+}
+
+void transport_expect(Transport *transport, size_t bytes) {
+    // TLS may hold a part of those bytes already.
+    int steps = (int)((bytes - MIN(bytes, 2 * TLS_RECORD_BYTES)) / LOW_WATER_STEP);
+    if (steps != transport->low_water) {
+        transport->low_water = steps;
+        setsockopt(transport->socket, SOL_SOCKET, SO_RCVLOWAT,
+                   &(int){MAX(steps * LOW_WATER_STEP, 1)}, sizeof(int));
+    }
 }
 
 void transport_linger(Transport *transport, Patience patience) {

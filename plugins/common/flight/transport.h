@@ -18,6 +18,7 @@ typedef struct {
     Buffer plain;     // what is still to be encrypted
     size_t next_stretch;
     size_t queued; // bytes
+    int low_water; // above 0 while poll() is told to wait for many bytes
 } Transport;
 
 // How long a step of setting up may wait.
@@ -45,6 +46,9 @@ MUST_USE Status transport_start_tls(Transport *transport, SSL_CTX *context, cons
 // Takes what has arrived, which may be nothing. The end of the input is a failure.
 MUST_USE Status transport_receive(Transport *transport, char *bytes, size_t capacity, size_t *size,
                                   Error *error);
+
+// Says that this much is sure to come, so poll() need not report less.
+void transport_expect(Transport *transport, size_t bytes);
 
 MUST_USE Status transport_queue_copy(Transport *transport, Str bytes);
 
