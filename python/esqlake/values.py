@@ -26,18 +26,25 @@ class Pattern(Name):
 
 def _plain(value: Any) -> Any:
     """What JSON can hold of a value that it has no type for."""
+    kind = getattr(getattr(value, "dtype", None), "kind", None)
+    if type(value).__name__ in ("NAType", "NaTType"):
+        return None
+    if kind == "m" or hasattr(value, "total_seconds"):
+        raise TypeError("a query cannot take a duration: pass the date that it leads to")
     if hasattr(value, "isoformat"):
         return value.isoformat()
-    if hasattr(value, "dtype") and value.dtype.kind == "M":  # tolist() would give a number
-        return value.astype(str).tolist()
-    if hasattr(value, "tolist"):
-        return value.tolist()
+    if kind == "M" and not hasattr(value, "to_list"):  # NumPy's tolist() would give a number
+        return list(value) if value.ndim else None if value != value else str(value)
+    for method in ("to_list", "tolist", "as_py"):
+        if hasattr(value, method):
+            return getattr(value, method)()
     if isinstance(value, os.PathLike):
         return os.fspath(value)
-    if isinstance(value, set | frozenset | range):
+    if isinstance(value, set | frozenset | range | type({}.keys()) | type({}.values())):
         return list(value)
     if hasattr(value, "as_integer_ratio"):
-        return float(value)
+        needs_long = value.as_integer_ratio()[1] == 1 and 2**53 < abs(value) < 2**63
+        return int(value) if needs_long else float(value)
     if type(value).__module__ in ("ipaddress", "uuid"):
         return str(value)
     raise TypeError(f"a query cannot take a value of type {type(value).__name__}")
@@ -68,7 +75,10 @@ class Bindings:
         if isinstance(parameters, str | bytes):
             raise UsageError("params is a mapping or a sequence of values, not one value")
         pairs: Any = () if parameters is None else parameters
-        pairs = pairs.items() if hasattr(pairs, "items") else ((None, value) for value in pairs)
+        has_names = hasattr(pairs, "items") and all(isinstance(k, str) for k, _ in pairs.items())
+        if not has_names and isinstance(pairs, dict):
+            raise UsageError("the keys of params are the names in the query, such as 'a' for ?a")
+        pairs = pairs.items() if has_names else ((None, value) for value in pairs)
         self._encoded = [
             (name, value if isinstance(value, Name) else _json(value)) for name, value in pairs
         ]

@@ -2,6 +2,8 @@
 
 #include "data/export.h"
 
+enum { WORTH_TRIMMING = 16 << 10 };
+
 const ArrowType *arrow_type_of(Type type) {
     static const ArrowType types[TYPE_COUNT] = {
         [TYPE_NULL] = {.kind = ARROW_NULL, .format = "n"},
@@ -81,8 +83,21 @@ void arrow_batch_free(ArrowBatch *batch) {
 Status arrow_batch_reserve(ArrowBatch *batch, size_t times) {
     for (size_t i = 0; i < batch->part_count; i++) {
         ArrowPart *part = &batch->parts[i];
+        size_t leeway = part->kind == ARROW_UTF8 ? part->data.length / 8 : 0;
         TRY(buffer_reserve(&part->offsets, part->offsets.length * (times - 1)));
-        TRY(buffer_reserve(&part->data, part->data.length * (times - 1)));
+        TRY(buffer_reserve(&part->data, part->data.length * (times - 1) + leeway));
+    }
+    return STATUS_OK;
+}
+
+Status arrow_batch_trim(ArrowBatch *batch) {
+    for (size_t i = 0; i < batch->part_count; i++) {
+        ArrowPart *part = &batch->parts[i];
+        Buffer *buffers[] = {&part->validity, &part->offsets, &part->data};
+        for (size_t k = 0; k < COUNT_OF(buffers); k++) {
+            bool has_waste = buffers[k]->capacity - buffers[k]->length > WORTH_TRIMMING;
+            TRY(has_waste ? buffer_trim(buffers[k]) : STATUS_OK);
+        }
     }
     return STATUS_OK;
 }

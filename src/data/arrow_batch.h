@@ -44,6 +44,9 @@ void arrow_batch_free(ArrowBatch *batch);
 // Makes room for `times` as many rows as it has, if they are alike.
 MUST_USE Status arrow_batch_reserve(ArrowBatch *batch, size_t times);
 
+// Gives back unused room, since a reader may keep every batch.
+MUST_USE Status arrow_batch_trim(ArrowBatch *batch);
+
 MUST_USE Status arrow_batch_add(ArrowBatch *batch, const Vector *const *columns, uint32_t rows,
                                 Arena *scratch, Error *error);
 

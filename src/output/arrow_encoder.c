@@ -10,6 +10,7 @@ typedef struct {
     size_t batch_bytes;
     Arena scratch;
     ArrowBatch *batch; // NULL while there are no rows
+    int64_t most_rows; // of that batch
 } ArrowEncoder;
 
 static void release_chunk(Chunk *self) {
@@ -22,6 +23,7 @@ static Status flush_batch(Encoder *self, Chunk **chunk, UNUSED Error *error) {
     if (!encoder->batch) {
         return STATUS_OK;
     }
+    TRY(arrow_batch_trim(encoder->batch));
     ArrowChunk *sealed;
     TRY_ALLOC(sealed = memory_alloc(encoder->batch_budget, sizeof *sealed));
     *sealed = (ArrowChunk){{arrow_batch_size(encoder->batch), release_chunk}, encoder->batch};
@@ -41,12 +43,16 @@ static Status add_rows(Encoder *self, const Vector *const *columns, uint32_t row
     arena_reset(&encoder->scratch);
     TRY(arrow_batch_add(encoder->batch, columns, rows, &encoder->scratch, error));
     size_t size = arrow_batch_size(encoder->batch);
-    if (size >= encoder->batch_bytes || encoder->batch->rows >= BATCH_ROWS) {
+    if (first_page) {
+        encoder->most_rows = BATCH_ROWS;
+    }
+    if (size >= encoder->batch_bytes || encoder->batch->rows >= encoder->most_rows) {
         return flush_batch(self, chunk, error);
     }
     if (first_page && rows == PAGE_ROWS) {
         // More is likely to follow, and growing by steps would copy it all again.
-        size_t pages = MIN(encoder->batch_bytes / (size + 1) + 2, BATCH_ROWS / PAGE_ROWS);
+        size_t pages = MIN(encoder->batch_bytes / (size + 1) + 1, BATCH_ROWS / PAGE_ROWS);
+        encoder->most_rows = (int64_t)pages * PAGE_ROWS;
         TRY(arrow_batch_reserve(encoder->batch, pages));
     }
     return STATUS_OK;
