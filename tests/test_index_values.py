@@ -120,6 +120,19 @@ def test_indices_that_disagree(opensearch, ask):
     assert ask("FROM mixed-* | EVAL v = TO_STRING(v) | STATS MAX(v)").rows == [["2"]]
 
 
+def test_long_keywords_survive_any_mapping(opensearch, ask):
+    short = {"type": "keyword", "ignore_above": 3}
+    first = {
+        "a": short,
+        "b": {**short, "null_value": "-"},
+        "t": {"type": "text", "fields": {"k": short}},
+    }
+    opensearch.create("lengthy-1", first, [{"a": "long", "b": "long", "t": "x"}])
+    opensearch.create("lengthy-2", {"a": {"type": "text"}, "t": {"type": "text"}}, [{"t": "y"}])
+    rows = ask("FROM lengthy-* | SORT t | KEEP a, b, t.k").rows
+    assert rows == [["long", "long", "x"], [None, None, None]]
+
+
 def test_aliases_streams_catalogs_and_files(opensearch, ask, tmp_path):
     opensearch.create("named", {"n": {"type": "long"}}, ({"n": n} for n in range(10)), 3)
     opensearch.call("PUT", "/named/_alias/named-high", {"filter": {"range": {"n": {"gte": 7}}}})

@@ -180,14 +180,18 @@ static Status read_format(const Leaf *leaf, Arena *arena, IndexField *field) {
     return status == STATUS_BAD_QUERY ? STATUS_OK : status;
 }
 
+static bool is_made_up(const IndexMapping *index, const Leaf *leaf) {
+    return leaf->is_computed || json_object_get(index->copy_targets, leaf->path) ||
+           json_object_get(leaf->definition, "script") ||
+           str_is(json_str_at(leaf->definition, "type"), "constant_keyword");
+}
+
 static bool only_cluster_can_parse(const IndexMapping *index, const Leaf *leaf,
                                    const IndexField *field) {
     const json_t *definition = leaf->definition;
-    Str type = json_str_at(definition, "type");
-    return leaf->is_computed || json_object_get(index->copy_targets, leaf->path) ||
-           json_object_get(definition, "null_value") || json_object_get(definition, "script") ||
+    return field->is_made_up || json_object_get(definition, "null_value") ||
            (leaf->is_copy && json_object_get(definition, "normalizer")) ||
-           str_is(type, "constant_keyword") || str_is(type, "token_count") ||
+           str_is(json_str_at(definition, "type"), "token_count") ||
            (field->holds_dates && !field->format) ||
            (field->skips_malformed && is_set_for(index, leaf, "coerce", false));
 }
@@ -222,6 +226,7 @@ static Status describe_leaf(const IndexMapping *index, const Leaf *leaf, Arena *
         .takes_objects = !known,
         .holds_dates = type_in(type->type, TYPES_INSTANT),
         .is_list = type->is_list || leaf->is_nested,
+        .is_made_up = is_made_up(index, leaf),
         .is_bulky = type->is_bulky,
         .is_plain = type->is_plain && !leaf->is_nested && !leaf->is_computed &&
                     !json_object_get(definition, "normalizer"),
@@ -274,6 +279,7 @@ static void unite(Union *all, const IndexField *next, const char *format) {
     if (next->ignore_above && (!field->ignore_above || next->ignore_above < field->ignore_above)) {
         field->ignore_above = next->ignore_above;
     }
+    field->is_made_up |= next->is_made_up || strcmp(field->path, next->path) != 0;
     field->is_copy &= next->is_copy;
     field->skips_malformed |= next->skips_malformed;
     field->takes_objects |= next->takes_objects;
@@ -346,15 +352,26 @@ static bool is_capable(json_t *types, const char *capability) {
     return is;
 }
 
+// Whether an index that lacks the field may still have something at its path.
+static bool may_be_unmapped(const Merger *merger, const Union *all) {
+    const json_t *position = json_object_get(merger->positions, all->field.path);
+    const Union *owner = position ? &merger->unions.items[json_integer_value(position)] : all;
+    return all->index_count < (merger->has_lax_index ? merger->index_count : owner->index_count);
+}
+
 static Status finish_field(const Merger *merger, Union *all, const json_t *capabilities) {
     IndexField *field = &all->field;
     json_t *types = JSON_AT(capabilities, "fields", field->name);
     field->is_searchable &= is_capable(types, "searchable");
     field->has_doc_values = is_capable(types, "aggregatable") && field->type != TYPE_TEXT;
-    // An index that lacks the field may still have something at its path.
-    if (all->index_count < merger->index_count && !field->is_list &&
-        (merger->has_lax_index || strcmp(field->path, field->name) != 0)) {
+    if (may_be_unmapped(merger, all)) {
         field->origin = MAX(field->origin, ORIGIN_FIELDS);
+    }
+    // The cluster's own parsing would leave out long keywords and nested values.
+    bool would_lose = field->is_list || (field->ignore_above && !field->is_copy);
+    if (field->origin == ORIGIN_FIELDS && would_lose && !field->is_made_up) {
+        field->origin = ORIGIN_SOURCE;
+        field->is_plain = false;
     }
     if (field->origin == ORIGIN_DOC_VALUES && !field->has_doc_values) {
         field->origin = ORIGIN_NONE;

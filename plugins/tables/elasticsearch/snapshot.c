@@ -93,7 +93,7 @@ Status snapshot_id(Snapshot *snapshot, Arena *arena, Str *id, Error *error) {
 
 Status snapshot_spell(Snapshot *snapshot, Str object, Str members, Arena *arena, Str *body,
                       Error *error) {
-    Str id;
+    Str id = STR_EMPTY;
     TRY(snapshot_id(snapshot, arena, &id, error));
     Buffer text = {.budget = arena->budget};
     Status status = buffer_append(&text, object.data, object.length - 1);
