@@ -19,10 +19,10 @@ VENV ?= .venv
 FUZZ_SECONDS ?= 600
 JOBS ?= $(shell nproc)
 PYTEST = $(VENV)/bin/python -m pytest
-THREADED_TESTS = $(wildcard $(foreach topic,property faults grouping sources sort join spill api command terminal output flight server_soak server_limits iceberg_deletes,tests/test_$(topic)*.py))
+THREADED_TESTS = $(wildcard $(foreach topic,property faults grouping sources sort join spill distributed_faults api command terminal output flight server_soak server_limits iceberg_deletes,tests/test_$(topic)*.py))
 C_FILES = $(shell find include src plugins apps python tests fuzz examples -name '*.[ch]' -o -name '*.cc')
 
-.PHONY: fuzz fuzz-quick fuzz-packages install deb wheel test-pip test-clusters servers all asan tsan demo test test-asan test-tsan lint format bench clean packages
+.PHONY: fuzz fuzz-quick fuzz-packages install deb wheel test-pip test-clusters servers all asan tsan demo test test-asan test-tsan lint format bench bench-scale-out clean packages
 .NOTPARALLEL:
 
 # $(call build,FOLDER,SANITIZERS)
@@ -120,6 +120,16 @@ bench: all $(VENV)/bench.installed
 	$(VENV)/bin/python -m bench $(BENCH)
 	$(if $(BENCH),,$(VENV)/bin/python -m bench.index)
 	$(if $(BENCH),,$(VENV)/bin/python -m bench.flight)
+	$(if $(BENCH),,$(MAKE) bench-scale-out)
+
+bench-scale-out: all $(VENV)/bench.installed $(VENV)-ray/installed
+	@scripts/install-packages time iproute2
+	$(VENV)/bin/python -m bench.scale_out --ray-python $(abspath $(VENV)-ray/bin/python)
+
+$(VENV)-ray/installed: bench/requirements-ray.txt | $(VENV)/bin/pip
+	$(VENV)/bin/python -m venv $(@D)
+	@$(@D)/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	@touch $@
 
 $(VENV)/bin/pip:
 	@scripts/install-packages python3 python3-venv

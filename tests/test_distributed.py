@@ -144,6 +144,7 @@ def test_adaptive(on_nodes, tables, tmp_path):
         (f"{large} | STATS SUM(n)", "weighted_round_robin, 18 splits"),
         (f"{large} | WHERE n > 5 | LIMIT 3 | KEEP n", "weighted_round_robin, 18 splits"),
         (f"{large} | LIMIT 3 | KEEP n", "as only its first rows are wanted"),
+        (f"{large} | KEEP n", "as every row would come back"),
         (f"{large} | STATS COUNT(*)", "as its statistics may answer"),
         (f'{large} | WHERE _file.name == "3.parquet" | STATS SUM(n)', "as it has one split"),
         (f"FROM {tables['parquet']} | STATS SUM(id)", "as it is small"),

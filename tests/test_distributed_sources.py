@@ -4,7 +4,7 @@ import json
 
 import pyarrow as pa
 import pytest
-from harness import BINARY, query, query_error
+from harness import BINARY, query, query_error, run
 from meddler import Meddler
 from pyiceberg.catalog.rest import RestCatalog
 from remote_files import FORMATS, TOTALS, encoded, ranged, source, totals
@@ -87,6 +87,7 @@ def test_an_index(opensearch, tmp_path):
     fields = {"n": {"type": "long"}, "word": {"type": "keyword"}, "body": {"type": "text"}}
     documents = ({"n": n, "word": f"w{n % 7}", "body": f"b{n % 3} x"} for n in range(3000))
     opensearch.create("spread", fields, documents, shards=4)
+    opensearch.add("spread", [{"n": 3001, "word": ["w1", "w2"]}])
     (tmp_path / "more.csv").write_text("n,word\n3000,w0\n")
     cluster = ["--es", opensearch.url]
     with data_nodes(BINARY, 3, *cluster, "--allow", tmp_path) as nodes:
@@ -96,6 +97,10 @@ def test_an_index(opensearch, tmp_path):
             f'FROM spread, "{tmp_path}/more.csv" | STATS SUM(n * 2) BY word | SORT word',
         ]:
             assert on_nodes(nodes, text, *cluster) == query(text, *cluster).rows
+        lists = "FROM spread | WHERE n > 2998 | KEEP n, word"
+        done = run(*cluster, node_list(nodes), SPREAD, "--format=arrow", lists, binary=True)
+        words = pa.ipc.open_stream(done.stdout).read_all().sort_by("n")["word"]
+        assert words.to_pylist() == [["w3"], ["w1", "w2"]]
         searched = 'FROM spread | WHERE MATCH(body, "b1") | STATS MEDIAN(n)'
         assert query(searched, *cluster, node_list(nodes), SPREAD).rows == [[1499.5]]
     assert opensearch.open_contexts() == 0

@@ -80,7 +80,12 @@ static const char *judge_undivided(const Placement *placement, const ScanStep *p
         !pushed->answers->node->aggregate.keys.count) {
         return "its statistics may answer";
     }
-    return only_limits(placement) ? "only its first rows are wanted" : NULL;
+    if (only_limits(placement)) {
+        return "only its first rows are wanted";
+    }
+    // Columns are as quickly decoded from their file as from a reply.
+    bool only_scans = table->random_access && branch_reach(placement->branch, 0, SIZE_MAX) == 0;
+    return only_scans ? "every row would come back" : NULL;
 }
 
 static const char *judge_divided(const TableDivision *division) {
@@ -190,8 +195,9 @@ static Status make_fragments(Placement *placement) {
     const Node *last = node_at(placement, placement->last);
     bool is_stats = last->kind == NODE_AGGREGATE;
     OrderNeed order = is_stats                 ? ORDER_IRRELEVANT
-                      : node_is_repeated(last) ? ORDER_OF_FEW_ROWS
-                                               : ORDER_OF_MANY_ROWS;
+                      : last->kind == NODE_TOP ? ORDER_OF_TIES
+                      : node_is_repeated(last) ? ORDER_OF_FIRST_ROWS
+                                               : ORDER_OF_ALL_ROWS;
     TRY(cut_fragment(placement, is_stats ? FRAGMENT_STATES : FRAGMENT_ROWS, fragment));
     TRY(strategy_assign(dispatch->pragmas.strategy, &dispatch->division, order,
                         dispatch->setup->node_count, placement->arena, &dispatch->shipments,

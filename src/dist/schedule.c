@@ -22,8 +22,8 @@ static void add_job(Schedule *schedule, size_t node, int64_t size) {
 
 Status schedule_init(Schedule *schedule, Context *context, const ShipmentList *shipments,
                      size_t node_count, size_t most_merges, Arena *arena) {
-    *schedule =
-        (Schedule){.context = context, .node_count = node_count, .shipment_count = shipments->count};
+    *schedule = (Schedule){
+        .context = context, .node_count = node_count, .shipment_count = shipments->count};
     TRY_ALLOC(schedule->nodes = ARENA_ZEROED(arena, NodeState, node_count));
     TRY_ALLOC(schedule->jobs = ARENA_ARRAY(arena, Job, shipments->count + most_merges));
     for (size_t i = 0; i < shipments->count; i++) {
@@ -62,10 +62,10 @@ static size_t choose_node(const Schedule *schedule, const Job *job) {
     return best;
 }
 
-// Some node is left, since some shipment has just been done.
+// If every node is lost, the first one gets another try.
 void schedule_add_merges(Schedule *schedule, size_t count) {
     for (size_t i = 0; i < count; i++) {
-        add_job(schedule, choose_node(schedule, &(Job){0}), 0);
+        add_job(schedule, choose_node(schedule, &(Job){0}) % schedule->node_count, 0);
     }
 }
 

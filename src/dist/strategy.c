@@ -9,11 +9,7 @@ enum {
     DEFAULT_TIMEOUT_MILLIS = 10000,
     MOST_PORTIONS = 1024, // of a shipment
     MOST_BYTES = 1 << 30,
-    MOST_BYTES_OF_MANY_ROWS = 64 << 20,
-
-    // Runs for each node. More balance better; fewer mean fewer fragments, and fewer files to open.
-    ORDERED_RUNS = 4,
-    ADAPTIVE_RUNS = 64,
+    MOST_BYTES_OF_ROWS = 64 << 20,
 };
 
 Status distribution_pragmas_read(const Options *pragmas, DistributionPragmas *read, Error *error) {
@@ -41,13 +37,28 @@ static int64_t known_size(const TablePortion *portion) {
     return MIN(MAX(portion->size, 0), (int64_t)1 << 40);
 }
 
-// Without sizes, each portion stands alone.
+// Short runs balance better. Long ones mean fewer files to open, and let a top-N skip more.
+static int64_t longest_run(Strategy strategy, OrderNeed order, int64_t bytes_per_node) {
+    switch (order) {
+    case ORDER_IRRELEVANT:
+        return strategy == STRATEGY_ADAPTIVE ? MIN(bytes_per_node / 64, MOST_BYTES) : 0;
+    case ORDER_OF_TIES:
+        return MIN(bytes_per_node + bytes_per_node / 32, MOST_BYTES);
+    case ORDER_OF_FIRST_ROWS:
+        return MIN(bytes_per_node / 4, MOST_BYTES);
+    default:
+        return MIN(bytes_per_node / 4, MOST_BYTES_OF_ROWS);
+    }
+}
+
+// With no bytes allowed, each portion stands alone.
 static Status form_runs(const TableDivision *division, int64_t most_bytes, Arena *arena,
                         RunList *runs) {
     for (uint32_t i = 0; i < division->portions.count; i++) {
         int64_t size = known_size(&division->portions.items[i]);
         Run *last = runs->count ? &runs->items[runs->count - 1] : NULL;
-        if (last && most_bytes && last->size + size <= most_bytes && i - last->first < MOST_PORTIONS) {
+        if (last && most_bytes && last->size + size <= most_bytes &&
+            i - last->first < MOST_PORTIONS) {
             last->end++;
             last->size += size;
         } else {
@@ -110,13 +121,10 @@ Status strategy_assign(Strategy strategy, const TableDivision *division, OrderNe
         knows_sizes &= division->portions.items[i].size >= 0;
         total = MIN(total + known_size(&division->portions.items[i]), INT64_MAX / 2);
     }
-    int64_t runs_per_node = order != ORDER_IRRELEVANT       ? ORDERED_RUNS
-                            : strategy == STRATEGY_ADAPTIVE ? ADAPTIVE_RUNS
-                                                            : 0;
-    int64_t most_bytes = knows_sizes && runs_per_node ? total / runs_per_node / (int64_t)node_count : 0;
-    most_bytes = MIN(most_bytes, order == ORDER_OF_MANY_ROWS ? MOST_BYTES_OF_MANY_ROWS : MOST_BYTES);
     RunList runs = {0};
-    TRY(form_runs(division, most_bytes, arena, &runs));
+    TRY(form_runs(division,
+                  knows_sizes ? longest_run(strategy, order, total / (int64_t)node_count) : 0,
+                  arena, &runs));
 
     bool is_weighted = knows_sizes && strategy != STRATEGY_ROUND_ROBIN;
     *used = is_weighted ? STRATEGY_WEIGHTED_ROUND_ROBIN : STRATEGY_ROUND_ROBIN;

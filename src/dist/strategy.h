@@ -35,8 +35,9 @@ typedef LIST(Shipment) ShipmentList;
 // How the order of rows bears on what the nodes send.
 typedef enum {
     ORDER_IRRELEVANT,
-    ORDER_OF_FEW_ROWS,  // a shipment is then a run of neighbouring portions
-    ORDER_OF_MANY_ROWS, // and a short one, since its rows wait until it has ended
+    ORDER_OF_TIES,       // in a top-N; a shipment is then a run of neighbouring portions
+    ORDER_OF_FIRST_ROWS, // a shorter one, so that a limit is met early
+    ORDER_OF_ALL_ROWS,   // and a short one, since its rows wait until it has ended
 } OrderNeed;
 
 // The shipments are in the order of their first portions. `*used` is the strategy that made them.

@@ -25,12 +25,15 @@ static bool is_secret(Option option) {
     return strstr(option.value, "://") && strpbrk(option.value, "@?");
 }
 
-static bool has_secret_in_url(const char *url) {
-    Str whole = str_from(url), scheme = location_scheme(whole);
-    const char *host = scheme.length ? url + scheme.length + strlen("://") : "";
-    bool may_log_in = !str_starts_with(scheme, STR("abfs")) && !str_starts_with(scheme, STR("wasb"));
-    return location_without_query(whole).length < whole.length ||
-           (may_log_in && memchr(host, '@', strcspn(host, "/")));
+// In an Azure URL, what stands before the @ is a container.
+static bool has_secret_in_url(Str url) {
+    Str scheme = location_scheme(url), host = STR_EMPTY;
+    if (scheme.length && !str_starts_with(scheme, STR("abfs")) &&
+        !str_starts_with(scheme, STR("wasb"))) {
+        Str rest = str_slice(url, scheme.length + strlen("://"), url.length);
+        str_split(&rest, '/', &host);
+    }
+    return location_without_query(url).length < url.length || memchr(host.data, '@', host.length);
 }
 
 // Such a name means another file in each process.
@@ -60,12 +63,29 @@ static bool connects_by_query(const Member *member, bool secretly) {
     return false;
 }
 
+// Those of a catalog dataset are not in the query.
+static bool has_secret_in_resources(const Dataset *dataset) {
+    for (size_t i = 0; !dataset->definition->name.length && i < dataset->resources.count; i++) {
+        Str rest = dataset->resources.items[i].text;
+        if (has_secret_in_url(str_trim(rest))) {
+            return true;
+        }
+        for (Str item; str_split(&rest, ',', &item);) {
+            if (has_secret_in_url(str_trim(item))) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 bool table_has_credentials_in_query(const Source *table) {
     const Merged *merged = table_merged(table);
     for (size_t i = 0; i < merged->parts.count; i++) {
         const Member *member = merged->parts.items[i].member;
+        bool is_first = !i || member->dataset != merged->parts.items[i - 1].member->dataset;
         if (connects_by_query(member, true) ||
-            (!member->dataset->definition->name.length && has_secret_in_url(member->info.location))) {
+            (is_first && has_secret_in_resources(member->dataset))) {
             return true;
         }
     }
@@ -77,7 +97,7 @@ static const char *member_obstacle(const Merged *merged, const Member *member,
     if (member_is_pipe(member) || is_private(member->info.location)) {
         return "it is a pipe";
     }
-    if (has_secret_in_url(member->info.location)) {
+    if (has_secret_in_url(str_from(member->info.location))) {
         return "its URL holds credentials";
     }
     if (!nodes_trust_query && connects_by_query(member, false)) {
@@ -286,7 +306,8 @@ static Status share_dataset(const Member *member, Arena *arena, Share *share) {
 static Status make_absolute(const Member *member, Arena *arena, const char **location) {
     Str path;
     char folder[PATH_MAX];
-    if (is_relative(member) && location_is_local(str_from(*location), &path) && getcwd(folder, sizeof folder)) {
+    if (is_relative(member) && location_is_local(str_from(*location), &path) &&
+        getcwd(folder, sizeof folder)) {
         TRY_ALLOC(*location = location_join(str_from(folder), path, arena));
     }
     return STATUS_OK;
@@ -300,8 +321,9 @@ static Status share_columns(const TableDivision *division, const Part *part, Are
         if (column.binding.kind == BINDING_PARTITION) {
             Value value;
             bool present = part_constant(division->merged, part, position, &value);
-            TRY_ALLOC(column.constant = vector_constant(division->merged->schema.items[position].type,
-                                                        present ? &value : NULL, 1, arena));
+            TRY_ALLOC(column.constant =
+                          vector_constant(division->merged->schema.items[position].type,
+                                          present ? &value : NULL, 1, arena));
         }
         TRY(LIST_PUSH(arena, &shared->columns, column));
     }
