@@ -33,6 +33,9 @@ def duckdb_answer(sql):
 
 
 SELECTS = [
+    "WITH a AS (SELECT id, small FROM {t} WHERE id < 99), unused AS (SELECT 1), "
+    '"B" AS (SELECT small, MAX(a.id) m FROM a GROUP BY 1) SELECT b.m FROM b ORDER BY 1',
+    "SELECT * FROM (WITH a AS (SELECT id FROM {t} LIMIT 3) SELECT ANY_VALUE(id > -1) FROM a)",
     "SELECT DISTINCT UPPER(t.word) FROM {t} t ORDER BY upper(word) LIMIT 9",
     "SELECT small, SUM(id) AS id FROM {t} GROUP BY small HAVING id > 25000000 ORDER BY id",
     "SELECT SUM(id) AS id FROM {t} GROUP BY id % 3 HAVING id % 3 = 1 AND MAX(id) < 20000",
@@ -69,6 +72,7 @@ SELECTS = [
 ]
 
 EXPRESSIONS = [
+    "SPLIT_PART(note, '.', 1), SPLIT_PART(note, '_', 2), SPLIT_PART(note, ' ', -1)",
     "CONCAT(word, '-', small), GREATEST(small, medium, -1), LEAST(small, medium), LOG(id + 1)",
     "CAST(id / 7.0 AS DECIMAL(10, 2))::DOUBLE, CAST(id / 7.0 AS NUMERIC(9))::FLOAT8, id::INT8",
     "TRY_CAST(id AS CHARACTER VARYING(9)), IF(flag, 1, 0), TRUNC((id - 99) / 7.0)",
@@ -143,6 +147,8 @@ def test_filter_reaches_statistics(table):
         ("SELECT DISTINCT id FROM requests ORDER BY url", "only use what is selected"),
         ("SELECT id FROM requests OFFSET -1", "OFFSET takes a constant"),
         ("SELECT 'open", "this string is never closed"),
+        ("WITH RECURSIVE a AS (SELECT 1) SELECT * FROM a", "RECURSIVE is not supported"),
+        ("WITH a AS (SELECT 1 AS one) SELECT two FROM a", "(SELECT 1 AS one) SELECT two"),
         ("DELETE FROM requests", "SELECT, the only kind"),
         ("SELECT " + "NULLIF(" * 90 + "1" + ", 2)" * 90, "too large once written out"),
         ("SELECT 1 FROM " + "(" * 999, "nested more than"),

@@ -9,14 +9,8 @@ static bool may_span_lines(Token token) {
            (str_starts_with(token.text, STR("\"\"\"")) || str_starts_with(token.text, STR("/*")));
 }
 
-static bool is_sql(Str text) {
-    Token first = lexer_sql_token(text, 0);
-    return token_is(token_is(first, "explain") ? lexer_sql_token(text, token_end(first)) : first,
-                    "select");
-}
-
 bool statement_take(Str *text, bool is_final, Str *query) {
-    Token (*next_token)(Str, size_t) = is_sql(*text) ? lexer_sql_token : lexer_token;
+    Token (*next_token)(Str, size_t) = lexer_is_sql(*text) ? lexer_sql_token : lexer_token;
     Token token = next_token(*text, 0);
     bool in_setting = false;
     size_t end = 0;

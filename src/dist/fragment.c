@@ -9,7 +9,8 @@
 // Fragments are never stored, so a node takes only those of its own release.
 #define FRAGMENT_VERSION "esqlake fragment 1, of release " ESQLAKE_VERSION
 
-// ---- Leaving out secrets. A source that the query gives credentials for is not distributed at all.
+// ---- Leaving out secrets. A source that the query gives credentials for is not distributed at
+// all.
 
 // A comment may hold options or URLs that were once in use. Places in the text stay as they are.
 static Status blank_comments(Str text, Arena *arena, Str *blanked) {
@@ -17,13 +18,13 @@ static Status blank_comments(Str text, Arena *arena, Str *blanked) {
     TRY_ALLOC(copy = arena_c_string(arena, text));
     *blanked = (Str){copy, text.length};
     size_t gap = 0;
-    bool is_sql = sql_starts_statement(text);
+    bool is_sql = lexer_is_sql(text);
     for (bool has_ended = false; !has_ended;) {
         Token token = (is_sql ? lexer_sql_token : lexer_token)(text, gap);
         has_ended = token.kind == TOKEN_END;
         size_t end = has_ended ? text.length : token.place.offset;
-        bool is_suspect = memchr(copy + gap, '"', end - gap) || memchr(copy + gap, ':', end - gap) ||
-                          memchr(copy + gap, '=', end - gap);
+        bool is_suspect = memchr(copy + gap, '"', end - gap) ||
+                          memchr(copy + gap, ':', end - gap) || memchr(copy + gap, '=', end - gap);
         for (size_t i = gap; is_suspect && i < end; i++) {
             copy[i] = copy[i] == '\n' ? '\n' : ' ';
         }
@@ -35,8 +36,9 @@ static Status blank_comments(Str text, Arena *arena, Str *blanked) {
 static bool may_use_parameter(Str text, Str name) {
     for (size_t i = 0; i < text.length; i++) {
         Str rest = str_slice(text, i + 1, text.length);
-        if ((text.data[i] == '?' || text.data[i] == '$') && (!rest.length || !isalpha((uint8_t)*rest.data) ||
-                                    (name.length && str_starts_with(rest, name)))) {
+        if ((text.data[i] == '?' || text.data[i] == '$') &&
+            (!rest.length || !isalpha((uint8_t)*rest.data) ||
+             (name.length && str_starts_with(rest, name)))) {
             return true;
         }
     }
@@ -138,7 +140,8 @@ Status fragment_decode(Str bytes, Arena *arena, Fragment *fragment, Error *error
     wire_expect(&wire, fragment->partitions > 0 && fragment->sources.count > 0);
     Status status = wire_finish(&wire);
     if (status) {
-        return status == STATUS_NO_MEMORY ? status : FAIL(error, STATUS_IO, "the fragment is damaged");
+        return status == STATUS_NO_MEMORY ? status
+                                          : FAIL(error, STATUS_IO, "the fragment is damaged");
     }
     TRY_ALLOC(fragment->text.data = arena_c_string(arena, fragment->text));
     return STATUS_OK;

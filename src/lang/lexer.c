@@ -232,3 +232,17 @@ Token lexer_wildcard_word(Str query, size_t offset) {
     }
     return make_token(TOKEN_WORD, query, offset, end);
 }
+
+bool lexer_is_sql(Str query) {
+    static const char *const verbs[] = {"select", "with",   "insert", "update",
+                                        "delete", "create", "alter"};
+    Token first = lexer_sql_token(query, 0);
+    while (str_is(first.text, "explain") || str_is(first.text, "(")) {
+        first = lexer_sql_token(query, (size_t)first.place.offset + first.place.length);
+    }
+    bool found = false;
+    for (size_t i = 0; i < COUNT_OF(verbs); i++) {
+        found |= first.kind == TOKEN_WORD && str_is(first.text, verbs[i]);
+    }
+    return found;
+}

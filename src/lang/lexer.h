@@ -35,3 +35,6 @@ Token lexer_sql_token(Str query, size_t offset);
 // if there is none.
 Token lexer_dataset_name(Str query, size_t offset);
 Token lexer_wildcard_word(Str query, size_t offset);
+
+// By its first word.
+bool lexer_is_sql(Str query);

@@ -178,8 +178,7 @@ Status parse_statement(const QueryText *query, Arena *arena, Statement *statemen
     *statement = (Statement){0};
     Status status = check_text(query->text, error);
     if (!status) {
-        status = (sql_starts_statement(query->text) ? sql_parse_statement : parse_esql)(&parser,
-                                                                                        statement);
+        status = (lexer_is_sql(query->text) ? sql_parse_statement : parse_esql)(&parser, statement);
     }
     error->is_syntax = status == STATUS_BAD_QUERY;
     return status;

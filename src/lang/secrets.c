@@ -81,7 +81,7 @@ static size_t end_of(Token token) {
 // Options follow WITH, or are a map that is no function's argument. A comment may hold old ones.
 static void search_options(const Search *search) {
     Str query = search->query;
-    bool in_options = false;
+    bool in_options = false, is_sql = lexer_is_sql(query); // whose WITH is something else
     size_t depth = 0;
     Token before = {.kind = TOKEN_END};
     for (Token token = lexer_token(query, 0), after;; before = token, token = after) {
@@ -102,7 +102,7 @@ static void search_options(const Search *search) {
         if (depth && is_symbol(token, "}")) {
             in_options = --depth > 0;
         }
-        in_options |= token.kind == TOKEN_WORD && str_is(token.text, "with");
+        in_options |= !is_sql && token.kind == TOKEN_WORD && str_is(token.text, "with");
     }
 }
 

@@ -152,10 +152,8 @@ static Status parse_position(Parser *parser, Span start, const Syntax **form) {
     return sql_expand(parser, "LOCATE(b, a)", &call, form);
 }
 
-// The characters of b, for the inside of a class in a regular expression.
-#define TRIMMED "REPLACE(b, \"[^A-Za-z0-9\\\\x{80}-\\\\x{10FFFF}]\", \"\\\\\\\\$0\")"
-#define AT_START "\"\\\\A[\", " TRIMMED ", \"]+\""
-#define AT_END "\"[\", " TRIMMED ", \"]++(*SKIP)\\\\z\""
+#define AT_START "\"\\\\A[\", " ESCAPED_B ", \"]+\""
+#define AT_END "\"[\", " ESCAPED_B ", \"]++(*SKIP)\\\\z\""
 
 // TRIM([BOTH | LEADING | TRAILING] [characters] FROM text), or TRIM(text [, characters]).
 static Status parse_trim(Parser *parser, Span start, const Syntax **form) {

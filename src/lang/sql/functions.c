@@ -20,7 +20,7 @@ typedef struct {
     "\"\"\"\\\\\\\\(*SKIP)(*FAIL)|\\\\([0-9])\"\"\", \"\"\"\\$$1\"\"\")"
 
 static const Translation translations[] = {
-    {"bool_and every", 1, "MIN(a)"},
+    {"any_value bool_and every", 1, "MIN(a)"},
     {"bool_or", 1, "MAX(a)"},
     {"ceiling", 1, "CEIL(a)"},
     {"char_length character_length", 1, "LENGTH(a)"},
@@ -46,10 +46,12 @@ static const Translation translations[] = {
      "REPLACE(a, CONCAT(\"(?\", REPLACE(d, \"g\", \"\"), \")\", CASE(d LIKE \"*g*\", "
      "\"\", " UP_TO_FIRST_MATCH "), \"(?:\", b, \")\"), " REPLACEMENT ")"},
     {"replace", 3,
-     "REPLACE(a, CASE(b == \"\", \"(?!)\", "
-     "REPLACE(b, \"[^A-Za-z0-9\\\\x{80}-\\\\x{10FFFF}]\", \"\\\\\\\\$0\")), "
+     "REPLACE(a, CASE(b == \"\", \"(?!)\", " ESCAPED_B "), "
      "REPLACE(c, \"[$\\\\\\\\]\", \"\\\\\\\\$0\"))"},
     {"right", 2, "RIGHT(a, CASE(b < 0, LENGTH(a) + b, b))"},
+    {"split_part", 3,
+     "COALESCE(MV_FIRST(MV_SLICE(SPLIT(a, b), CASE(c > 0, c - 1, c < 0, c))), "
+     "LEFT(a, 0))"},
     {"sign", 1, "SIGNUM(a)"},
     {"stddev stddev_samp", 1, "SQRT(" SAMPLE_VARIANCE ")"},
     {"stddev_pop", 1, "STD_DEV(a)"},

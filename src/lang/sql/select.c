@@ -1,4 +1,6 @@
 // The clauses of a SELECT. A subquery in FROM is simply the commands that come first.
+#include <strings.h>
+
 #include "lang/sql/sql.h"
 
 static bool at_any(const Parser *parser, const char *const *words) {
@@ -16,15 +18,6 @@ bool sql_at_reserved(const Parser *parser) {
                                         "order",  "limit", "offset", "fetch", "as",
                                         "when",   "then",  "else",   NULL};
     return at_any(parser, words) || at_any(parser, set_operations);
-}
-
-bool sql_starts_statement(Str text) {
-    Parser parser = {.query = text, .token = lexer_sql_token(text, 0), .is_sql = true};
-    parser_accept(&parser, "explain");
-    while (parser_accept(&parser, "(")) {
-    }
-    return at_any(&parser, (const char *const[]){"select", "with", "insert", "update", "delete",
-                                                 "create", "alter", NULL});
 }
 
 static Status new_command(Parser *parser, CommandKind kind, Command **command) {
@@ -100,22 +93,40 @@ static Status parse_table(Parser *parser, Command *from) {
     return LIST_PUSH(parser->arena, &from->locations, table);
 }
 
-static Status parse_select(Parser *parser, CommandList *commands);
+// A query that WITH names, before those named earlier.
+typedef struct Named {
+    Str name;
+    CommandList commands;
+    const struct Named *earlier;
+} Named;
 
-static Status parse_source(Parser *parser, Str *table_name, CommandList *commands) {
+static const Named *find_named(const Named *named, Location table) {
+    while (named && (table.quoted || named->name.length != table.text.length ||
+                     strncasecmp(named->name.data, table.text.data, table.text.length) != 0)) {
+        named = named->earlier;
+    }
+    return named;
+}
+
+static Status parse_select(Parser *parser, const Named *named, CommandList *commands);
+
+static Status parse_source(Parser *parser, const Named *named, Str *table_name,
+                           CommandList *commands) {
     Command *source;
     if (!parser_accept(parser, "from")) {
         TRY(new_command(parser, COMMAND_ROW, &source));
         return LIST_PUSH(parser->arena, commands, source);
     }
     if (parser_accept(parser, "(")) {
-        TRY(parse_select(parser, commands));
+        TRY(parse_select(parser, named, commands));
         TRY(parser_expect(parser, ")"));
     } else {
         TRY(new_command(parser, COMMAND_FROM, &source));
         TRY(parse_table(parser, source));
-        TRY(end_command(parser, source, commands));
         *table_name = source->locations.items[0].text;
+        named = find_named(named, source->locations.items[0]);
+        TRY(named ? LIST_APPEND(parser->arena, commands, &named->commands)
+                  : end_command(parser, source, commands));
     }
     TRY(at_any(parser, joins) ? STATUS_OK : accept_alias(parser, table_name));
     if (at_any(parser, joins)) {
@@ -182,7 +193,7 @@ static Status parse_window(Parser *parser, CommandList *commands) {
     }
 }
 
-static Status parse_clauses(Parser *parser, CommandList *commands) {
+static Status parse_clauses(Parser *parser, const Named *named, CommandList *commands) {
     Command *select;
     Str *table_name;
     TRY(new_command(parser, COMMAND_SELECT, &select));
@@ -191,7 +202,7 @@ static Status parse_clauses(Parser *parser, CommandList *commands) {
     }
     TRY_ALLOC(parser->table_name = table_name = ARENA_NEW(parser->arena, Str));
     TRY(parse_items(parser, select));
-    TRY(parse_source(parser, table_name, commands));
+    TRY(parse_source(parser, named, table_name, commands));
     parser->table_name = table_name;
     TRY(parse_filter(parser, commands));
     TRY(parse_grouping(parser, select));
@@ -203,13 +214,32 @@ static Status parse_clauses(Parser *parser, CommandList *commands) {
     return parse_window(parser, commands);
 }
 
-static Status parse_select(Parser *parser, CommandList *commands) {
+static Status parse_with(Parser *parser, const Named **named) {
+    if (parser_at(parser, "recursive")) {
+        return FAIL_AT(parser->error, parser->token.place, "WITH RECURSIVE is not supported");
+    }
+    do {
+        Named *query;
+        TRY_ALLOC(query = ARENA_NEW(parser->arena, Named));
+        *query = (Named){.earlier = *named};
+        TRY(parse_name(parser, &query->name));
+        TRY(parser_expect(parser, "AS"));
+        TRY(parser_expect(parser, "("));
+        TRY(parse_select(parser, *named, &query->commands));
+        TRY(parser_expect(parser, ")"));
+        *named = query;
+    } while (parser_accept(parser, ","));
+    return STATUS_OK;
+}
+
+static Status parse_select(Parser *parser, const Named *named, CommandList *commands) {
     TRY(parser_descend(parser));
+    TRY(parser_accept(parser, "with") ? parse_with(parser, &named) : STATUS_OK);
     if (parser_accept(parser, "(")) {
-        TRY(parse_select(parser, commands));
+        TRY(parse_select(parser, named, commands));
         TRY(parser_expect(parser, ")"));
     } else {
-        TRY(parse_clauses(parser, commands));
+        TRY(parse_clauses(parser, named, commands));
     }
     parser->nesting--;
     if (at_any(parser, set_operations)) {
@@ -224,7 +254,7 @@ Status sql_parse_statement(Parser *parser, Statement *statement) {
     parser->is_sql = parser->in_condition = true;
     parser->token = lexer_sql_token(parser->query, 0);
     statement->explain = parser_accept(parser, "explain");
-    TRY(parse_select(parser, &statement->commands));
+    TRY(parse_select(parser, NULL, &statement->commands));
     parser_accept(parser, ";");
     return parser->token.kind == TOKEN_END ? STATUS_OK : UNEXPECTED(parser, "the end of the query");
 }

@@ -6,8 +6,6 @@
 
 // ---- select.c
 
-bool sql_starts_statement(Str text);
-
 // Gives commands: a source, WHERE, SELECT and its window.
 MUST_USE Status sql_parse_statement(Parser *parser, Statement *statement);
 
@@ -32,6 +30,9 @@ MUST_USE Status sql_parse_call(Parser *parser, Syntax call, const Syntax **resul
 
 // The meaning of a part such as YEAR; or NULL.
 const char *sql_date_part(Str name);
+
+// For a meaning: the text b, with nothing in it special to a regular expression.
+#define ESCAPED_B "REPLACE(b, \"[^A-Za-z0-9\\\\x{80}-\\\\x{10FFFF}]\", \"\\\\\\\\$0\")"
 
 // An ES|QL expression over a, b, c and d, with the arguments of `call` in their place.
 MUST_USE Status sql_expand(Parser *parser, const char *meaning, const Syntax *call,
