@@ -76,6 +76,7 @@ def test_text_is_searched_by_word(server):
 
 def test_a_term_is_exact_where_a_match_is_not(server):
     assert ids(server, {"term": {"host": "web"}}, '"a.csv"') == [1]
+    assert ids(server, {"match_phrase": {"host": "web"}}, '"a.csv"') == [1]
     assert ids(server, {"match": {"host": "web"}}, '"a.csv"') == [1, 2, 3]
 
 

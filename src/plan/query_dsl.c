@@ -126,11 +126,11 @@ static Status translate_prefix(FieldQuery *query, const Expr **condition) {
     return kql_condition(&query->context, query->name, ":", value, condition);
 }
 
+// Kibana's filter for a value is a phrase, so on a keyword it is exact.
 static Status translate_phrase(FieldQuery *query, const Expr **condition) {
     KqlText value;
     TRY(read_value(query, (const char *const[]){"query", NULL}, &value));
     value.quoted = true;
-    query->context.is_exact = false;
     return kql_condition(&query->context, query->name, ":", value, condition);
 }
 
