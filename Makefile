@@ -18,7 +18,7 @@ PREFIX ?= /usr/local
 VENV ?= .venv
 FUZZ_SECONDS ?= 600
 JOBS ?= $(shell nproc)
-PYTEST = $(VENV)/bin/python -m pytest
+PYTEST = $(VENV)/bin/python -m pytest $(if $(TESTS),,--numprocesses=$(JOBS) --dist=loadgroup)
 THREADED_TESTS = $(wildcard $(foreach topic,property faults grouping sources sort join spill distributed_faults api command terminal output flight server_soak server_limits iceberg_deletes,tests/test_$(topic)*.py))
 C_FILES = $(shell find include src plugins apps python tests fuzz examples -name '*.[ch]' -o -name '*.cc')
 

@@ -12,6 +12,16 @@ from loopback.proxy import WebServer
 isolate_from_clouds()
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A module stays in one process, and so do all those that share the slowest server."""
+    on_cluster = {item.path for item in items if "opensearch" in item.fixturenames}
+    for item in items:
+        item.add_marker(
+            pytest.mark.xdist_group("cluster" if item.path in on_cluster else item.path.stem)
+        )
+
+
 def serve(start):
     try:
         with start as server:
