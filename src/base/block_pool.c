@@ -6,6 +6,7 @@
 enum {
     UNITS_PER_PAGE = 64,
     HUGE_PAGE = POOL_UNIT * UNITS_PER_PAGE,
+    TRACKED_RUNS = 16,
     SMALLEST_REGION = 128 << 20, // of address space
 };
 
@@ -19,7 +20,8 @@ struct PoolRegion {
     void *mapping;
     char *start; // the mapping's first huge page boundary
     size_t units;
-    size_t first_free; // no unit below it is free
+    // No run of 1, 2, ... free units starts below these, so a search passes small holes only once.
+    size_t first_run[TRACKED_RUNS];
     HugePage pages[];
 };
 
@@ -60,18 +62,36 @@ static size_t find_unit(const PoolRegion *region, size_t from, size_t end, bool 
     return end;
 }
 
-static bool find_run(PoolRegion *region, size_t units, size_t *first) {
-    region->first_free = find_unit(region, region->first_free, region->units, false);
-    size_t start = region->first_free;
+// The first run of free units from `start` on; else the region's end.
+static size_t find_run_from(const PoolRegion *region, size_t start, size_t units) {
     while (units <= region->units - start) {
         size_t obstacle = find_unit(region, start, start + units, true);
         if (obstacle == start + units) {
-            *first = start;
-            return true;
+            return start;
         }
         start = find_unit(region, obstacle, region->units, false);
     }
-    return false;
+    return region->units;
+}
+
+static bool find_run(PoolRegion *region, size_t units, size_t *first) {
+    size_t tracked = MIN(units, TRACKED_RUNS);
+    size_t *bound = &region->first_run[tracked - 1];
+    *bound = find_run_from(region, *bound, tracked);
+    *first = find_run_from(region, *bound, units);
+    return *first < region->units;
+}
+
+// The units just freed join those around them.
+static void note_run(PoolRegion *region, size_t first) {
+    size_t lowest = first - MIN(first, TRACKED_RUNS);
+    while (first > lowest && find_unit(region, first - 1, first, false) < first) {
+        first--;
+    }
+    size_t end = find_unit(region, first, MIN(first + TRACKED_RUNS, region->units), true);
+    for (size_t i = 0; i < end - first; i++) {
+        region->first_run[i] = MIN(region->first_run[i], first);
+    }
 }
 
 static void flip_units(PoolRegion *region, size_t first, size_t end) {
@@ -127,6 +147,7 @@ void *pool_take(BlockPool *pool, size_t size) {
         link = &(*link)->next;
     }
     if (!*link) {
+        first = 0;
         *link = region_create(MAX(MAX(size, pool->used), SMALLEST_REGION),
                               pool->starts_small && !pool->regions);
         if (!*link) {
@@ -149,7 +170,7 @@ void pool_give(BlockPool *pool, void *block, size_t size) {
     size_t first;
     PoolRegion *region = locate(pool, block, &first);
     flip_units(region, first, first + size / POOL_UNIT);
-    region->first_free = MIN(region->first_free, first);
+    note_run(region, first);
     pool->used -= size;
 }
 

@@ -1,6 +1,7 @@
 // SQL's SELECT, as the commands that do the same:
 //
 //     EVAL or STATS of all its expressions | WHERE having | STATS BY distinct | SORT | KEEP
+#include <assert.h>
 #include <strings.h>
 
 #include "plan/analyzer/analysis.h"
@@ -239,12 +240,15 @@ static Status define_ordering(Selecting *select, const Syntax **value) {
     TRY(analyzer_charge(select->analyzer, 0, select->items.count, (*value)->place));
     TRY(item_numbered(select, *value, &item));
     item = item ? item : item_named(select, *value);
-    for (size_t i = 0; !item && i < select->items.count; i++) {
-        item = mean_the_same(select, select->items.items[i].value, *value) ? &select->items.items[i]
-                                                                           : NULL;
+    const DefinitionList *items = &select->items;
+    assert(items->items || !items->count);
+    size_t index = item ? (size_t)(item - items->items) : 0;
+    while (!item && index < items->count &&
+           !mean_the_same(select, items->items[index].value, *value)) {
+        index++;
     }
-    if (item) {
-        Str name = select->computing.definitions.items[item - select->items.items].name;
+    if (index < items->count) {
+        Str name = select->computing.definitions.items[index].name;
         return refer_to(select->analyzer, name, (*value)->place, value);
     }
     if (select->command->is_distinct) {
