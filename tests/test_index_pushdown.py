@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from harness import query, seeds
+from harness import query, run, seeds
 
 NOTHING = "disable=skip_by_query,delegate_top,delegate_stats,limit_scan,read_doc_values"
 WORDS = ["", "a", "ab", "B", "b", "é]", "longer than eight", "𝄞𝄞𝄞𝄞𝄞"]
@@ -123,6 +123,18 @@ def test_random_queries(ways, seed):
         pushed, scanned, from_file = ways(commands)
         assert pushed.rows == scanned.rows == from_file.rows, commands
         assert pushed.columns == scanned.columns, commands
+
+
+@pytest.mark.parametrize(
+    "test", ['word != "a"', "flag != true", 'short NOT IN ("a", "b")', "real != 0.0"]
+)
+def test_filters_of_a_result_in_arrow(opensearch, ways, test):
+    commands = f"WHERE {test} | SORT id | KEEP id"
+    done = run(
+        "--es", opensearch.url, "--format", "arrow", f"FROM varied-* | {commands}", binary=True
+    )
+    ids = pa.ipc.open_stream(done.stdout).read_all()["id"].to_pylist()
+    assert [[each] for each in ids] == ways(commands)[-1].rows
 
 
 @pytest.mark.parametrize(

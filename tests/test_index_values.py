@@ -175,6 +175,7 @@ def test_a_data_stream(opensearch, ask):
 def rare_arrays(opensearch):
     properties = {name: {"type": "long"} for name in ("n", "often", "once")}
     properties |= {"prose": {"type": "text"}, "plain": {"type": "text"}}
+    properties["word"] = {"type": "keyword"}
 
     def document(n):
         last = n == 2999
@@ -184,6 +185,7 @@ def rare_arrays(opensearch):
             "often": [2, 1],
             "once": [n, 0] if n == 2000 else n,
             "prose": prose,
+            "word": prose,
             "plain": "p",
         }
 
@@ -198,7 +200,12 @@ def test_only_arrays_become_lists(rare_arrays, tmp_path, to_file):
     done = run("--es", rare_arrays.url, *where, 'FROM rare WITH {"page_size": 300}', binary=True)
     assert done.returncode == 0, done.stderr
     table = pq.read_table(path) if to_file else pa.ipc.open_stream(done.stdout).read_all()
-    assert {f.name for f in table.schema if pa.types.is_list(f.type)} == {"often", "once", "prose"}
+    assert {f.name for f in table.schema if pa.types.is_list(f.type)} == {
+        "often",
+        "once",
+        "prose",
+        "word",
+    }
     rows = table.sort_by("n").to_pylist()
     assert len(rows) == 3000
     assert (rows[2000]["once"], rows[2999]["prose"], rows[0]["often"]) == (
@@ -208,12 +215,35 @@ def test_only_arrays_become_lists(rare_arrays, tmp_path, to_file):
     )
 
 
+@pytest.mark.parametrize(
+    "commands",
+    [
+        "STATS c = COUNT(*) BY once | WHERE once != 2000 | STATS SUM(c)",
+        "STATS c = COUNT(*) BY word, size = LENGTH(word) | STATS COUNT(size), SUM(c)",
+    ],
+)
+def test_a_wrong_guess_changes_no_answer(rare_arrays, commands):
+    text, cluster = f"FROM rare | {commands}", ("--es", rare_arrays.url)
+    table = pa.ipc.open_stream(run(*cluster, "--format", "arrow", text, binary=True).stdout)
+    assert [list(row.values()) for row in table.read_all().to_pylist()] == query(
+        text, *cluster
+    ).rows
+
+
+def test_an_array_after_the_rows_that_a_stream_holds_back(opensearch):
+    documents = ({"t": ["a", "b"] if n == 2499 else f"{n:08000}"} for n in range(2500))
+    opensearch.create("late", {"t": {"type": "text", "index": False}}, documents)
+    done = run("--es", opensearch.url, "--format", "arrow", "FROM late", binary=True)
+    values = pa.ipc.open_stream(done.stdout).read_all()["t"].to_pylist()
+    assert (len(values), values.count(["a", "b"])) == (2500, 1)
+
+
 def test_arrays_that_are_named(rare_arrays):
     def export(arrays):
         text = f'FROM rare WITH {{"arrays": "{arrays}"}}'
         return run("--es", rare_arrays.url, "--format", "arrow", text, binary=True)
 
-    schema = pa.ipc.open_stream(export("o*, prose, n").stdout).schema
+    schema = pa.ipc.open_stream(export("o*, prose, n, word").stdout).schema
     assert [field.name for field in schema if not pa.types.is_list(field.type)] == ["plain"]
     assert "field [once] was planned as a scalar" in export("often, prose").stderr
 

@@ -90,6 +90,7 @@ static Status unpack(Indices *indices, const SourceConfig *config, const Divisio
     for (size_t i = 0; i < indices->mapped_count; i++) {
         indices->source.schema.items[i].multivalued = view.shapes.data[i] & SHAPE_LIST;
         indices->source.schema.items[i].provisional = view.shapes.data[i] & SHAPE_GUESSED;
+        indices->mapping.fields.items[i].is_guessed_scalar = !(view.shapes.data[i] & SHAPE_LIST);
     }
     if (!indices->portions.count) {
         indices->mapping.shard_count = 0;

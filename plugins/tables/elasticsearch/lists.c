@@ -172,13 +172,14 @@ Status lists_guess(Indices *indices, Error *error) {
     Arena arena = {.budget = indices->arena.budget};
     Status status = guesses ? guess_by_sample(indices, &arena, error) : STATUS_OK;
     for (size_t i = 0; !status && i < indices->mapped_count; i++) {
-        const IndexField *mapped = &indices->mapping.fields.items[i];
+        IndexField *mapped = &indices->mapping.fields.items[i];
         Field *field = &indices->source.schema.items[i];
         field->multivalued |= is_text || mapped->is_list;
         field->provisional = guesses && !field->multivalued && mapped->origin != ORIGIN_NONE;
         if (indices->arrays) {
             status = is_listed(indices->arrays, mapped->name, &arena, &field->multivalued);
         }
+        mapped->is_guessed_scalar = !field->multivalued;
     }
     arena_free(&arena);
     indices->source.settle = guesses ? settle : NULL;

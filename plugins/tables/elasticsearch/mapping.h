@@ -40,7 +40,8 @@ typedef struct {
     bool takes_objects; // as JSON text
     bool holds_dates;   // though perhaps of conflicting types
 
-    bool is_list;    // by its nature
+    bool is_list; // by its nature
+    bool is_guessed_scalar;
     bool is_made_up; // the source lacks it, or has it in no one place
     bool is_bulky;   // a vector or a blob
     bool is_plain;   // its index holds the very values that we read, but for those ignored above

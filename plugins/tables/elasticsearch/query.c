@@ -150,6 +150,26 @@ static json_t *translate_verdict(Translator *translator, const IndexField *field
     return leaf->values[0].boolean ? field->search : join(translator, "must_not", field->search);
 }
 
+static json_t *translate_filter(Translator *translator, const Predicate *filter);
+
+// A plan may rely on a guess that there are no arrays, so one that has another value beside these
+// must come back to overturn it.
+static json_t *any_other(Translator *translator, const Predicate *leaf) {
+    json_t *clauses = made(translator, json_array());
+    for (size_t i = 0; i < leaf->value_count && clauses; i++) {
+        Predicate sides[] = {
+            {PREDICATE_LESS, leaf->column, leaf->type, &leaf->values[i], .value_count = 1},
+            {PREDICATE_GREATER, leaf->column, leaf->type, &leaf->values[i], .value_count = 1}};
+        json_t *either = translate_filter(
+            translator, &(Predicate){.kind = PREDICATE_OR, .children = sides, .child_count = 2});
+        if (!either) {
+            return NULL;
+        }
+        push(translator, clauses, either);
+    }
+    return join(translator, "filter", clauses);
+}
+
 // A value that was ignored above is in the row but not in the index, so it may be anything long.
 static json_t *translate_leaf(Translator *translator, const IndexField *field,
                               const Predicate *leaf) {
@@ -165,6 +185,9 @@ static json_t *translate_leaf(Translator *translator, const IndexField *field,
         translator->result->is_exact &= is_exact;
         return any_of(translator, field, leaf);
     case PREDICATE_NOT_IN:
+        if (field->is_guessed_scalar) {
+            return any_other(translator, leaf);
+        }
         translator->result->is_exact &= is_exact;
         found = any_of(translator, field, leaf);
         return found ? PACK(translator, "{s{sOsO*}}", "bool", "must_not", found, "filter",

@@ -84,7 +84,8 @@ static bool data_allows(const Indices *indices, const Summary *summary,
     for (size_t i = 0; i < summary->keys.count; i++) {
         uint32_t column = summary->keys.items[i].column;
         const Finding *key = finding_of(findings, column);
-        allows &= key->is_single || field_at(indices, column)->type == TYPE_KEYWORD;
+        const Field *planned = &indices->source.schema.items[column];
+        allows &= key->is_single || (planned->type == TYPE_KEYWORD && planned->multivalued);
         int64_t step = summary->keys.items[i].step;
         groups *= 1 + (step ? key->span / (double)step : key->distinct);
         values = MAX(values, key->values);
