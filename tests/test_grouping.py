@@ -129,14 +129,3 @@ def test_a_limit_takes_whole_groups_where_statistics_answer_some(tmp_path):
     result = query(f"FROM {source} | STATS COUNT(*) BY k | LIMIT 5", "--threads", 1)
     assert len(result.rows) == 5
     assert all(n == (3001 if k in (1, 2999) else 1) for n, k in result.rows)
-
-
-@pytest.mark.parametrize("values", [[], [None], [5, None, -7], [2**31 - 3, -(2**31), 1, 2**31 - 3]])
-def test_shifted_sums_leave_out_what_overflows(tmp_path, values):
-    source = write_rows(pa.table({"x": pa.array(values, pa.int32())}), tmp_path / "x.parquet")
-    shifts = range(-4, 5)
-    sums = ", ".join(f"SUM(x {'-+'[c >= 0]} {abs(c)})" for c in shifts)
-    result = query(f"FROM {source} | STATS {sums}")
-    kept = [[x + c for x in values if x is not None and -(2**31) <= x + c < 2**31] for c in shifts]
-    assert result.rows == [[sum(terms) if terms else None for terms in kept]]
-    assert bool(result.warnings) == (len(values) == 4)

@@ -98,7 +98,6 @@ REWRITES = [
         "STATS COUNT(*) BY a, x = a - 1",
         "STATS COUNT(*) BY a | EVAL x = a - 1",
     ),
-    ("factor_sums", "STATS " + ", ".join(f"SUM(b + {n})" for n in range(8)), None),
     ("limit_groups", "STATS SUM(b) BY a | LIMIT 6", None),
     ("filter_lookups", f"{JOIN} | WHERE r == 20 OR r > 25", None),
     ("filter_lookups", f"RENAME a AS k | {JOIN} == k AND a / r < 1 | WHERE r > 10", None),

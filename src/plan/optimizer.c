@@ -32,8 +32,13 @@ static const Rule *const reshaping_rules[] = {
 
 // These run once, on the final shape.
 static const Rule *const finishing_rules[] = {
-    &rule_filter_lookups, &rule_order_conditions, &rule_delegate_stats,       &rule_delegate_top,
-    &rule_factor_sums,    &rule_limit_groups,     &rule_share_subexpressions, NULL,
+    &rule_filter_lookups,
+    &rule_order_conditions,
+    &rule_delegate_stats,
+    &rule_delegate_top,
+    &rule_limit_groups,
+    &rule_share_subexpressions,
+    NULL,
 };
 
 // Every round leaves a correct plan, so one that is still changing can be left as it is.

@@ -32,6 +32,15 @@ static bool can_bound(const LimitNode *limit, const Node *sort) {
            type_in(first->type, TYPES_SIGNED | TYPES_INSTANT) && can_run_twice(sort->input);
 }
 
+static Status assign(Arena *arena, Str name, const Expr *expr, AssignmentList *assignments,
+                     const Expr **column) {
+    Assignment assignment = {column_for(arena, name, expr), expr};
+    TRY_ALLOC(assignment.column);
+    assignment.column->constant = NULL;
+    TRY_ALLOC(*column = expr_column(arena, assignment.column, expr->place));
+    return LIST_PUSH(arena, assignments, assignment);
+}
+
 // Adds what finds the worst value that a row within the limit can have.
 static Status find_bound(Optimizer *optimizer, const Expr *value, bool descending, int64_t count,
                          Node *aggregate, const Expr **bound) {
@@ -42,19 +51,19 @@ static Status find_bound(Optimizer *optimizer, const Expr *value, bool descendin
     const Expr *best;
     if (count == 1) {
         TRY(expr_call_named(builder, descending ? "max" : "min", &value, 1, place, &best));
-        return assign_new_column(arena, STR("$bound"), best, aggregates, bound);
+        return assign(arena, STR("$bound"), best, aggregates, bound);
     }
     const Expr *args[3] = {value};
     Value order = {.str = descending ? STR("desc") : STR("asc")};
     TRY(expr_literal(arena, TYPE_INTEGER, &(Value){.int32 = (int32_t)count}, place, &args[1]));
     TRY(expr_literal(arena, TYPE_KEYWORD, &order, place, &args[2]));
     TRY(expr_call_named(builder, "top", args, 3, place, &best));
-    TRY(assign_new_column(arena, STR("$best"), best, aggregates, &args[0]));
+    TRY(assign(arena, STR("$best"), best, aggregates, &args[0]));
 
     const Expr *worst;
     AssignmentList after = {0};
     TRY(expr_call_named(builder, "mv_last", args, 1, place, &worst));
-    TRY(assign_new_column(arena, STR("$bound"), worst, &after, bound));
+    TRY(assign(arena, STR("$bound"), worst, &after, bound));
     return assign_above(optimizer, aggregate, after);
 }
 
@@ -71,7 +80,7 @@ static Status start_join(Arena *arena, const Node *limit, Node *input, JoinNode 
         Column *own = limit->limit.keys.items[i];
         const Expr *key;
         TRY_ALLOC(key = expr_column(arena, own, limit->place));
-        TRY(assign_new_column(arena, own->name, key, &groups->aggregate.keys, &key));
+        TRY(assign(arena, own->name, key, &groups->aggregate.keys, &key));
         TRY(LIST_PUSH(arena, &join->left_keys, own));
         TRY(LIST_PUSH(arena, &join->right_keys, key->column));
     }

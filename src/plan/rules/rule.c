@@ -115,12 +115,3 @@ Status assign_above(Optimizer *optimizer, Node *node, AssignmentList assignments
         optimizer->arena, node,
         (Node){.kind = NODE_EVAL, .place = node->place, .eval = {assignments}});
 }
-
-Status assign_new_column(Arena *arena, Str name, const Expr *expr, AssignmentList *assignments,
-                         const Expr **column) {
-    Assignment assignment = {column_for(arena, name, expr), expr};
-    TRY_ALLOC(assignment.column);
-    assignment.column->constant = NULL;
-    TRY_ALLOC(*column = expr_column(arena, assignment.column, expr->place));
-    return LIST_PUSH(arena, assignments, assignment);
-}

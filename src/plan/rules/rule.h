@@ -28,11 +28,10 @@ typedef struct {
 
 extern const Rule rule_bound_groups, rule_combine_alternatives, rule_defer_evals,
     rule_delegate_searches, rule_delegate_stats, rule_delegate_top, rule_drop_dependent_keys,
-    rule_drop_sorts, rule_factor_sums, rule_filter_lookups, rule_form_top, rule_limit_groups,
-    rule_merge_evals, rule_order_conditions, rule_propagate_constants, rule_prune_columns,
-    rule_push_filters, rule_push_limits, rule_raise_sorts, rule_share_aggregates,
-    rule_share_subexpressions, rule_simplify_logic, rule_skip_empty, rule_split_conditions,
-    rule_unwrap_casts;
+    rule_drop_sorts, rule_filter_lookups, rule_form_top, rule_limit_groups, rule_merge_evals,
+    rule_order_conditions, rule_propagate_constants, rule_prune_columns, rule_push_filters,
+    rule_push_limits, rule_raise_sorts, rule_share_aggregates, rule_share_subexpressions,
+    rule_simplify_logic, rule_skip_empty, rule_split_conditions, rule_unwrap_casts;
 
 // ---- Expressions
 
@@ -67,7 +66,3 @@ MUST_USE Status node_reads(Optimizer *optimizer, const Node *node, ColumnSet *co
 
 // Adds an EVAL above the node, unless there is nothing to assign.
 MUST_USE Status assign_above(Optimizer *optimizer, Node *node, AssignmentList assignments);
-
-// Appends an assignment to a new column, and gives an expression that reads it.
-MUST_USE Status assign_new_column(Arena *arena, Str name, const Expr *expr,
-                                  AssignmentList *assignments, const Expr **column);
