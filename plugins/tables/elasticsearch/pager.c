@@ -26,7 +26,7 @@ static Status spell_search(Pager *pager, const Retrieval *retrieval, Arena *aren
                  json_array_size(layout->named_queries)
                      ? json_pack("{s{sOsO}}", "bool", "filter", inquiry.query, "should",
                                  layout->named_queries)
-                     : json_incref(inquiry.query)));
+                     : json_deep_copy(inquiry.query)));
     TRY(inquiry.slice ? json_put(search, "slice", json_incref(inquiry.slice)) : STATUS_OK);
     TRY(json_put(search, "sort", retrieval->sort ? json_copy(retrieval->sort) : json_array()));
     TRY(json_push(json_object_get(search, "sort"), json_string("_doc")));
