@@ -47,6 +47,7 @@ packages:
 
 servers:
 	@scripts/install-servers flight_jdbc minio azurite iceberg_catalog opensearch elasticsearch_js
+	@scripts/install-packages iproute2
 	@command -v chromium >/dev/null || scripts/install-packages chromium
 
 demo: all

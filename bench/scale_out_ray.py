@@ -1,4 +1,4 @@
-"""esqlake beside Daft on one Ray cluster, of two workers with one core each. scale_out.py runs it."""
+"""esqlake beside Daft on one Ray cluster of two one-core workers. scale_out.py runs it."""
 
 import math
 import sys

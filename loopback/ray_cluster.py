@@ -39,9 +39,7 @@ def isolated(command: Sequence[object]) -> list[str]:
 
 
 def add_node(cluster: Any, cpus: int = 1, **options: Any) -> Any:
-    return cluster.add_node(
-        num_cpus=cpus, object_store_memory=600 << 20, memory=2 << 30, **options
-    )
+    return cluster.add_node(num_cpus=cpus, object_store_memory=600 << 20, memory=2 << 30, **options)
 
 
 @contextlib.contextmanager

@@ -1,6 +1,6 @@
 """Queries on a Ray cluster of three workers. test_ray.py runs this in a namespace of its own.
 
-ESQLAKE_THOROUGH=1 adds the other strategies, and the sources that need a server.
+ESQLAKE_THOROUGH=1 adds the other strategies, the sources that need a server, and a node's death.
 """
 
 import io
@@ -21,7 +21,7 @@ import test_queries
 from harness import DATA
 from remote_files import TOTALS, encoded, totals
 from served import eventually
-from spread_tables import CASES, STRATEGIES, alike, spell, was_distributed, write_tables
+from spread_tables import CASES, STRATEGIES, alike, slowed, spell, was_distributed, write_tables
 from test_flight_source import Service, numbers
 
 from loopback.ray_cluster import IMPATIENT, add_node, ray_cluster
@@ -29,7 +29,7 @@ from loopback.ray_cluster import IMPATIENT, add_node, ray_cluster
 THOROUGH = bool(os.environ.get("ESQLAKE_THOROUGH"))
 SPREAD = {"external_distribution": "round_robin"}
 GROUPS = 400_000
-thorough = pytest.mark.skipif(not THOROUGH, reason="it starts a server")
+thorough = pytest.mark.skipif(not THOROUGH, reason="it takes long")
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -78,7 +78,11 @@ def rows_on_ray(text, pragmas=None, **settings):
 def engines(request):
     settings = {"catalog": DATA / "catalog.json", "profile": True}
     pragmas = {"external_distribution": request.param}
-    return esqlake.Engine(**settings), esqlake.ray.Engine(**settings, pragmas=pragmas), request.param
+    return (
+        esqlake.Engine(**settings),
+        esqlake.ray.Engine(**settings, pragmas=pragmas),
+        request.param,
+    )
 
 
 def test_query_files(engines, monkeypatch):
@@ -86,7 +90,11 @@ def test_query_files(engines, monkeypatch):
     here, on_ray, _ = engines
     for case in (case for path in test_queries.FILES for case in test_queries.read_cases(path)):
         text = "\n".join(case.query)
-        if re.search("from", text, re.I) and not case.options and not re.search("EXPLAIN|SAMPLE", text):
+        if (
+            re.search("from", text, re.I)
+            and not case.options
+            and not re.search("EXPLAIN|SAMPLE", text)
+        ):
             expected, actual = answer(here, text), answer(on_ray, text)
             if case.unordered:
                 actual[0][1] = test_queries.in_order_of(expected[0][1], actual[0][1])
@@ -138,14 +146,18 @@ def test_large_states_are_merged_on_the_workers(many_groups, monkeypatch):
 
 def test_the_module_s_functions(tables, tmp_path):
     text = f"FROM {tables['parquet']} | WHERE id < ? | KEEP id"
-    assert esqlake.ray.query(text, [3], pragmas=SPREAD, tasks=2).to_arrow()["id"].to_pylist() == [0, 1, 2]
+    assert esqlake.ray.query(text, [3], pragmas=SPREAD, tasks=2).to_arrow()["id"].to_pylist() == [
+        0,
+        1,
+        2,
+    ]
     esqlake.ray.write(text, tmp_path / "out.csv", [2], pragmas=SPREAD)
     assert (tmp_path / "out.csv").read_text().split() == ["id", "0", "1"]
 
 
 def test_closing_a_result_stops_the_tasks(tables):
-    slow = 'SHA256(REPEAT(id::keyword, CASE(id < 100, 1, 20000))) != ""'
-    text = f"FROM {tables['parquet']} | WHERE {slow} | KEEP id"
+    slow = slowed("CASE(id < 3000, 1, 1000)")
+    text = f"FROM {tables['parquet']} | {slow} | KEEP id"
     with esqlake.ray.query(text, pragmas=SPREAD):
         eventually(lambda: ray.available_resources().get("CPU", 0) < 3)
     eventually(lambda: ray.available_resources().get("CPU", 0) == 3)
@@ -169,6 +181,7 @@ def test_a_worker_process_is_harmed(many_groups, monkeypatch, harm):
         os.kill(harmed[0], signal.SIGKILL)
 
 
+@thorough
 def test_a_node_dies_with_states_that_are_yet_to_be_merged(cluster, many_groups, monkeypatch):
     carry = esqlake.ray._carry
     victims = list(cluster.worker_nodes)[:2]

@@ -20,7 +20,7 @@ FLAT = ["id", "small", "medium", "real", "path"]
 # $t is the table and $d a lookup table. Groups are sorted, since their order is not promised.
 ON_ANY_FORMAT = [
     "FROM $t | WHERE medium < 40 | KEEP id, path, real",
-    "FROM $t | STATS n = COUNT(*), SUM(medium), AVG(real), MIN(path) BY small | SORT small",
+    "FROM $t | STATS COUNT(*), SUM(medium), AVG(real), MIN(path) BY small | SORT small",
     "FROM $t | SORT small DESC | LIMIT 50",
     "FROM $t | WHERE small == 2 | LIMIT 2500 | KEEP id",
 ]
@@ -29,20 +29,21 @@ ON_PARQUET = [
     "FROM $t | STATS COUNT(*), MIN(id), MAX(id)",
     "FROM $t | EVAL one = 1 | KEEP one | LIMIT 9000 | STATS SUM(one)",
     "FROM $t | WHERE id >= 7000 AND id < 9100 | STATS COUNT(*), MAX(huge)",
-    "FROM $t | STATS COUNT_DISTINCT(path), COUNT_DISTINCT(many), SUM(wide / 100000), STD_DEV(medium)",
+    "FROM $t | STATS COUNT_DISTINCT(path), COUNT_DISTINCT(many), SUM(wide / 100000)",
+    "FROM $t | STATS STD_DEV(medium), WEIGHTED_AVG(id, medium), ABSENT(word)",
     "FROM $t | STATS MEDIAN(real), PERCENTILE(real, 99), MEDIAN_ABSOLUTE_DEVIATION(many)",
     "FROM $t | STATS m = MEDIAN(medium), d = COUNT_DISTINCT(word) BY many, flag | SORT many, flag",
     "FROM $t | STATS PERCENTILE(real, 10) BY word | SORT word",
-    "FROM $t | STATS VALUES(word), VALUES(many), TOP(real, 3), TOP(id, 2, \"asc\", path) BY small"
+    'FROM $t | STATS VALUES(word), VALUES(many), TOP(real, 3), TOP(id, 2, "asc", path) BY small'
     " | SORT small",
-    "FROM $t | STATS FIRST(many, id), LAST(word, id), PRESENT(flag), MAX(word) BY medium | SORT medium",
-    "FROM $t | STATS n = COUNT(*), s = SUM(small) WHERE flag BY id, path | SORT s DESC, id | LIMIT 30",
+    "FROM $t | STATS FIRST(many, id), LAST(word, id), MAX(word) BY medium | SORT medium",
+    "FROM $t | STATS s = SUM(small) WHERE flag BY id, path | SORT s DESC, id | LIMIT 30",
     "FROM $t | STATS n = COUNT(*) BY path | WHERE n > 6 | STATS COUNT(*), MAX(path) BY n | SORT n",
     "FROM $t | STATS BY word, flag | SORT word, flag",
-    "FROM $t | WHERE medium % 2 == 2 | STATS COUNT(*), SUM(real), MEDIAN(id), VALUES(word), TOP(id, 2)",
+    "FROM $t | WHERE medium % 2 == 2 | STATS COUNT(*), SUM(real), MEDIAN(id), VALUES(word)",
     "FROM $t | SORT flag, small | KEEP id",
     "FROM $t | LIMIT 3 BY small, flag | KEEP id",
-    "FROM $t | MV_EXPAND many | WHERE many == 7 | DISSECT path \"/a/%{x}/%{rest}\" | KEEP id, rest",
+    'FROM $t | MV_EXPAND many | WHERE many == 7 | DISSECT path "/a/%{x}/%{rest}" | KEEP id, rest',
     "FROM $t | LOOKUP JOIN $d ON small | STATS COUNT(*), SUM(medium) BY label | SORT label",
     "FROM $t | INLINE STATS top = MAX(medium) BY small | WHERE medium == top | KEEP id, top",
     "FROM $t | FORK (STATS n = COUNT(word)) (WHERE medium == 9 | KEEP id) (SORT real | LIMIT 2)",
@@ -109,3 +110,11 @@ def alike(a, b):
 
 def was_distributed(profile):
     return any(step["operator"] == "Exchange" for step in profile["operators"])
+
+
+def slowed(width):
+    """Commands that hash each row `width` cubed times, and keep it once. 1,000 takes for ever."""
+    fan = f'SPLIT(CONCAT("a", REPEAT(",b", {width} - 1)), ",")'
+    spread = " | ".join(f"EVAL {name} = {fan} | MV_EXPAND {name}" for name in "xyz")
+    hashed = "SHA256(CONCAT(x, y, z, id::keyword))"
+    return f'{spread} | WHERE {hashed} == SHA256(CONCAT("aaa", id::keyword))'

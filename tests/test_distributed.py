@@ -26,7 +26,10 @@ def on_nodes(tmp_path_factory):
     """The options for a strategy."""
     allowed = ["--allow", DATA, "--allow", tmp_path_factory.getbasetemp()]
     with data_nodes(BINARY, 3, *allowed, "--threads", 2) as nodes:
-        yield lambda name="round_robin": [node_list(nodes), f"--pragma=external_distribution={name}"]
+        yield lambda name="round_robin": [
+            node_list(nodes),
+            f"--pragma=external_distribution={name}",
+        ]
 
 
 def check(text, options, *common, distributed=True, **how):

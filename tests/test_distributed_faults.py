@@ -13,11 +13,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from flights import certify
-from harness import BINARY, check_health, query, query_error, run_query, seeds
+from harness import BINARY, SANITIZED, check_health, query, query_error, run_query, seeds
 from meddler import Meddler, send_fragment
 from remote_files import ranged
 from served import eventually
-from spread_tables import was_distributed
+from spread_tables import slowed, was_distributed
 
 from bench.iceberg_writer import TableWriter
 from loopback.nodes import Link, data_nodes, node_list
@@ -27,7 +27,6 @@ PARTIAL = "--pragma=allow_partial_results=true"
 NOBODY = "grpc://127.0.0.1:1"
 FILES, ROWS_PER_FILE = 12, 5000
 ROWS = FILES * ROWS_PER_FILE
-SLOW = "EVAL h = SHA256(REPEAT(id::keyword, 100000)) | WHERE h > \"\""
 
 
 @pytest.fixture(scope="module")
@@ -136,7 +135,9 @@ def test_nodes_harmed_at_seeded_moments(folder, seed):
         if done.returncode == 0:
             assert ids == list(range(ROWS))
         else:
-            lost = int(done.stderr.split("the result is partial: no node could finish ")[1].split()[0])
+            lost = int(
+                done.stderr.split("the result is partial: no node could finish ")[1].split()[0]
+            )
             assert PARTIAL in options
             assert ids == sorted(set(ids)) and len(ids) == ROWS - lost * 1000
     # On a busy machine a sound node may seem silent, too.
@@ -144,28 +145,40 @@ def test_nodes_harmed_at_seeded_moments(folder, seed):
 
 
 def test_a_node_that_is_down(folder, nodes):
-    result = query(f'FROM "{folder}" | STATS SUM(id)', f"--nodes={NOBODY},{nodes[0].flight}", SPREAD)
+    result = query(
+        f'FROM "{folder}" | STATS SUM(id)', f"--nodes={NOBODY},{nodes[0].flight}", SPREAD
+    )
     assert result.rows == [[sum(range(ROWS))]]
     assert [NOBODY in warning for warning in result.warnings] == [True]
 
 
 def test_no_node_at_all(folder):
     text = f'FROM "{folder}/00.parquet" | STATS n = COUNT(id + 1)'
-    assert f"5 splits ({folder}/00.parquet split 0, " in query_error(text, "--nodes", NOBODY, SPREAD)
+    assert f"5 splits ({folder}/00.parquet split 0, " in query_error(
+        text, "--nodes", NOBODY, SPREAD
+    )
     done = run_query(text, "--nodes", NOBODY, SPREAD, PARTIAL)
     reply = json.loads(done.stdout)
     assert (done.returncode, reply["is_partial"], reply["values"]) == (3, True, [[0]])
     assert "warning: the result is partial" in done.stderr and "split 0" in done.stderr
 
 
+def test_the_coordinator_s_lack_of_memory_is_no_lost_node(folder, nodes):
+    text = f'FROM "{folder}/00.parquet" | EVAL wide = REPEAT(id::keyword, 1000)'
+    for limit in "500KB", "1500KB", "3MB":
+        message = query_error(text, node_list(nodes), SPREAD, PARTIAL, "--memory-limit", limit)
+        assert message.startswith("error: out of memory")
+
+
+@pytest.mark.skipif(SANITIZED, reason="slow")
 def test_a_slow_node_is_not_a_stalled_one(folder, nodes):
-    text = f'FROM "{folder}" | WHERE id < 1000 | {SLOW} | STATS COUNT(*)'
+    text = f'FROM "{folder}" | WHERE id < 1000 | {slowed(20)} | STATS COUNT(*)'
     result = query(text, node_list(nodes), SPREAD, "--pragma=node_timeout_ms=400")
     assert (result.rows, result.warnings) == ([[1000]], [])
 
 
 def test_cancelling_stops_the_nodes(folder, nodes):
-    text = f'FROM "{folder}" | {SLOW} | STATS COUNT(*)'
+    text = f'FROM "{folder}" | {slowed(1000)} | STATS COUNT(*)'
     before = [cpu_seconds(node) for node in nodes]
     command = [BINARY, node_list(nodes), SPREAD, text]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
@@ -176,8 +189,8 @@ def test_cancelling_stops_the_nodes(folder, nodes):
 
 
 def test_a_met_limit_stops_the_nodes(folder, nodes):
-    slow = 'SHA256(REPEAT(id::keyword, CASE(id < 5000, 1, 20000))) != ""'
-    text = f'FROM "{folder}" | WHERE {slow} | LIMIT 4000 | STATS MAX(id)'
+    slow = slowed("CASE(id < 5000, 1, 1000)")
+    text = f'FROM "{folder}" | {slow} | LIMIT 4000 | STATS MAX(id)'
     assert query(text, node_list(nodes), SPREAD).rows == [[3999]]
     eventually(lambda: is_idle(nodes))
 
@@ -236,7 +249,9 @@ def test_the_token_and_tls(folder, tmp_path):
 
 def test_a_node_reads_only_what_it_allows(folder, tmp_path):
     (tmp_path / "secret.csv").write_text("id,word\n1,hidden\n")
-    (tmp_path / "catalog.json").write_text(json.dumps({"datasets": {"d": {"resource": str(folder)}}}))
+    (tmp_path / "catalog.json").write_text(
+        json.dumps({"datasets": {"d": {"resource": str(folder)}}})
+    )
     (tmp_path / "forged.json").write_text('{"datasets": {"d": {"resource": "secret.csv"}}}')
     with data_nodes(BINARY, 1, "--catalog", tmp_path / "catalog.json") as nodes:
         options = [node_list(nodes), SPREAD, PARTIAL, "--catalog"]
@@ -301,4 +316,6 @@ def test_a_reply_with_a_message_missing(folder, nodes):
         return messages[-1]
 
     with Meddler(nodes[0], on_reply=without_rows) as meddler:
-        assert "its reply is damaged" in query_error(f'FROM "{folder}"', node_list([meddler]), SPREAD)
+        assert "its reply is damaged" in query_error(
+            f'FROM "{folder}"', node_list([meddler]), SPREAD
+        )

@@ -47,7 +47,9 @@ struct EsqlakeCall {
     // The same for a parcel, which the cluster keeps under a number above 0.
     bool (*receive_parcel)(EsqlakeCall *self, uint32_t partition, uint64_t parcel);
 
-    char failure[512]; // for the cluster to say why the reply broke off
+    // For the cluster to say why the reply broke off.
+    char failure[512];
+    bool is_out_of_memory; // here, and so no other node would help
 };
 
 typedef struct {

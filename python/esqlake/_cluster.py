@@ -39,6 +39,7 @@ class Call(Structure):
         ("receive", Send),
         ("receive_parcel", CFUNCTYPE(c_bool, c_void_p, c_uint32, c_uint64)),
         ("failure", c_char * 512),
+        ("is_out_of_memory", c_bool),
     )
 
 

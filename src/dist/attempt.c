@@ -62,6 +62,7 @@ Outcome attempt_run(Attempt *attempt) {
     call->receive_parcel = receive_parcel;
     attempt->last_heard = monotonic_nanos();
     attempt->cluster->run(attempt->cluster->user, call);
+    attempt->status = call->is_out_of_memory ? STATUS_NO_MEMORY : attempt->status;
     if (attempt->status && attempt->status != STATUS_BAD_DATA) {
         return OUTCOME_FATAL;
     }

@@ -60,9 +60,9 @@ static Status encode_shipment(const Dispatch *self, size_t index, Arena *arena, 
     const Positions *portions = &plan->shipments.items[index].portions;
     Fragment fragment = plan->fragment;
     fragment.number = (uint32_t)index;
-    fragment.sources.items = NULL;
-    fragment.sources.count = fragment.sources.capacity = 0;
-    TRY(LIST_APPEND(arena, &fragment.sources, &plan->fragment.sources));
+    size_t count = fragment.sources.count;
+    TRY_ALLOC(fragment.sources.items = ARENA_ARRAY(arena, FragmentSource, count));
+    memcpy(fragment.sources.items, plan->fragment.sources.items, count * sizeof(FragmentSource));
     FragmentSource *source = &fragment.sources.items[plan->source];
     source->is_read = true;
     TRY(division_share(&plan->division, portions->items, portions->count, arena, &source->share));

@@ -19,8 +19,16 @@ Status proto_pack(const ProtobufCMessage *message, Arena *arena, Str *bytes) {
     return STATUS_OK;
 }
 
-static void *allocate(void *arena, size_t size) {
-    return arena_alloc(arena, size);
+typedef struct {
+    Arena *arena;
+    bool has_failed;
+} Unpacking;
+
+static void *allocate(void *state, size_t size) {
+    Unpacking *unpacking = state;
+    void *block = arena_alloc(unpacking->arena, size);
+    unpacking->has_failed |= !block;
+    return block;
 }
 
 static void leave_to_arena(UNUSED void *arena, UNUSED void *block) {
@@ -28,10 +36,12 @@ static void leave_to_arena(UNUSED void *arena, UNUSED void *block) {
 
 Status proto_unpack(const ProtobufCMessageDescriptor *descriptor, Str bytes, Arena *arena,
                     void *message, Error *error) {
-    ProtobufCAllocator allocator = {allocate, leave_to_arena, arena};
+    Unpacking unpacking = {.arena = arena};
+    ProtobufCAllocator allocator = {allocate, leave_to_arena, &unpacking};
     ProtobufCMessage *unpacked = protobuf_c_message_unpack(descriptor, &allocator, bytes.length,
                                                            (const uint8_t *)bytes.data);
     memcpy(message, &unpacked, sizeof unpacked);
+    TRY_ALLOC(!unpacking.has_failed);
     return unpacked ? STATUS_OK : FAIL(error, STATUS_BAD_DATA, "a Flight message is malformed");
 }
 
@@ -89,6 +99,14 @@ Status flight_read_data(GrpcCall *call, Arena *arena, FlightData *data, bool *en
         data->app_metadata = key == COUNTED(DATA_APP_METADATA) ? value : data->app_metadata;
         data->body = key == COUNTED(DATA_BODY) ? value : data->body;
     }
+    return STATUS_OK;
+}
+
+// Such a message reads like a FlightData that has only its first field.
+Status proto_read_bytes(GrpcCall *call, Arena *arena, Str *bytes, bool *ended, Error *error) {
+    FlightData data;
+    TRY(flight_read_data(call, arena, &data, ended, error));
+    *bytes = data.descriptor;
     return STATUS_OK;
 }
 

@@ -37,7 +37,9 @@ MUST_USE Status proto_read(GrpcCall *call, const ProtobufCMessageDescriptor *des
 MUST_USE Status proto_write(GrpcCall *call, const ProtobufCMessage *message, Arena *arena,
                             Error *error);
 
-// Writes a message that holds nothing but these bytes, without copying them.
+// These are for a message that holds nothing but bytes, which they do not copy.
+MUST_USE Status proto_read_bytes(GrpcCall *call, Arena *arena, Str *bytes, bool *ended,
+                                 Error *error);
 MUST_USE Status proto_write_bytes(GrpcCall *call, Str bytes, Error *error);
 
 // ---- FlightData

@@ -8,20 +8,12 @@
 #include "common/flight/client.h"
 
 static Status pass_on_reply(GrpcCall *stream, EsqlakeCall *call, Arena *scratch, Error *error) {
-    for (Str piece = STR_EMPTY; call->receive(call, piece.data, piece.length);) {
+    Str piece = STR_EMPTY;
+    for (bool has_ended = false; !has_ended && call->receive(call, piece.data, piece.length);) {
         piece = STR_EMPTY;
-        if (!grpc_poll(stream)) {
-            continue;
-        }
-        Str message;
-        Proto__Bytes *result;
         arena_reset(scratch);
-        TRY(grpc_read(stream, scratch, &message, error));
-        if (!message.data) {
-            break;
-        }
-        TRY(proto_unpack(&proto__bytes__descriptor, message, scratch, (void *)&result, error));
-        piece = proto_str(result->bytes);
+        TRY(grpc_poll(stream) ? proto_read_bytes(stream, scratch, &piece, &has_ended, error)
+                              : STATUS_OK);
     }
     return STATUS_OK;
 }
@@ -29,14 +21,15 @@ static Status pass_on_reply(GrpcCall *stream, EsqlakeCall *call, Arena *scratch,
 static void run(void *clients, EsqlakeCall *call) {
     const FlightClient *client = (const FlightClient *)clients + call->node;
     Arena arena = {.budget = client->context->budget}, scratch = arena;
-    Proto__Typed action = {PROTO_BASE(proto__typed), .type = (char *)"esqlake.fragment", .has_body = true,
-                          .body = proto_bytes((Str){call->fragment.data, call->fragment.size})};
+    Proto__Typed action = {PROTO_BASE(proto__typed), .type = (char *)"esqlake.fragment",
+                           .has_body = true,
+                           .body = proto_bytes((Str){call->fragment.data, call->fragment.size})};
     GrpcCall *stream;
     Error error = {0};
     Status status = flight_call(client, "DoAction", &action.base, &arena, &stream);
     status = status ? status : pass_on_reply(stream, call, &scratch, &error);
-    (void)snprintf(call->failure, sizeof call->failure, "%.500s",
-                   status == STATUS_NO_MEMORY ? "the coordinator is out of memory" : error.message);
+    (void)snprintf(call->failure, sizeof call->failure, "%.500s", error.message);
+    call->is_out_of_memory = status == STATUS_NO_MEMORY;
     arena_free(&scratch);
     arena_free(&arena);
 }
@@ -58,7 +51,8 @@ static Status open_cluster(Context *context, const Options *given, int64_t timeo
     TRY(LIST_APPEND(arena, options, given));
     TRY(LIST_PUSH(arena, options, (Option){"request_timeout", seconds}));
     for (size_t i = 0; i < count; i++) {
-        TRY(error_prefix(error, flight_parse_location(cluster->nodes[i], arena, &locations[i], error),
+        TRY(error_prefix(error,
+                         flight_parse_location(cluster->nodes[i], arena, &locations[i], error),
                          "%s", cluster->nodes[i]));
         TRY(flight_connect(context, &locations[i], options, arena, &clients[i], error));
     }
