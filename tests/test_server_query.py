@@ -103,9 +103,11 @@ def test_columnar_and_dropped_columns(server, large):
     assert [column["name"] for column in reply["columns"]] == ["a", "b"]
     assert reply["values"] == [[1, None], [2, [3, 4]]]
     assert post(server, text, "drop_null_columns", columnar=True).values == [[1, 2], [None, [3, 4]]]
-    assert post(server, text, "drop_null_columns&format=tsv").body == b"a\tb\n1\t\n2\t[3,4]\n"
+    assert post(server, text, "drop_null_columns&format=tsv").body == b"a\tb\n1\t\n2\t[3, 4]\n"
     assert post(server, large, columnar=True).values == list(large_table().to_pydict().values())
     last = f"{large} | EVAL none = null, last = CASE(id == {LARGE_ROWS - 1}, 1)"
+    columns = post(server, last, "drop_null_columns", columnar=True).values
+    assert columns[2:] == [[None] * (LARGE_ROWS - 1) + [1]]
     table = pa.ipc.open_stream(post(server, last, "drop_null_columns&format=arrow").body).read_all()
     assert (table.column_names, table.num_rows) == (["id", "text", "last"], LARGE_ROWS)
 
@@ -125,9 +127,22 @@ def test_text_formats(server, url, accept, media_type, body):
     assert (answer.headers.get_content_type(), answer.body.decode()) == (media_type, body)
 
 
+def test_text_is_spelt_as_elasticsearch_spells_it(server):
+    text = r'ROW id = 7, `a longer name than 15` = "x\t\"y\"\n\\", m = ["p", "q"], e = "", n = null'
+    bodies = {f: post(server, text, f"format={f}").body.decode() for f in ["csv", "tsv", "txt"]}
+    assert bodies["csv"].split("\r\n")[1] == '7,"x\t""y""\n\\","[p, q]","",'
+    assert bodies["tsv"].splitlines()[1].split("\t") == ["7", 'x\\t"y"\\n\\', "[p, q]", "", ""]
+    assert bodies["txt"].splitlines() == [
+        "      id       |a longer name than 15|       m       |       e       |       n       ",
+        "---------------+---------------------+---------------+---------------+---------------",
+        '7              |x\\t"y"\\n\\            |[p, q]         |               |null           ',
+    ]
+    assert post(server, 'ROW a = "=f(1)"', "format=tsv&escape_formulas").body == b"a\n'=f(1)\n"
+
+
 def test_txt_shows_every_row(server, large):
     lines = post(server, f"{large} | KEEP id | LIMIT 500", "format=txt").body.decode().split("\n")
-    assert [line.strip() for line in lines[3:503]] == [str(i) for i in range(500)]
+    assert [line.strip() for line in lines[2:-1]] == [str(i) for i in range(500)]
 
 
 def strict_csv(delimiter):

@@ -13,6 +13,15 @@ enum {
     MOST_ENTRIES_IN_ALL = 512 << 10,
 };
 
+Status style_is_elasticsearch(const Options *options, bool *is, Error *error) {
+    const char *style = options_get(options, "style");
+    *is = style && strcmp(style, "elasticsearch") == 0;
+    return !style || *is || strcmp(style, "esqlake") == 0
+               ? STATUS_OK
+               : FAIL(error, STATUS_BAD_QUERY,
+                      "option [style] must be esqlake or elasticsearch, not [%s]", style);
+}
+
 // ---- Strings
 
 static bool holds_any(Str text, const char *bytes) {
@@ -30,8 +39,24 @@ static inline bool starts_formula(Str text) {
     return text.length > 1 && starts[(uint8_t)text.data[0]];
 }
 
+// As in Elasticsearch, a backslash stands for itself.
+static Status append_with_backslashes(Str text, Buffer *out) {
+    TRY(buffer_reserve(out, 2 * text.length));
+    char *to = out->data + out->length;
+    for (const char *at = text.data; at < text.data + text.length; at++) {
+        const char *escape = *at == '\t' ? "\\t" : *at == '\n' ? "\\n" : *at == '\r' ? "\\r" : NULL;
+        to = escape ? mempcpy(to, escape, 2) : mempcpy(to, at, 1);
+    }
+    out->length = (size_t)(to - out->data);
+    return STATUS_OK;
+}
+
 static Status append_delimited(const Dialect *dialect, Str text, Buffer *out) {
     bool guarded = dialect->formulas == FORMULAS_ESCAPE && starts_formula(text);
+    if (dialect->backslashes) {
+        TRY(buffer_append(out, "'", guarded));
+        return text.length ? append_with_backslashes(text, out) : STATUS_OK;
+    }
     // An empty cell is null, so the empty string is quoted.
     if (!guarded && text.length &&
         !holds_any(text, (char[]){dialect->delimiter, '"', '\n', '\r', 0})) {
@@ -148,9 +173,24 @@ static NO_INLINE Status append_any_value(CellColumn *column, Cell cell, uint32_t
     return append_value(column, cell.owner->type, cell.owner, cell.first + index, json, out);
 }
 
-// A multivalue is a JSON array in every dialect.
+Status cell_append_bare(Cell cell, Buffer *out) {
+    TRY(buffer_append_str(out, cell.count == 0  ? STR("null")
+                               : cell.count > 1 ? STR("[")
+                                                : STR("")));
+    for (uint32_t i = 0; i < cell.count; i++) {
+        TRY(buffer_append_str(out, i ? STR(", ") : STR("")));
+        TRY(value_format(cell.owner->type, cell_value(cell, i), out));
+    }
+    return buffer_append_str(out, cell.count > 1 ? STR("]") : STR(""));
+}
+
 static Status append_array(CellColumn *column, Cell cell, bool json) {
     Buffer *out = &column->text;
+    if (column->dialect->bare_lists) {
+        column->scratch.length = 0;
+        TRY(cell_append_bare(cell, &column->scratch));
+        return append_delimited(column->dialect, buffer_str(&column->scratch), out);
+    }
     size_t start = out->length;
     for (uint32_t i = 0; i < cell.count; i++) {
         TRY(buffer_append_str(out, i ? STR(",") : STR("[")));
@@ -270,6 +310,14 @@ Status cells_spell(CellColumn *column, const Vector *vector, Arena *arena) {
         column->cells[row] = column->cells[0];
     }
     return STATUS_OK;
+}
+
+bool cells_have_value(const Vector *vector, uint32_t rows) {
+    uint32_t row = 0;
+    while (row < rows && !vector_cell(vector, row).count) {
+        row++;
+    }
+    return row < rows;
 }
 
 void cells_init(CellColumn *column, const Dialect *dialect, Str prefix, size_t column_count) {

@@ -17,6 +17,8 @@ typedef struct {
     Context *context;
     char delimiter; // zero for JSON
     FormulaPolicy formulas;
+    bool bare_lists;  // a multivalue is [a, b] rather than JSON
+    bool backslashes; // in place of quotes
 } Dialect;
 
 // A stretch of CellColumn.text.
@@ -46,6 +48,14 @@ void cells_free(CellColumn *column);
 
 // Fills in `cells` for at most CELL_ROWS rows.
 MUST_USE Status cells_spell(CellColumn *column, const Vector *vector, Arena *arena);
+
+bool cells_have_value(const Vector *vector, uint32_t rows);
+
+// Appends a cell for people to read: null, a value or [a, b], with nothing escaped.
+MUST_USE Status cell_append_bare(Cell cell, Buffer *out);
+
+// Reads the option style, which is either esqlake or elasticsearch.
+MUST_USE Status style_is_elasticsearch(const Options *options, bool *is, Error *error);
 
 // Appends any text as the dialect spells a string.
 MUST_USE Status dialect_append_string(const Dialect *dialect, Str text, Buffer *out);

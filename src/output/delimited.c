@@ -1,10 +1,10 @@
-// CSV and TSV, both quoted as RFC 4180 says.
+// CSV and TSV, quoted as RFC 4180 says; or TSV with backslashes, in Elasticsearch's style.
 #include "output/formats.h"
 #include "output/held.h"
 #include "output/lines.h"
 
-static const char *const delimited_options[] = {"header", "escape_formulas",   "delimiter",
-                                                "crlf",   "drop_null_columns", NULL};
+static const char *const delimited_options[] = {
+    "header", "escape_formulas", "delimiter", "crlf", "drop_null_columns", "style", NULL};
 
 // Numbers, dates and addresses are never quoted, so none of these can be part of one.
 static const char delimiters[] = ",;|\t !#$%&'()*/<=>?@[\\]^_`{}~";
@@ -29,6 +29,8 @@ static Status make_layout(const WriterConfig *config, LineLayout *layout, Buffer
     bool escape = false;
     bool crlf = false;
     TRY(read_delimiter(&config->options, &layout->dialect.delimiter, error));
+    TRY(style_is_elasticsearch(&config->options, &layout->dialect.bare_lists, error));
+    layout->dialect.backslashes = layout->dialect.bare_lists && layout->dialect.delimiter == '\t';
     TRY(options_bool(&config->options, "crlf", &crlf, error));
     TRY(options_bool(&config->options, "header", &header, error));
     TRY(options_bool(&config->options, "escape_formulas", &escape, error));

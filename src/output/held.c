@@ -1,5 +1,7 @@
 #include "output/held.h"
 
+#include "output/cells.h"
+
 typedef struct {
     Writer base;
     const WriterConfig *config;
@@ -47,7 +49,7 @@ static Status add_rows(Encoder *self, const Vector *const *columns, uint32_t row
     return status;
 }
 
-static Status flush_nothing(UNUSED Encoder *self, UNUSED Chunk **chunk, UNUSED Error *error) {
+Status encoder_flush_nothing(UNUSED Encoder *self, UNUSED Chunk **chunk, UNUSED Error *error) {
     return STATUS_OK;
 }
 
@@ -59,7 +61,7 @@ static Status open_encoder(Writer *self, Encoder **opened, UNUSED Error *error) 
     const WriterConfig *config = ((HeldWriter *)self)->config;
     HeldEncoder *encoder;
     TRY_ALLOC(encoder = memory_alloc(config->context->budget, sizeof *encoder));
-    *encoder = (HeldEncoder){{add_rows, flush_nothing, close_encoder}, config};
+    *encoder = (HeldEncoder){{add_rows, encoder_flush_nothing, close_encoder}, config};
     *opened = &encoder->base;
     return STATUS_OK;
 }
@@ -72,14 +74,10 @@ static Status keep_page(Writer *self, Chunk *chunk, UNUSED Error *error) {
 }
 
 static bool has_a_value(const HeldPage *page, size_t column) {
-    for (; page; page = page->next) {
-        for (uint32_t row = 0; row < page->rows; row++) {
-            if (vector_cell(page->columns[column], row).count) {
-                return true;
-            }
-        }
+    while (page && !cells_have_value(page->columns[column], page->rows)) {
+        page = page->next;
     }
-    return false;
+    return page;
 }
 
 static Status drop_null_columns(HeldWriter *writer, Schema *kept) {

@@ -32,3 +32,6 @@ MUST_USE Status held_write(const HeldRows *rows, WriterOpener open, Error *error
 // Opens a writer, and adds the option drop_null_columns to it.
 MUST_USE Status held_open_if_dropping(const WriterConfig *config, WriterOpener open,
                                       Writer **writer, Error *error);
+
+// Encoder.flush for one that makes a chunk of every page.
+MUST_USE Status encoder_flush_nothing(Encoder *self, Chunk **chunk, Error *error);

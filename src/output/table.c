@@ -2,18 +2,27 @@
 // two ends of each page are ever spelt.
 #include <inttypes.h>
 
-#include "data/convert.h"
+#include "output/cells.h"
 #include "output/display.h"
 #include "output/formats.h"
 #include "output/held.h"
 
-enum {
-    DEFAULT_MAX_ROWS = 100,
-    // A longer cell is shown whole, but does not push its column's other cells apart.
-    WIDEST_COLUMN = 100
-};
+enum { DEFAULT_MAX_ROWS = 100, WRITE_BYTES = 256 << 10 };
 
-static const char *const table_options[] = {"max_rows", "drop_null_columns", NULL};
+typedef struct {
+    size_t narrowest;
+    size_t widest; // a longer cell is shown whole, but does not push its column's others apart
+    const char *bar;
+    const char *line;
+    const char *crossing;
+    // Names are centred and all else is padded on the right. There are no types and no count.
+    bool is_plain;
+} Style;
+
+static const Style own_style = {0, 100, " │ ", "─", "─┼─", false};
+static const Style elasticsearch_style = {15, 4096, "|", "-", "+", true};
+
+static const char *const table_options[] = {"max_rows", "drop_null_columns", "style", NULL};
 
 typedef struct {
     Str text;
@@ -42,6 +51,7 @@ typedef struct {
 typedef struct {
     Writer base;
     const WriterConfig *config;
+    const Style *style;
     Budget *budget;
     uint64_t head_limit;
     uint64_t tail_limit;
@@ -78,17 +88,6 @@ static void queue_free(RowQueue *queue) {
 }
 
 // ---- Spelling rows
-
-static Status spell_cell(Cell cell, Buffer *raw) {
-    TRY(buffer_append_str(raw, cell.count == 0  ? STR("null")
-                               : cell.count > 1 ? STR("[")
-                                                : STR("")));
-    for (uint32_t i = 0; i < cell.count; i++) {
-        TRY(buffer_append_str(raw, i ? STR(", ") : STR("")));
-        TRY(value_format(cell.owner->type, cell_value(cell, i), raw));
-    }
-    return buffer_append_str(raw, cell.count > 1 ? STR("]") : STR(""));
-}
 
 static Status show_cell(TableEncoder *encoder, size_t column, Str text) {
     TableCell *cell = &encoder->cells[column];
@@ -129,7 +128,7 @@ static Status spell_ends(TableEncoder *encoder, const Vector *const *columns, ui
         }
         for (size_t i = 0; i < table->config->schema.count; i++) {
             encoder->raw.length = 0;
-            TRY(spell_cell(vector_cell(columns[i], row), &encoder->raw));
+            TRY(cell_append_bare(vector_cell(columns[i], row), &encoder->raw));
             TRY(show_cell(encoder, i, buffer_str(&encoder->raw)));
         }
         TRY(end_row(encoder, queue));
@@ -162,10 +161,6 @@ static Status add_rows(Encoder *self, const Vector *const *columns, uint32_t row
     return STATUS_OK;
 }
 
-static Status flush_nothing(UNUSED Encoder *self, UNUSED Chunk **chunk, UNUSED Error *error) {
-    return STATUS_OK;
-}
-
 static void close_encoder(Encoder *self) {
     TableEncoder *encoder = (TableEncoder *)self;
     buffer_free(&encoder->raw);
@@ -178,7 +173,7 @@ static Status open_encoder(Writer *self, Encoder **opened, UNUSED Error *error) 
     TableEncoder *encoder;
     TRY_ALLOC(encoder = memory_alloc(table->budget, sizeof *encoder + table->config->schema.count *
                                                                           sizeof(TableCell)));
-    *encoder = (TableEncoder){.base = {add_rows, flush_nothing, close_encoder},
+    *encoder = (TableEncoder){.base = {add_rows, encoder_flush_nothing, close_encoder},
                               .table = table,
                               .raw = {.budget = table->budget},
                               .shown = {.budget = table->budget}};
@@ -205,6 +200,8 @@ static Status keep_rows(Writer *self, Chunk *chunk, UNUSED Error *error) {
 
 typedef struct {
     const Schema *schema;
+    const Style *style;
+    Output *output;
     size_t *widths;
     RowQueue titles; // names, then types
     Buffer text;
@@ -215,6 +212,9 @@ static Status make_titles(TableEncoder *encoder, Drawing *drawing) {
         TRY(show_cell(encoder, i, drawing->schema->items[i].name));
     }
     TRY(end_row(encoder, &drawing->titles));
+    if (drawing->style->is_plain) {
+        return STATUS_OK;
+    }
     for (size_t i = 0; i < drawing->schema->count; i++) {
         TRY(show_cell(encoder, i, str_from(type_name(drawing->schema->items[i].type))));
     }
@@ -224,40 +224,53 @@ static Status make_titles(TableEncoder *encoder, Drawing *drawing) {
 static void measure(Drawing *drawing, const RowQueue *rows) {
     for (const TableRow *row = rows->first; row; row = row->next) {
         for (size_t i = 0; i < drawing->schema->count; i++) {
-            drawing->widths[i] = MAX(drawing->widths[i], MIN(row->cells[i].width, WIDEST_COLUMN));
+            size_t width = MAX(row->cells[i].width, drawing->style->narrowest);
+            drawing->widths[i] = MAX(drawing->widths[i], MIN(width, drawing->style->widest));
         }
     }
 }
 
-static Status repeat(Buffer *text, Str piece, size_t times) {
-    for (size_t i = 0; i < times; i++) {
-        TRY(buffer_append_str(text, piece));
-    }
+static Status pad(Buffer *text, size_t width) {
+    TRY(buffer_reserve(text, width + 1));
+    memset(text->data + text->length, ' ', width);
+    text->length += width;
     return STATUS_OK;
 }
 
-static Status draw_rows(Drawing *drawing, const RowQueue *rows) {
-    Buffer *text = &drawing->text;
-    size_t count = drawing->schema->count;
+static Status write_drawn(Drawing *drawing, Error *error) {
+    size_t length = drawing->text.length;
+    drawing->text.length = 0;
+    return drawing->output->write(drawing->output, drawing->text.data, length, error);
+}
+
+static Status draw_cell(Drawing *drawing, size_t column, TableCell cell, bool is_title) {
+    bool plain = drawing->style->is_plain;
+    bool number = type_in(drawing->schema->items[column].type, TYPES_NUMERIC);
+    size_t padding = drawing->widths[column] - MIN(cell.width, drawing->widths[column]);
+    size_t before = plain ? (is_title ? padding / 2 : 0) : (number ? padding : 0);
+    TRY(buffer_append_str(&drawing->text, column ? str_from(drawing->style->bar) : STR("")));
+    TRY(pad(&drawing->text, before));
+    TRY(buffer_append_str(&drawing->text, cell.text));
+    return pad(&drawing->text, plain || column + 1 < drawing->schema->count ? padding - before : 0);
+}
+
+static Status draw_rows(Drawing *drawing, const RowQueue *rows, Error *error) {
     for (const TableRow *row = rows->first; row; row = row->next) {
-        for (size_t i = 0; i < count; i++) {
-            TableCell cell = row->cells[i];
-            size_t padding = drawing->widths[i] - MIN(cell.width, drawing->widths[i]);
-            bool number = type_in(drawing->schema->items[i].type, TYPES_NUMERIC);
-            TRY(buffer_append_str(text, i ? STR(" │ ") : STR("")));
-            TRY(repeat(text, STR(" "), number ? padding : 0));
-            TRY(buffer_append_str(text, cell.text));
-            TRY(repeat(text, STR(" "), number || i + 1 == count ? 0 : padding));
+        for (size_t i = 0; i < drawing->schema->count; i++) {
+            TRY(draw_cell(drawing, i, row->cells[i], rows == &drawing->titles));
         }
-        TRY(buffer_append_str(text, STR("\n")));
+        TRY(buffer_append_str(&drawing->text, STR("\n")));
+        TRY(drawing->text.length >= WRITE_BYTES ? write_drawn(drawing, error) : STATUS_OK);
     }
     return STATUS_OK;
 }
 
-static Status draw_rule(Drawing *drawing, Str line, Str crossing) {
+static Status draw_rule(Drawing *drawing, const char *line, const char *crossing) {
     for (size_t i = 0; i < drawing->schema->count; i++) {
-        TRY(buffer_append_str(&drawing->text, i ? crossing : STR("")));
-        TRY(repeat(&drawing->text, line, drawing->widths[i]));
+        TRY(buffer_append_str(&drawing->text, i ? str_from(crossing) : STR("")));
+        for (size_t k = 0; k < drawing->widths[i]; k++) {
+            TRY(buffer_append_str(&drawing->text, str_from(line)));
+        }
     }
     return buffer_append_str(&drawing->text, STR("\n"));
 }
@@ -275,11 +288,14 @@ static Status draw(Table *table, Drawing *drawing, Error *error) {
     measure(drawing, &table->tail);
 
     bool cut = table->total_rows > table->head.count + table->tail.count;
-    TRY(draw_rows(drawing, &drawing->titles));
-    TRY(draw_rule(drawing, STR("─"), STR("─┼─")));
-    TRY(draw_rows(drawing, &table->head));
-    TRY(cut ? draw_rule(drawing, STR("·"), STR(" │ ")) : STATUS_OK);
-    TRY(draw_rows(drawing, &table->tail));
+    TRY(draw_rows(drawing, &drawing->titles, error));
+    TRY(draw_rule(drawing, drawing->style->line, drawing->style->crossing));
+    TRY(draw_rows(drawing, &table->head, error));
+    TRY(cut ? draw_rule(drawing, "·", drawing->style->bar) : STATUS_OK);
+    TRY(draw_rows(drawing, &table->tail, error));
+    if (drawing->style->is_plain && !cut) {
+        return write_drawn(drawing, error);
+    }
     TRY(buffer_printf(&drawing->text, "(%" PRIu64 " row%s", table->total_rows,
                       table->total_rows == 1 ? "" : "s"));
     if (cut) {
@@ -288,13 +304,15 @@ static Status draw(Table *table, Drawing *drawing, Error *error) {
                           table->head.count, table->tail.count));
     }
     TRY(buffer_append_str(&drawing->text, STR(")\n")));
-    Output *output = table->config->output;
-    return output->write(output, drawing->text.data, drawing->text.length, error);
+    return write_drawn(drawing, error);
 }
 
 static Status finish(Writer *self, Error *error) {
     Table *table = (Table *)self;
-    Drawing drawing = {.schema = &table->config->schema, .text = {.budget = table->budget}};
+    Drawing drawing = {.schema = &table->config->schema,
+                       .style = table->style,
+                       .output = table->config->output,
+                       .text = {.budget = table->budget}};
     Status status = draw(table, &drawing, error);
     memory_free(drawing.widths);
     queue_free(&drawing.titles);
@@ -312,6 +330,8 @@ static void close_table(Writer *self) {
 static Status open_writer(const WriterConfig *config, Writer **writer, Error *error) {
     int64_t max_rows = DEFAULT_MAX_ROWS;
     TRY(options_integer(&config->options, "max_rows", 2, INT64_MAX, &max_rows, error));
+    bool plain;
+    TRY(style_is_elasticsearch(&config->options, &plain, error));
     Table *table;
     TRY_ALLOC(table = memory_alloc(config->context->budget, sizeof *table));
     *table = (Table){.base = {.writes_at_end = true,
@@ -320,6 +340,7 @@ static Status open_writer(const WriterConfig *config, Writer **writer, Error *er
                               .finish = finish,
                               .close = close_table},
                      .config = config,
+                     .style = plain ? &elasticsearch_style : &own_style,
                      .budget = config->context->budget,
                      .head_limit = (uint64_t)(max_rows - max_rows / 2),
                      .tail_limit = (uint64_t)(max_rows / 2)};

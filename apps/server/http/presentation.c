@@ -5,19 +5,31 @@
 #define TEXT(literal) \
     { literal, sizeof(literal) - 1 }
 
+#define STYLE "style=elasticsearch"
+
 // The first is the default.
 static const Format formats[] = {
-    {"json", "application/json", "json", "footer=false", TEXT("\nthe query failed: ")},
-    {"ndjson", "application/x-ndjson", "ndjson", NULL, TEXT("\nthe query failed: ")},
+    {"json", "application/json", "json", {"footer=false"}, TEXT("\nthe query failed: ")},
+    {"ndjson", "application/x-ndjson", "ndjson", {NULL}, TEXT("\nthe query failed: ")},
     // A quote that is never closed.
-    {"csv", "text/csv; charset=utf-8", "csv", "crlf=true", TEXT("\"the query failed: ")},
-    {"tsv", "text/tab-separated-values; charset=utf-8", "tsv", NULL, TEXT("\"the query failed: ")},
-    {"txt", "text/plain; charset=utf-8", "table", "max_rows=9223372036854775807",
+    {"csv", "text/csv; charset=utf-8", "csv", {STYLE, "crlf=true"}, TEXT("\"the query failed: ")},
+    {"tsv",
+     "text/tab-separated-values; charset=utf-8",
+     "tsv",
+     {STYLE},
+     TEXT("\"the query failed: ")},
+    {"txt",
+     "text/plain; charset=utf-8",
+     "table",
+     {STYLE, "max_rows=9223372036854775807"},
      TEXT("\nthe query failed: ")},
     // The start of a message of 1 MB.
-    {"arrow", "application/vnd.apache.arrow.stream", "arrow", NULL,
+    {"arrow",
+     "application/vnd.apache.arrow.stream",
+     "arrow",
+     {NULL},
      TEXT("\xff\xff\xff\xff\0\0\x10\0the query failed: ")},
-    {"parquet", "application/vnd.apache.parquet", "parquet", NULL, TEXT("the query failed: ")},
+    {"parquet", "application/vnd.apache.parquet", "parquet", {NULL}, TEXT("the query failed: ")},
 };
 
 bool presentation_is_json(const Presentation *presentation) {
@@ -101,7 +113,8 @@ Fault presentation_read(Request *request, Presentation *presentation) {
 void presentation_list_options(const Presentation *presentation,
                                const char *options[static MOST_WRITER_OPTIONS]) {
     const char *candidates[] = {
-        presentation->format->option,
+        presentation->format->options[0],
+        presentation->format->options[1],
         presentation->columnar ? "columnar=true" : NULL,
         presentation->drops_null_columns ? "drop_null_columns=true" : NULL,
         presentation->omits_header ? "header=false" : NULL,

@@ -6,8 +6,8 @@
 typedef struct {
     const char *name;
     const char *media_type;
-    const char *writer; // the engine's name for it
-    const char *option; // that the writer always gets, or NULL
+    const char *writer;     // the engine's name for it
+    const char *options[2]; // that the writer always gets, or NULL
 
     // Follows the rows of a query that fails in mid-stream, and is followed by the error. It is
     // something that no reader of the format takes for an end.
@@ -32,7 +32,7 @@ Fault presentation_read(Request *request, Presentation *presentation);
 
 bool presentation_is_json(const Presentation *presentation);
 
-enum { MOST_WRITER_OPTIONS = 8 };
+enum { MOST_WRITER_OPTIONS = 10 };
 
 // They end with NULL.
 void presentation_list_options(const Presentation *presentation,
