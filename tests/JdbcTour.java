@@ -15,6 +15,14 @@ public class JdbcTour {
         System.out.println(step + ": " + String.join(" ", cells));
     }
 
+    static void ask(Connection connection, String step, String text, Object value)
+            throws SQLException {
+        try (PreparedStatement prepared = connection.prepareStatement(text)) {
+            prepared.setObject(1, value);
+            show(step, prepared.executeQuery(), "x");
+        }
+    }
+
     static void askEverything(DatabaseMetaData about) {
         List<String> failed = new ArrayList<>();
         for (Method question : DatabaseMetaData.class.getMethods()) {
@@ -33,7 +41,7 @@ public class JdbcTour {
     public static void main(String[] arguments) {
         try {
             tour(arguments[0], arguments[1]);
-        } catch (SQLException failure) {
+        } catch (SQLException | RuntimeException failure) {
             failure.printStackTrace();
             System.exit(1); // the driver's threads would keep the process alive
         }
@@ -61,7 +69,18 @@ public class JdbcTour {
                 prepared.setInt(1, age);
                 show("older than " + age, prepared.executeQuery(), "age");
             }
+            prepared.setDouble(1, 30.5);
+            show("older than 30.5", prepared.executeQuery(), "age");
+            prepared.setLong(1, (1L << 53) + 1);
+            try {
+                prepared.executeQuery();
+            } catch (RuntimeException failure) {
+                System.out.println("refused past 2^53: " + failure.getMessage().contains("2^53"));
+            }
             prepared.close();
+            ask(connection, "not 31.5", "SELECT COUNT(*) AS x FROM people WHERE age <> ?", 31.5);
+            ask(connection, "halved", "ROW n = 31 | EVAL x = n / ?", 2);
+            ask(connection, "as text", "SELECT CAST(? AS BIGINT) AS x", "9007199254740993");
             try {
                 statement.executeQuery("SELECT nmae FROM people");
             } catch (SQLException failure) {

@@ -1,5 +1,6 @@
 """What the Flight tests share: protocol buffers by hand, a bare HTTP/2 peer, and a certificate."""
 
+import io
 import socket
 import subprocess
 from pathlib import Path
@@ -19,6 +20,22 @@ def field(number: int, value: int | str | bytes) -> bytes:
         return varint(number << 3) + varint(value)
     data = value.encode() if isinstance(value, str) else value
     return varint(number << 3 | 2) + varint(len(data)) + data
+
+
+def counted_fields(data: bytes) -> dict[int, bytes]:
+    """Of a message that has only those and varints."""
+    stream = io.BytesIO(data)
+
+    def read_varint() -> int:
+        [byte] = stream.read(1)
+        return byte if byte < 128 else byte & 127 | read_varint() << 7
+
+    fields = {}
+    while stream.tell() < len(data):
+        key, number = read_varint(), read_varint()
+        if key & 7 == 2:
+            fields[key >> 3] = stream.read(number)
+    return fields
 
 
 def sql_command(name: str, body: bytes = b"") -> bytes:

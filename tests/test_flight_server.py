@@ -205,7 +205,36 @@ def test_parameters_keep_their_types_and_can_be_bound_anew(cursor):
     cursor.execute("ROW a = ?y - ?x", pa.record_batch({"x": [1], "y": [10]}))
     assert cursor.fetchall() == [(9,)]
     declared = cursor.adbc_prepare("FROM people | WHERE score > ? AND name == ? | LIMIT ?")
-    assert declared.types == [pa.float64(), pa.string(), pa.int64()]
+    assert declared.types == [pa.float64(), pa.string(), pa.float64()]
+
+
+def test_a_client_that_ignores_the_new_handle(client):
+    def act(name, body):
+        request = sql_command(f"Action{name}Request", field(1, body))
+        return [result.body.to_pybytes() for result in client.do_action((name, request))]
+
+    def prepare():
+        [result] = act("CreatePreparedStatement", "ROW a = ?")
+        return flights.counted_fields(flights.counted_fields(result)[2])[1]
+
+    def describe(handle):
+        command = sql_command("CommandPreparedStatementQuery", field(1, handle))
+        return flight.FlightDescriptor.for_command(command)
+
+    def answer(handle):
+        ticket = client.get_flight_info(describe(handle)).endpoints[0].ticket
+        return client.do_get(ticket).read_all()["a"].to_pylist()
+
+    first, second = prepare(), prepare()
+    for handle, value in [(first, 1), (second, 2), (first, 3)]:
+        row = pa.record_batch({"0": [value]})
+        writer, _ = client.do_put(describe(handle), row.schema)
+        with writer:
+            writer.write(row)
+    assert (answer(first), answer(second)) == ([3], [2])
+    act("ClosePreparedStatement", first)
+    with pytest.raises(pa.ArrowInvalid, match="parameter"):
+        answer(first)
 
 
 def test_what_is_refused(cursor):
@@ -302,11 +331,23 @@ def test_jdbc(folder, flight_jdbc_driver):
         "warned": "null",
         "older than 10": "31 45",
         "older than 40": "45",
+        "older than 30.5": "31 45",
+        "not 31.5": "3",
+        "halved": "15",
+        "refused past 2^53": "true",
+        "as text": "9007199254740993",
         "hinted": "true",
     }
 
 
 # ---- Ending early
+
+
+def test_a_slow_reader_gives_up_its_turn(folder):
+    with start(folder, "--max-running=1", "--idle-timeout=1h") as server:
+        with flights.raw_do_get(server.flight, ENDLESS), flight.connect(server.flight) as client:
+            eventually(lambda: metric(server, "queries_stalled") == 1)
+            assert client.do_get(flight.Ticket("ROW a = 1")).read_all().to_pydict() == {"a": [1]}
 
 
 def test_cancelling_by_flight_info(server, client):

@@ -210,8 +210,20 @@ def test_a_slow_reader_holds_bounded_memory(folder, huge, form):
                 assert len(client.recv(30 << 20, socket.MSG_WAITALL)) > 0
                 totals = [-1, sent()]
                 eventually(lambda t=totals: t.append(sent()) or t[-6:] == [t[-1]] * 6)
-                assert metric(server, "queries_running") == 1
+                assert ended(server, "ok") + ended(server, "cancelled") == 0
                 assert server.resident_bytes() < 150 << 20
+
+
+def test_a_slow_reader_gives_up_its_turn(folder, huge):
+    with serve("--allow", folder, "--max-running=1", "--idle-timeout=1h") as server:
+        with send_raw(server, raw_request(huge)) as slow:
+            assert slow.recv(12) == b"HTTP/1.1 200"
+            assert post(server, "ROW a = 1").values == [[1]]
+            assert metric(server, "queries_stalled") == 1
+            assert len(slow.makefile("rb").read(20 << 20)) == 20 << 20
+            assert ended(server, "cancelled") == 0
+        eventually(lambda: ended(server, "cancelled") == 1)
+        assert metric(server, "queries_stalled") + metric(server, "queries_running") == 0
 
 
 def test_sigterm_lets_queries_end(gate):
@@ -232,7 +244,9 @@ def test_draining_has_an_end(gate, folder, huge):
         answer = pool.submit(post, server, gate.query)
         post(server, gate.query, path="/_query/async", wait_for_completion_timeout="0s")
         with send_raw(server, raw_request(huge)):
-            eventually(lambda: metric(server, "queries_running") == 3)
+            eventually(
+                lambda: metric(server, "queries_running") + metric(server, "queries_stalled") == 3
+            )
             server.process.send_signal(signal.SIGTERM)
             assert "shutting down" in answer.result().reason(503)
             assert server.process.wait(60) == 0

@@ -21,6 +21,7 @@ static void set_state(Job *job, int state) {
     Metrics *metrics = &job->server->metrics;
     metrics->queued += (state == JOB_QUEUED) - (job->state == JOB_QUEUED);
     metrics->running += (state == JOB_RUNNING) - (job->state == JOB_RUNNING);
+    metrics->stalled += (state == JOB_STALLED) - (job->state == JOB_STALLED);
     job->state = state;
 }
 
@@ -148,9 +149,12 @@ Fault job_admit(Job *job, EsqlakeError *error) {
     return job->interruption ? explain_interruption(job, error) : FAULT_NONE;
 }
 
-static void hand_on_turn(Admission *admission) {
+static void hand_on_turn(Server *server) {
+    if (server->metrics.running >= server->limits.running) {
+        return;
+    }
     Job *next;
-    TAILQ_FOREACH(next, &admission->jobs, link) {
+    TAILQ_FOREACH(next, &server->admission->jobs, link) {
         if (next->state == JOB_QUEUED) {
             set_state(next, JOB_RUNNING);
             pthread_cond_signal(&next->turn);
@@ -169,7 +173,7 @@ static bool discharge(Job *job) {
         set_state(job, JOB_FINISHED);
     }
     if (state == JOB_RUNNING) {
-        hand_on_turn(admission);
+        hand_on_turn(job->server);
     }
     pthread_mutex_unlock(&admission->lock);
     return state != JOB_FINISHED;
@@ -222,12 +226,30 @@ void admission_destroy(Admission *admission) {
     }
 }
 
+// A job stalls once it has spent about a second waiting for its reader, with little else between.
+// It goes on at the reader's pace, and counts as running again if that picks up.
+static void watch_reader(Job *job) {
+    enum { STALLING_SCORE = 20, WORKING_WEIGHT = 3, STALLED_PER_TURN = 8 };
+    Server *server = job->server;
+    job->waiting_score = job->awaits_reader ? MIN(job->waiting_score + 1, STALLING_SCORE)
+                                            : MAX(job->waiting_score - WORKING_WEIGHT, 0);
+    // Stalled jobs keep their memory, so their number has a limit too.
+    bool has_room = server->metrics.stalled < (uint64_t)server->limits.running * STALLED_PER_TURN;
+    if (job->state == JOB_RUNNING && job->waiting_score == STALLING_SCORE && has_room) {
+        set_state(job, JOB_STALLED);
+        hand_on_turn(server);
+    } else if (job->state == JOB_STALLED && job->waiting_score == 0) {
+        set_state(job, JOB_RUNNING);
+    }
+}
+
 bool admission_patrol(Server *server) {
     Admission *admission = server->admission;
     pthread_mutex_lock(&admission->lock);
     uint64_t now = monotonic_nanos();
     Job *job;
     TAILQ_FOREACH(job, &admission->jobs, link) {
+        watch_reader(job);
         if (now - job->arrival > server->limits.query_nanos) {
             interrupt(job, FAULT_TIMED_OUT);
         } else if (socket_was_left(job->socket)) {

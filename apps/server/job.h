@@ -1,5 +1,5 @@
 // Admission: a client's query under the server's limits. A few run at a time, and the others wait
-// in order of arrival.
+// in order of arrival. One that mostly waits for its client to read gives up its turn meanwhile.
 //
 //     job_create     sets the row limit, and starts the clock
 //                    then configure job->query and bind its parameters
@@ -20,7 +20,8 @@ typedef struct Job {
     // Why it must stop, or FAULT_NONE. A thread that waits for a client looks at this often.
     _Atomic Fault interruption;
 
-    uint64_t nanos; // from its arrival to its end, once it has finished
+    atomic_bool awaits_reader; // raised while the client has yet to take some of the result
+    uint64_t nanos;            // from its arrival to its end, once it has finished
 
     // The rest is private.
     Server *server;
@@ -28,7 +29,8 @@ typedef struct Job {
     bool is_internal;
     int socket;
     uint64_t arrival;
-    enum { JOB_CREATED, JOB_QUEUED, JOB_RUNNING, JOB_FINISHED } state;
+    enum { JOB_CREATED, JOB_QUEUED, JOB_RUNNING, JOB_STALLED, JOB_FINISHED } state;
+    int waiting_score;
     pthread_cond_t turn;
     TAILQ_ENTRY(Job) link;
 } Job;
@@ -65,7 +67,8 @@ void job_free(Job *job);
 MUST_USE Admission *admission_create(void);
 void admission_destroy(Admission *admission);
 
-// Interrupts the jobs that are out of time, or whose client has left. Returns whether any is left.
+// Interrupts the jobs that are out of time, or whose client has left, and passes on the turns of
+// those that have stalled. Returns whether any is left.
 bool admission_patrol(Server *server);
 
 // From now on job_create fails.

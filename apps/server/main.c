@@ -10,6 +10,7 @@
 #include "server/job.h"
 #include "server/listener.h"
 #include "server/settings.h"
+#include "server/threads.h"
 
 // How long the error of an interrupted query has to reach its client.
 static const uint64_t farewell_nanos = 1000000000;
@@ -144,6 +145,7 @@ static int act_on(const Settings *settings, Server *server) {
         return printf("esqlake %s\n", esqlake_version()) < 0;
     }
     raise_descriptor_limit();
+    threads_deepen_stacks();
     EsqlakeError error;
     int exit_status =
         complain_if_failed(esqlake_open(&settings->line.config, &server->engine, &error), &error);

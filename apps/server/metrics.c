@@ -36,6 +36,7 @@ static Status append_plain(const Metrics *metrics, Buffer *text) {
         {"sent_bytes_total", "counter", "Bytes of replies.", metrics->bytes_sent, true},
         {"queries_running", "gauge", "Queries that run.", &metrics->running, false},
         {"queries_queued", "gauge", "Queries that wait for their turn.", &metrics->queued, false},
+        {"queries_stalled", "gauge", "Queries that wait for a reader.", &metrics->stalled, false},
         {"read_rows_total", "counter", "Rows read from sources.", &metrics->rows_read, false},
         {"read_bytes_total", "counter", "Bytes read from sources.", &metrics->bytes_read, false},
         {"result_rows_total", "counter", "Rows of results.", &metrics->rows_out, false},

@@ -17,6 +17,7 @@ typedef struct {
 
     _Atomic uint64_t running;
     _Atomic uint64_t queued;
+    _Atomic uint64_t stalled;
     _Atomic uint64_t outcomes[PROTOCOL_COUNT][FAULT_COUNT];
     _Atomic uint64_t durations[DURATION_BUCKETS];
     _Atomic uint64_t total_nanos;

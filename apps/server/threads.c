@@ -5,12 +5,16 @@
 
 #include "base/parallel.h"
 
-Fault thread_start(pthread_t *thread, void *(*run)(void *), void *state, EsqlakeError *error) {
+void threads_deepen_stacks(void) {
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, 8 << 20);
-    int code = pthread_create(thread, &attributes, run, state);
+    pthread_setattr_default_np(&attributes);
     pthread_attr_destroy(&attributes);
+}
+
+Fault thread_start(pthread_t *thread, void *(*run)(void *), void *state, EsqlakeError *error) {
+    int code = pthread_create(thread, NULL, run, state);
     return code ? REFUSE(error, FAULT_BUSY, "cannot start a thread: %s", strerror(code))
                 : FAULT_NONE;
 }

@@ -5,7 +5,9 @@
 
 #include "server/fault.h"
 
-// Its stack is deep enough for the most nested expression, whatever the system's default is.
+// Gives every later thread a stack for the most nested expression, whatever `ulimit -s` says.
+void threads_deepen_stacks(void);
+
 Fault thread_start(pthread_t *thread, void *(*run)(void *), void *state, EsqlakeError *error);
 
 // Waits for the condition until `deadline`, by monotonic_nanos(), but no longer than a tenth of a

@@ -1,5 +1,8 @@
 // Actions: prepared statements, cancellation, sessions, and the fragments of other nodes' queries.
+#include <sys/random.h>
+
 #include "esqlake/cluster.h"
+#include "server/flight/bindings.h"
 #include "server/flight/methods.h"
 #include "server/flight/statements.h"
 
@@ -26,6 +29,9 @@ static Status create_prepared(Request *request, Str body) {
     Sql__Statement statement = statement_of_text(text);
     Fault fault = statement_describe(request, &statement, &schema, &parameters);
     TRY(request_check(request, fault == FAULT_BAD_QUERY && parameters.length ? FAULT_NONE : fault));
+    char id[PREPARED_ID_BYTES];
+    statement.has_prepared_id = parameters.length && getrandom(id, sizeof id, 0) == sizeof id;
+    statement.prepared_id = proto_bytes((Str){id, sizeof id});
     TRY(proto_pack(&statement.base, request->arena, &handle));
     Sql__Prepared prepared = {PROTO_BASE(sql__prepared),
                               .has_handle = true,
@@ -38,7 +44,11 @@ static Status create_prepared(Request *request, Str body) {
     return request_send_result(request, "ActionCreatePreparedStatementResult", &prepared.base);
 }
 
-static Status close_prepared(UNUSED Request *request, UNUSED Str body) {
+static Status close_prepared(Request *request, Str body) {
+    Sql__Statement statement;
+    TRY(read_wrapped(request, body, &body));
+    TRY(statement_unpack(request, body, &statement));
+    bindings_forget(request->bindings, proto_str(statement.prepared_id));
     return STATUS_OK;
 }
 
@@ -137,7 +147,7 @@ static const struct {
     Status (*run)(Request *request, Str body);
 } actions[] = {
     {"CreatePreparedStatement", "Checks a statement, and gives a handle for it.", create_prepared},
-    {"ClosePreparedStatement", "Does nothing, since a handle holds nothing.", close_prepared},
+    {"ClosePreparedStatement", "Forgets the values that were bound.", close_prepared},
     {"CancelFlightInfo", "Stops the query behind a FlightInfo.", cancel_flight_info},
     {"CancelQuery", "The older form of CancelFlightInfo.", cancel_query},
     {"SetSessionOptions", "Accepts an empty catalog and schema.", set_session_options},

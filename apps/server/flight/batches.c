@@ -3,8 +3,9 @@
 #include "data/arrow_ipc.h"
 
 enum {
-    MAX_BODY_BYTES = 3 << 20, // gRPC clients take 4 MiB by default, header and all
-    IPC_PREFIX_BYTES = 8,     // which Flight leaves off
+    // With its header a message fits 1 MiB, the largest size for which Go's gRPC has a fixed pool.
+    MAX_BODY_BYTES = 1000 << 10,
+    IPC_PREFIX_BYTES = 8, // which Flight leaves off
 };
 
 typedef struct {

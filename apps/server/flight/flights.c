@@ -1,5 +1,6 @@
 // The methods that take a descriptor or a ticket, which names a statement or a metadata listing.
 #include "server/flight/batches.h"
+#include "server/flight/bindings.h"
 #include "server/flight/metadata.h"
 #include "server/flight/methods.h"
 #include "server/flight/parameters.h"
@@ -20,6 +21,18 @@ static Status refuse_command(Request *request, const char *type) {
                           "[%s] is not supported: the server only reads, by ES|QL or SQL", type);
 }
 
+static Status read_prepared(Request *request, Str command, Sql__Statement *statement) {
+    Str handle;
+    TRY(request_first_field(request, command, &handle));
+    TRY(statement_unpack(request, handle, statement));
+    if (statement->n_parameters || !statement->has_prepared_id) {
+        return STATUS_OK;
+    }
+    TRY(bindings_recall(request->bindings, proto_str(statement->prepared_id), request->arena,
+                        &handle));
+    return statement_unpack(request, handle, statement);
+}
+
 // What is not a message of Flight SQL is the text of a query.
 static Status read_command(Request *request, Str command, Subject *subject) {
     Str body;
@@ -32,8 +45,7 @@ static Status read_command(Request *request, Str command, Subject *subject) {
         return statement_unpack(request, body, &subject->statement);
     }
     if (strcmp(type, PREPARED_TYPE) == 0) {
-        TRY(request_first_field(request, body, &body));
-        return statement_unpack(request, body, &subject->statement);
+        return read_prepared(request, body, &subject->statement);
     }
     if (strcmp(type, "CommandStatementQuery") == 0) {
         TRY(request_first_field(request, body, &body));
@@ -166,7 +178,7 @@ Status do_get(Request *request) {
 // The reply is a new handle, which holds the parameters.
 static Status bind_parameters(Request *request, FlightStream *stream) {
     Proto__Descriptor *descriptor;
-    Subject subject;
+    Sql__Statement statement;
     Str body;
     TRY(flight_stream_next(stream, request->error));
     TRY(proto_unpack(&proto__descriptor__descriptor, stream->data.descriptor, request->arena,
@@ -175,12 +187,13 @@ static Status bind_parameters(Request *request, FlightStream *stream) {
     if (!type || strcmp(type, PREPARED_TYPE) != 0) {
         return refuse_command(request, type ? type : "DoPut");
     }
-    TRY(read_command(request, proto_str(descriptor->command), &subject));
+    TRY(read_prepared(request, body, &statement));
     TRY(flight_stream_peek(stream, request->error));
-    TRY(error_prefix(request->error, parameters_read(request, stream, &subject.statement),
+    TRY(error_prefix(request->error, parameters_read(request, stream, &statement),
                      "the parameters"));
     Str handle;
-    TRY(proto_pack(&subject.statement.base, request->arena, &handle));
+    TRY(proto_pack(&statement.base, request->arena, &handle));
+    TRY(bindings_keep(request->bindings, proto_str(statement.prepared_id), handle));
     return request_send_result(request, NULL, &PROTO_BYTES(handle).base);
 }
 

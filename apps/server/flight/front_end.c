@@ -1,6 +1,7 @@
 // Arrow Flight SQL on a socket: who may call, and which method answers.
 #include <stdlib.h>
 
+#include "server/flight/bindings.h"
 #include "server/flight/methods.h"
 #include "server/flight/runs.h"
 #include "server/token.h"
@@ -14,6 +15,7 @@ enum {
 typedef struct {
     Server *server;
     Runs *runs;
+    Bindings *bindings;
     Budget *budget;
     GrpcServer *grpc;
 } Flight;
@@ -81,6 +83,7 @@ static Status serve(void *user, GrpcCall *call, Error *error) {
     Arena arena = {.budget = flight->budget};
     Request request = {.server = flight->server,
                        .runs = flight->runs,
+                       .bindings = flight->bindings,
                        .call = call,
                        .arena = &arena,
                        .error = error};
@@ -95,6 +98,7 @@ static void stop(void *state) {
         grpc_server_stop(flight->grpc, FAREWELL_SECONDS);
     }
     runs_destroy(flight->runs);
+    bindings_destroy(flight->bindings);
     if (flight->budget) {
         budget_destroy(flight->budget);
     }
@@ -104,7 +108,8 @@ static void stop(void *state) {
 static Status start(Server *server, int listener, void **state, Error *error) {
     Flight *flight;
     TRY_ALLOC(flight = malloc(sizeof *flight));
-    *flight = (Flight){server, runs_create(server), budget_create(SCRATCH_BYTES), NULL};
+    *flight = (Flight){server, runs_create(server), bindings_create(), budget_create(SCRATCH_BYTES),
+                       NULL};
     const Limits *limits = &server->limits;
     GrpcService service = {.listener = listener,
                            .cert_file = server->tls_certificate,
@@ -116,7 +121,7 @@ static Status start(Server *server, int listener, void **state, Error *error) {
                            .user = flight,
                            .screen = screen,
                            .serve = serve};
-    Status status = flight->runs && flight->budget
+    Status status = flight->runs && flight->bindings && flight->budget
                         ? grpc_server_start(&service, &flight->grpc, error)
                         : STATUS_NO_MEMORY;
     if (status) {

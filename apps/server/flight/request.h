@@ -7,10 +7,12 @@
 #define SQL_TYPE "type.googleapis.com/arrow.flight.protocol.sql."
 
 typedef struct Runs Runs;
+typedef struct Bindings Bindings;
 
 typedef struct {
     Server *server;
     Runs *runs;
+    Bindings *bindings;
     GrpcCall *call;
     Arena *arena; // lasts as long as the call
     Error *error;

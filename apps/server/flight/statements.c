@@ -56,10 +56,11 @@ static Fault fault_of_status(Request *request, Status status) {
 
 // ---- Planning
 
-// JDBC's driver forces a value into the type that it is told: it cuts a long down to an integer,
-// takes milliseconds for any unit, and gives the null type only null.
+// JDBC's driver forces a value into the type that it is told. It cuts 1.5 down to a whole number,
+// takes milliseconds for any unit, and gives the null type only null. A double loses nothing
+// unseen: the field's metadata keeps its real type, by which parameters.c turns it back.
 static const char *format_for_drivers(const char *format) {
-    return strcmp(format, "i") == 0        ? "l"
+    return strchr("ilL", *format)          ? "g"
            : strncmp(format, "ts", 2) == 0 ? "tsm:UTC"
            : strcmp(format, "n") == 0      ? "u"
                                            : format;
@@ -166,7 +167,9 @@ static Fault send_rows(Request *request, const Sql__Statement *statement, Run *r
         if (!batch.release) {
             return fault_of_status(request, send_warnings(request, run));
         }
+        run->job->awaits_reader = true;
         status = batches_send(request, &run->schema, &batch);
+        run->job->awaits_reader = false;
         batch.release(&batch);
     }
     return fault_of_status(request, status);

@@ -1,5 +1,5 @@
-// Statements, from their text to their rows. A handle or a ticket holds the whole statement, so a
-// client that forgets one leaves nothing behind, and a ticket can be used again.
+// Statements, from their text to their rows. A handle or a ticket holds the whole statement, so it
+// needs no session, and a ticket can be used again.
 #pragma once
 
 #include "server/flight/runs.h"

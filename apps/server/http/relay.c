@@ -9,9 +9,11 @@ static int offer(Relay *relay, Str bytes) {
     relay->streams = true;
     relay->offered = bytes;
     pthread_cond_signal(&relay->changed);
+    relay->job->awaits_reader = true;
     while (relay->offered.length && !relay->job->interruption) {
         thread_wait_briefly(&relay->changed, &relay->lock, UINT64_MAX);
     }
+    relay->job->awaits_reader = false;
     int code = relay->offered.length ? ECANCELED : 0;
     relay->offered.length = 0;
     pthread_mutex_unlock(&relay->lock);

@@ -22,6 +22,11 @@ static Str metadata_value(FlatTable field, Str key) {
     return STR_EMPTY;
 }
 
+Type ipc_field_named_type(FlatTable field) {
+    Type type;
+    return type_from_name(metadata_value(field, STR(ARROW_TYPE_KEY)), &type) ? type : TYPE_NULL;
+}
+
 // ---- Types. Each of these is false when the parameters make no sense.
 
 static bool set_width(IpcField *field, int64_t bits, int64_t least, int64_t most) {
@@ -262,10 +267,8 @@ static Status add_columns(Parser *parser, const IpcField *field, size_t depth, F
 }
 
 static Type marked_type(FlatTable field) {
-    Type type;
-    bool marked = type_from_name(metadata_value(field, STR(ARROW_TYPE_KEY)), &type) &&
-                  type_storage(type) == STORAGE_STR;
-    return marked ? type : TYPE_NULL;
+    Type type = ipc_field_named_type(field);
+    return type != TYPE_NULL && type_storage(type) == STORAGE_STR ? type : TYPE_NULL;
 }
 
 Status ipc_schema_parse(FlatTable table, bool binary_as_string, Arena *arena, IpcSchema *schema,

@@ -66,3 +66,6 @@ static inline bool field_is_scalar(const IpcField *field) {
 }
 
 #define FAIL_DAMAGED(error, what) FAIL(error, STATUS_BAD_DATA, "damaged Arrow data: " what)
+
+// The ES|QL type that the metadata of a field names, or TYPE_NULL.
+Type ipc_field_named_type(FlatTable field);

@@ -17,7 +17,7 @@ enum {
     TLS_RECORD_BYTES = 16 << 10,
     LOW_WATER_STEP = 64 << 10,
     CANCEL_CHECK_MILLIS = 20,
-    LOCAL_SEND_BUFFER_BYTES = 200 << 10,
+    LOCAL_SEND_BUFFER_BYTES = 600 << 10,
 };
 
 #define ALPN_H2 ((const unsigned char *)"\x02h2")
