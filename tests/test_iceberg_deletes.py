@@ -209,3 +209,22 @@ def test_counting_opens_no_data_file(tmp_path):
         (tmp_path / file["file_path"]).unlink()
     assert query(f'FROM "{tmp_path}" | STATS COUNT(*)').rows == [[198]]
     assert "00001.parquet: there is no such file" in query_error(f'FROM "{tmp_path}"')
+
+
+BITMAPS = {
+    "an array": [0, 7, 65535],
+    "the largest array, and a bitset": [*range(0, 8192, 2), *range(65536, 73730, 2)],
+    "runs without offsets": [*range(5, 70_000), 131_080],
+    "every kind": [3, *range(65536, 90_000, 3), *range(131_000, 200_000), 270_000, 299_999],
+}
+
+
+@pytest.mark.parametrize("name", BITMAPS)
+def test_containers_of_a_deletion_vector(tmp_path, name):
+    rows = pa.table({"id": pa.arange(0, 300_000)})
+    table = TableWriter(tmp_path, rows.schema, version=3)
+    file = table.data(rows, use_dictionary=False, column_encoding="DELTA_BINARY_PACKED")
+    table.commit(file, *table.deletion_vectors([(file, BITMAPS[name])]))
+    left = set(range(len(rows))) - set(BITMAPS[name])
+    result = query(f'FROM "{tmp_path}" | STATS COUNT(*), SUM(id), SUM(id * id)')
+    assert result.rows == [[len(left), sum(left), sum(n * n for n in left)]]

@@ -52,7 +52,8 @@ static Status scalar_text(const KqlContext *context, const json_t *scalar, KqlTe
         return REFUSE(context, "a value must be a string, a number or a boolean");
     }
     char spelt[64];
-    size_t length = json_dumpb(scalar, spelt, sizeof spelt, JSON_ENCODE_ANY);
+    size_t length;
+    TRY_ALLOC(length = json_dumpb(scalar, spelt, sizeof spelt, JSON_ENCODE_ANY));
     return arena_copy_str(arena, (Str){spelt, length}, &text->text);
 }
 

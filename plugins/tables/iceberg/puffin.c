@@ -2,7 +2,8 @@
 
 #include <inttypes.h>
 #include <libdeflate.h>
-#include <roaring/roaring.h>
+
+#include "roaring.h"
 
 // A blob is its length, a magic, the number of bitmaps, each behind the high half of its positions,
 // and a checksum. The length and the checksum are big-endian.
@@ -18,33 +19,6 @@ Status puffin_check_blob(const InputFile *file, ByteRange blob, Error *error) {
     bool fits = blob.offset >= 0 && blob.size >= HEADER_SIZE + WORD &&
                 blob.size <= file->info.size - blob.offset;
     return fits ? STATUS_OK : damaged(blob, error);
-}
-
-typedef struct {
-    uint32_t *next;
-    const uint32_t *end;
-} Positions;
-
-// Bounded, since the library takes a bitmap's own counts on trust.
-static bool add_position(uint32_t position, void *state) {
-    Positions *positions = state;
-    if (positions->next == positions->end) {
-        return false;
-    }
-    *positions->next++ = position;
-    return true;
-}
-
-static bool decode_bitmap(Str bytes, Positions *positions) {
-    if (!roaring_bitmap_portable_deserialize_size(bytes.data, bytes.length)) {
-        return false;
-    }
-    roaring_bitmap_t *bitmap = roaring_bitmap_portable_deserialize_safe(bytes.data, bytes.length);
-    bool fits = bitmap && roaring_iterate(bitmap, add_position, positions);
-    if (bitmap) {
-        roaring_bitmap_free(bitmap);
-    }
-    return fits;
 }
 
 Status puffin_read_vector(InputFile *file, ByteRange blob, int64_t count, Arena *arena,
@@ -70,7 +44,6 @@ Status puffin_read_vector(InputFile *file, ByteRange blob, int64_t count, Arena 
         return FAIL(error, STATUS_BAD_DATA,
                     "deletes in a file of over 4 billion rows are not supported");
     }
-    Positions left = {decoded, decoded + count};
-    bool intact = decode_bitmap(str_slice(bitmap, WORD, bitmap.length), &left);
-    return intact && left.next == left.end ? STATUS_OK : damaged(blob, error);
+    Status status = roaring_decode(str_slice(bitmap, WORD, bitmap.length), decoded, (size_t)count);
+    return status ? damaged(blob, error) : STATUS_OK;
 }

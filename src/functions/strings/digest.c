@@ -1,6 +1,7 @@
 // HASH, MD5, SHA1 and SHA256.
 #include "functions/strings/digest.h"
 
+#include <errno.h>
 #include <stdio.h>
 
 #include "base/base64.h"
@@ -22,16 +23,19 @@ static void hasher_close(void *object) {
     hasher->module->close(&hasher->digest);
 }
 
-static bool hasher_open(Hasher *hasher, Str algorithm) {
+// Leaves no digest open for an unknown algorithm.
+static Status hasher_open(Hasher *hasher, Str algorithm) {
     if (hasher->digest.hash && str_is(algorithm, hasher->algorithm)) {
-        return true;
+        return STATUS_OK;
     }
     hasher_close(hasher);
     if (algorithm.length >= MAX_ALGORITHM_NAME || memchr(algorithm.data, 0, algorithm.length)) {
-        return false;
+        return STATUS_OK;
     }
     (void)snprintf(hasher->algorithm, MAX_ALGORITHM_NAME, "%.*s", STR_ARGS(algorithm));
-    return hasher->module->open(hasher->algorithm, &hasher->digest);
+    errno = 0;
+    TRY_ALLOC(hasher->module->open(hasher->algorithm, &hasher->digest) || errno != ENOMEM);
+    return STATUS_OK;
 }
 
 Status digest_bind(Binding *binding, Error *error) {
@@ -40,7 +44,8 @@ Status digest_bind(Binding *binding, Error *error) {
     Hasher hasher = {.module = module};
     Str algorithm = str_from(binding->function->name);
     if (binding->arg_count == 1 || binding_string(binding, 0, &algorithm)) {
-        if (!hasher_open(&hasher, algorithm)) {
+        TRY(hasher_open(&hasher, algorithm));
+        if (!hasher.digest.hash) {
             return FAIL_AT(
                 error, binding->place,
                 "unknown hash algorithm [%.*s]; try md5, sha1, sha256, sha512 or sha3-256",
@@ -52,7 +57,8 @@ Status digest_bind(Binding *binding, Error *error) {
 }
 
 static Status hash_rows(Call *call, Hasher *hasher, Str algorithm, uint32_t first, uint32_t count) {
-    if (!hasher_open(hasher, algorithm)) {
+    TRY(hasher_open(hasher, algorithm));
+    if (!hasher->digest.hash) {
         for (uint32_t row = first; row < first + count; row++) {
             call_fail(call, row, "unknown hash algorithm");
         }
@@ -64,7 +70,9 @@ static Status hash_rows(Call *call, Hasher *hasher, Str algorithm, uint32_t firs
     TRY_ALLOC(digests = arena_alloc(call->arena, count * size));
     TRY_ALLOC(digits = arena_alloc(call->arena, 2 * size * count));
     const Str *texts = CALL_ARG(call, call->arg_count - 1, Str) + first;
+    errno = 0;
     if (!hasher->digest.hash(hasher->digest.context, texts, count, (uint8_t *)digests)) {
+        TRY_ALLOC(errno != ENOMEM);
         return FAIL(call->error, STATUS_IO, "libcrypto failed to compute a digest with %s",
                     hasher->algorithm);
     }
