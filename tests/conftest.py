@@ -1,6 +1,7 @@
 """The servers that tests share. Each starts when a test first asks for it."""
 
 import os
+import socket
 import ssl
 import subprocess
 
@@ -90,3 +91,11 @@ def web():
     yield start
     for server in started:
         server.close()
+
+
+@pytest.fixture
+def closed_port():
+    """It is ours, and refuses every connection."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield held.getsockname()[1]

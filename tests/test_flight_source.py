@@ -14,7 +14,6 @@ from harness import BINARY, query, query_error, run
 from pyarrow import flight
 
 from loopback.esqlake import serving
-from loopback.servers import free_port
 
 TOKEN = "open-sesame-1234"
 
@@ -206,7 +205,7 @@ def test_a_limit_leaves_endless_and_silent_endpoints():
             released.set()
 
 
-def test_an_unavailable_endpoint_is_tried_again_and_elsewhere():
+def test_an_unavailable_endpoint_is_tried_again_and_elsewhere(closed_port):
     failures = [flight.FlightUnavailableError("warming up")]
 
     def flaky():
@@ -216,7 +215,7 @@ def test_an_unavailable_endpoint_is_tried_again_and_elsewhere():
 
     with Service([flaky], numbers(0, 0).schema) as server:
         assert query(server.source(max_retries=1)).rows == [[0], [1]]
-        closed = f"grpc://127.0.0.1:{free_port()}"
+        closed = f"grpc://127.0.0.1:{closed_port}"
         server.locations = [closed, "grpc+unix:///nowhere", server.url]
         assert query(server.source()).rows == [[0], [1]]
         server.locations = [closed]

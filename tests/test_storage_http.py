@@ -15,7 +15,6 @@ from harness import BINARY, check_health, query, query_error, run_query
 from remote_files import FORMATS, ROWS, TOTALS, encoded, ranged, source, table, totals
 
 from loopback.proxy import Reply
-from loopback.servers import free_port
 
 SMALL = b"n\n1\n"
 
@@ -318,8 +317,8 @@ def test_a_wrong_range_is_refused(web, header):
     assert "other bytes than those asked for" in message
 
 
-def test_a_closed_port_is_an_error():
-    message = query_error(source(f"http://127.0.0.1:{free_port()}/a.csv", max_retries=1))
+def test_a_closed_port_is_an_error(closed_port):
+    message = query_error(source(f"http://127.0.0.1:{closed_port}/a.csv", max_retries=1))
     assert "connect" in message and "2 attempts" in message
 
 
