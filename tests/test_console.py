@@ -134,6 +134,8 @@ def test_a_long_result_is_stopped_and_says_so(page, folder):
         run(page, text)
         expect(page.locator("#status")).to_have_text("first 10,000 rows")
         expect(page.locator("#notes")).to_contain_text("There are more")
+    run(page, f"{large} | EVAL `é` = id | EVAL x = 1 / `é`")
+    expect(page.locator("#notes")).to_contain_text("1 / `é`")
     page.locator("tbody tr").last.scroll_into_view_if_needed()
     expect(page.locator("tbody tr")).to_have_count(400)
 

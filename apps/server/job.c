@@ -210,6 +210,12 @@ void job_free(Job *job) {
     }
 }
 
+Fault job_end(Job *job, Fault outcome, EsqlakeError *error) {
+    outcome = job_finish(job, outcome, error);
+    job_free(job);
+    return outcome;
+}
+
 Admission *admission_create(void) {
     Admission *admission = calloc(1, sizeof *admission);
     if (admission) {

@@ -62,6 +62,9 @@ void job_cancel(Job *job);
 // Finishes it as cancelled, if need be. It may be NULL.
 void job_free(Job *job);
 
+// Finishes it and frees it.
+Fault job_end(Job *job, Fault outcome, EsqlakeError *error);
+
 // ---- For the main thread
 
 MUST_USE Admission *admission_create(void);

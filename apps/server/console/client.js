@@ -44,6 +44,14 @@ function parse(text) {
   );
 }
 
+// A reply that is cut loses the warnings at its end, but its headers have the early ones.
+function earlyWarnings(response) {
+  const decode = (escapes) =>
+    new TextDecoder().decode(Uint8Array.from(escapes.match(/\w\w/g), (hex) => parseInt(hex, 16)));
+  const quoted = (response.headers.get("Warning") ?? "").matchAll(/"([^"]*)"/g);
+  return [...quoted].map(([, text]) => text.replace(/(%\w\w)+/g, decode));
+}
+
 // The reply has a line for its head and one for each row, so it can be cut between rows.
 async function readRows(response) {
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
@@ -55,7 +63,8 @@ async function readRows(response) {
     while ((at = text.indexOf("\n", at + 1)) >= 0) {
       if (++lines > MOST_ROWS && text[at - 1] === ",") {
         reader.cancel();
-        return { ...parse(`${text.slice(0, at - 1)}]}`), isCut: true };
+        const rows = parse(`${text.slice(0, at - 1)}]}`);
+        return { ...rows, warnings: earlyWarnings(response), isCut: true };
       }
     }
   }

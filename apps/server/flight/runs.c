@@ -35,8 +35,7 @@ static Fault free_run(Run *run, Fault outcome, EsqlakeError *error) {
     if (run->stream.release) {
         run->stream.release(&run->stream);
     }
-    outcome = job_finish(run->job, outcome, error);
-    job_free(run->job);
+    outcome = job_end(run->job, outcome, error);
     free(run);
     return outcome;
 }

@@ -203,9 +203,7 @@ Fault handle_query(Request *request) {
     TRY_FAULT(submission_read(request, false, &submission));
     Fault fault = job_admit(submission.job, &request->error);
     if (fault) {
-        fault = job_finish(submission.job, fault, &request->error);
-        job_free(submission.job);
-        return fault;
+        return job_end(submission.job, fault, &request->error);
     }
     return result_send(
         request, (ResultSource){.job = submission.job, .presentation = submission.presentation});

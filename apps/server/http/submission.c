@@ -256,8 +256,7 @@ Fault submission_read(Request *request, bool is_async, Submission *submission) {
     budget_refund(request->http->budget, parsed_bytes);
     buffer_free(&request->body);
     if (fault && submission->job) {
-        job_finish(submission->job, fault, &request->error);
-        job_free(submission->job);
+        fault = job_end(submission->job, fault, &request->error);
         submission->job = NULL;
     }
     return fault;

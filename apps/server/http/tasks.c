@@ -145,8 +145,7 @@ Fault tasks_start(AsyncTasks *tasks, Job *job, uint64_t keep_nanos, bool columna
         fault = REFUSE_NO_MEMORY(error);
     }
     if (fault) {
-        job_finish(job, fault, error);
-        job_free(job);
+        fault = job_end(job, fault, error);
         free(task);
     }
     return fault;
