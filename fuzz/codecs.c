@@ -19,19 +19,20 @@ static bool library_decodes(Codec codec, Str input, CodecOutput *output) {
 }
 
 // Into a block of just the size expected, as a Parquet page is read.
-static void decode_in_steps(Inflow inflow, Str expected, size_t step) {
+static void decode_in_steps(Unpacker unpacker, Str expected, size_t step) {
     Error error;
-    inflow.output = (CodecOutput){memory_alloc(inflow.budget, expected.length), 0, expected.length};
-    REQUIRE(inflow.output.data);
-    while (inflow.output.size < expected.length) {
-        size_t before = inflow.output.size;
-        REQUIRE(inflow_advance(&inflow, before + step, &error) == STATUS_OK);
-        REQUIRE(inflow.output.size >= MIN(before + step, expected.length));
-        REQUIRE(str_equal((Str){inflow.output.data + before, inflow.output.size - before},
-                          str_slice(expected, before, inflow.output.size)));
+    unpacker.output =
+        (CodecOutput){memory_alloc(unpacker.budget, expected.length), 0, expected.length};
+    REQUIRE(unpacker.output.data);
+    while (unpacker.output.size < expected.length) {
+        size_t before = unpacker.output.size;
+        REQUIRE(unpacker_advance(&unpacker, before + step, &error) == STATUS_OK);
+        REQUIRE(unpacker.output.size >= MIN(before + step, expected.length));
+        REQUIRE(str_equal((Str){unpacker.output.data + before, unpacker.output.size - before},
+                          str_slice(expected, before, unpacker.output.size)));
     }
-    inflow_close(&inflow);
-    memory_free(inflow.output.data);
+    unpacker_close(&unpacker);
+    memory_free(unpacker.output.data);
 }
 
 static void compare_decoders(UNUSED const Target *self, Str input) {
@@ -52,7 +53,7 @@ static void compare_decoders(UNUSED const Target *self, Str input) {
     if (accepted) {
         Str plain = {theirs, expected.size};
         REQUIRE(str_equal((Str){ours, actual.size}, plain));
-        decode_in_steps((Inflow){codec, packed, .budget = budget}, plain,
+        decode_in_steps((Unpacker){codec, packed, .budget = budget}, plain,
                         1 + choice_of(input) % 5000);
     }
     sandbox_note_outcome(accepted ? ESQLAKE_OK : ESQLAKE_BAD_DATA, &(EsqlakeError){.message = "?"});

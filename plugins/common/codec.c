@@ -171,7 +171,7 @@ static const struct {
     const char *name;
     Decompress at_once;
     // Stops once the output has `size` bytes or the input is used up.
-    Status (*advance)(Inflow *inflow, size_t size);
+    Status (*advance)(Unpacker *unpacker, size_t size);
 } codecs[CODEC_COUNT] = {
     [CODEC_NONE] = {"uncompressed", .at_once = copy_plain},
     [CODEC_SNAPPY] = {"snappy", .advance = snappy_advance},
@@ -197,41 +197,41 @@ static Status explain(Codec codec, Status status, Error *error) {
     }
 }
 
-static Status advance(Inflow *inflow, size_t size) {
-    if (codecs[inflow->codec].advance) {
-        return codecs[inflow->codec].advance(inflow, size);
+static Status advance(Unpacker *unpacker, size_t size) {
+    if (codecs[unpacker->codec].advance) {
+        return codecs[unpacker->codec].advance(unpacker, size);
     }
-    Str input = inflow->input;
-    inflow->input.length = 0;
-    return codecs[inflow->codec].at_once(input, &inflow->output);
+    Str input = unpacker->input;
+    unpacker->input.length = 0;
+    return codecs[unpacker->codec].at_once(input, &unpacker->output);
 }
 
 Status codec_decompress(Codec codec, Str input, CodecOutput *output, Error *error) {
-    Inflow inflow = {codec, input, .output = {output->data, .capacity = output->capacity}};
-    Status status = advance(&inflow, SIZE_MAX);
-    inflow_close(&inflow);
-    output->size = inflow.output.size;
+    Unpacker unpacker = {codec, input, .output = {output->data, .capacity = output->capacity}};
+    Status status = advance(&unpacker, SIZE_MAX);
+    unpacker_close(&unpacker);
+    output->size = unpacker.output.size;
     return explain(codec, status, error);
 }
 
-Status inflow_advance(Inflow *inflow, size_t size, Error *error) {
-    const CodecOutput *output = &inflow->output;
+Status unpacker_advance(Unpacker *unpacker, size_t size, Error *error) {
+    const CodecOutput *output = &unpacker->output;
     if (output->size >= MIN(size, output->capacity)) {
         return STATUS_OK;
     }
     // Whoever wants the last byte also learns whether the input ends as it should.
-    Status status = advance(inflow, size < output->capacity ? size : SIZE_MAX);
-    if (!status && !room_in(output) && inflow->input.length) {
-        status = advance(inflow, SIZE_MAX);
+    Status status = advance(unpacker, size < output->capacity ? size : SIZE_MAX);
+    if (!status && !room_in(output) && unpacker->input.length) {
+        status = advance(unpacker, SIZE_MAX);
     }
-    if (!status && !inflow->input.length && room_in(output)) {
+    if (!status && !unpacker->input.length && room_in(output)) {
         status = STATUS_BAD_DATA;
     }
-    return explain(inflow->codec, status, error);
+    return explain(unpacker->codec, status, error);
 }
 
-void inflow_close(Inflow *inflow) {
-    if (inflow->codec == CODEC_ZSTD) {
-        zstd_release(inflow);
+void unpacker_close(Unpacker *unpacker) {
+    if (unpacker->codec == CODEC_ZSTD) {
+        zstd_release(unpacker);
     }
 }

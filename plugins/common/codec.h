@@ -41,10 +41,10 @@ typedef struct {
     CodecOutput output;
     Budget *budget; // charged for the state that is held between steps; or NULL
     void *state;
-} Inflow;
+} Unpacker;
 
 // Fills at least the first `size` bytes of the output, or all of it if it is shorter.
-MUST_USE Status inflow_advance(Inflow *inflow, size_t size, Error *error);
+MUST_USE Status unpacker_advance(Unpacker *unpacker, size_t size, Error *error);
 
-// Call it however far the inflow has come.
-void inflow_close(Inflow *inflow);
+// Call it however far the unpacker has come.
+void unpacker_close(Unpacker *unpacker);

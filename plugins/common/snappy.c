@@ -7,8 +7,8 @@
 #include "common/snappy.h"
 
 #include "base/cpu.h"
+#include "base/varint.h"
 #include "common/lz_copy.h"
-#include "common/varint.h"
 
 #if CPU_X86
 #include <immintrin.h>
@@ -347,24 +347,24 @@ static bool decode_some(Cursor *cursor) {
     return decode_plainly(cursor, 4096);
 }
 
-Status snappy_advance(Inflow *inflow, size_t size) {
-    CodecOutput *output = &inflow->output;
-    const uint8_t *in = (const uint8_t *)inflow->input.data;
+Status snappy_advance(Unpacker *unpacker, size_t size) {
+    CodecOutput *output = &unpacker->output;
+    const uint8_t *in = (const uint8_t *)unpacker->input.data;
     uint8_t *out = (uint8_t *)output->data;
-    Cursor cursor = {in, in + inflow->input.length, out, out + output->size, inflow->state};
-    if (!inflow->state) {
+    Cursor cursor = {in, in + unpacker->input.length, out, out + output->size, unpacker->state};
+    if (!unpacker->state) {
         uint64_t length;
         if (!varint_read(&cursor.in, cursor.in_end, &length) || length > output->capacity) {
             return STATUS_BAD_DATA;
         }
-        inflow->state = cursor.out_end = out + length;
+        unpacker->state = cursor.out_end = out + length;
     }
     while (cursor.in < cursor.in_end && (size_t)(cursor.out - out) < size) {
         if (!decode_some(&cursor)) {
             return STATUS_BAD_DATA;
         }
     }
-    inflow->input = str_slice(inflow->input, (size_t)(cursor.in - in), inflow->input.length);
+    unpacker->input = str_slice(unpacker->input, (size_t)(cursor.in - in), unpacker->input.length);
     output->size = (size_t)(cursor.out - out);
-    return inflow->input.length || cursor.out == cursor.out_end ? STATUS_OK : STATUS_BAD_DATA;
+    return unpacker->input.length || cursor.out == cursor.out_end ? STATUS_OK : STATUS_BAD_DATA;
 }

@@ -3,4 +3,4 @@
 
 #include "common/codec.h"
 
-MUST_USE Status snappy_advance(Inflow *inflow, size_t size);
+MUST_USE Status snappy_advance(Unpacker *unpacker, size_t size);

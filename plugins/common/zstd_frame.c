@@ -75,25 +75,25 @@ static size_t frame_footprint(void) {
     return sizeof(Frame) + ZSTD_estimateDCtxSize();
 }
 
-static Status attach_frame(Inflow *inflow) {
-    TRY_ALLOC(!inflow->budget || budget_charge(inflow->budget, frame_footprint()));
-    inflow->state = take_frame();
-    if (!inflow->state && inflow->budget) {
-        budget_refund(inflow->budget, frame_footprint());
+static Status attach_frame(Unpacker *unpacker) {
+    TRY_ALLOC(!unpacker->budget || budget_charge(unpacker->budget, frame_footprint()));
+    unpacker->state = take_frame();
+    if (!unpacker->state && unpacker->budget) {
+        budget_refund(unpacker->budget, frame_footprint());
     }
-    return inflow->state ? STATUS_OK : STATUS_NO_MEMORY;
+    return unpacker->state ? STATUS_OK : STATUS_NO_MEMORY;
 }
 
-void zstd_release(Inflow *inflow) {
-    Frame *frame = inflow->state;
-    if (frame && inflow->budget) {
-        budget_refund(inflow->budget, frame_footprint());
+void zstd_release(Unpacker *unpacker) {
+    Frame *frame = unpacker->state;
+    if (frame && unpacker->budget) {
+        budget_refund(unpacker->budget, frame_footprint());
     }
     for (size_t i = 0; frame && i < COUNT_OF(idle_frames); i++) {
         frame = atomic_exchange(&idle_frames[i], frame);
     }
     free_frame(frame);
-    inflow->state = NULL;
+    unpacker->state = NULL;
 }
 
 // ---- Literals
@@ -153,29 +153,30 @@ static Status take_literals(Frame *frame, Str *block, Str *literals) {
 
 // ---- Frames and blocks
 
-static Status start_frame(Inflow *inflow) {
+static Status start_frame(Unpacker *unpacker) {
     ZSTD_frameHeader header;
     Str passed;
-    if (ZSTD_getFrameHeader(&header, inflow->input.data, inflow->input.length)) {
+    if (ZSTD_getFrameHeader(&header, unpacker->input.data, unpacker->input.length)) {
         return STATUS_BAD_DATA;
     }
     if (header.frameType == ZSTD_skippableFrame) {
-        return take_piece(&inflow->input, ZSTD_SKIPPABLEHEADERSIZE + header.frameContentSize,
+        return take_piece(&unpacker->input, ZSTD_SKIPPABLEHEADERSIZE + header.frameContentSize,
                           &passed);
     }
-    TRY(attach_frame(inflow));
-    Frame *frame = inflow->state;
+    TRY(attach_frame(unpacker));
+    Frame *frame = unpacker->state;
     frame->header = header;
-    frame->content = inflow->output.data + inflow->output.size;
+    frame->content = unpacker->output.data + unpacker->output.size;
     frame->library_started = false;
     sequences_start(&frame->sequences);
-    return header.dictID ? STATUS_BAD_DATA : take_piece(&inflow->input, header.headerSize, &passed);
+    return header.dictID ? STATUS_BAD_DATA
+                         : take_piece(&unpacker->input, header.headerSize, &passed);
 }
 
-static Status end_frame(Inflow *inflow) {
-    const Frame *frame = inflow->state;
+static Status end_frame(Unpacker *unpacker) {
+    const Frame *frame = unpacker->state;
     const char *content = frame->content;
-    size_t size = (size_t)(inflow->output.data + inflow->output.size - content);
+    size_t size = (size_t)(unpacker->output.data + unpacker->output.size - content);
     if (frame->header.frameContentSize != ZSTD_CONTENTSIZE_UNKNOWN &&
         frame->header.frameContentSize != size) {
         return STATUS_BAD_DATA;
@@ -183,24 +184,24 @@ static Status end_frame(Inflow *inflow) {
     if (frame->header.checksumFlag) {
         assert(content);
         Str checksum;
-        TRY(take_piece(&inflow->input, CHECKSUM_SIZE, &checksum));
+        TRY(take_piece(&unpacker->input, CHECKSUM_SIZE, &checksum));
         if (load_u32(checksum.data) != (uint32_t)XXH64(content, size, 0)) {
             return STATUS_BAD_DATA;
         }
     }
-    zstd_release(inflow);
+    zstd_release(unpacker);
     return STATUS_OK;
 }
 
-static Status take_block(Inflow *inflow) {
-    Frame *frame = inflow->state;
-    CodecOutput *output = &inflow->output;
+static Status take_block(Unpacker *unpacker) {
+    Frame *frame = unpacker->state;
+    CodecOutput *output = &unpacker->output;
     Str block;
-    TRY(take_piece(&inflow->input, BLOCK_HEADER_SIZE, &block));
+    TRY(take_piece(&unpacker->input, BLOCK_HEADER_SIZE, &block));
     uint32_t header = load_u32(block.data) & 0xFFFFFF;
     unsigned type = header >> 1 & 3;
     size_t size = header >> 3;
-    TRY(take_piece(&inflow->input, type == BLOCK_RUN ? 1 : size, &block));
+    TRY(take_piece(&unpacker->input, type == BLOCK_RUN ? 1 : size, &block));
     if (type == BLOCK_COMPRESSED) {
         Str literals;
         TRY(take_literals(frame, &block, &literals));
@@ -214,13 +215,13 @@ static Status take_block(Inflow *inflow) {
         type == BLOCK_RAW ? memcpy(out, block.data, size) : memset(out, block.data[0], size);
         output->size += size;
     }
-    return header & 1 ? end_frame(inflow) : STATUS_OK;
+    return header & 1 ? end_frame(unpacker) : STATUS_OK;
 }
 
-// The inflow has a state only within a frame.
-Status zstd_advance(Inflow *inflow, size_t size) {
-    while (inflow->output.size < size && inflow->input.length) {
-        TRY(inflow->state ? take_block(inflow) : start_frame(inflow));
+// The unpacker has a state only within a frame.
+Status zstd_advance(Unpacker *unpacker, size_t size) {
+    while (unpacker->output.size < size && unpacker->input.length) {
+        TRY(unpacker->state ? take_block(unpacker) : start_frame(unpacker));
     }
-    return inflow->state && !inflow->input.length ? STATUS_BAD_DATA : STATUS_OK;
+    return unpacker->state && !unpacker->input.length ? STATUS_BAD_DATA : STATUS_OK;
 }

@@ -3,5 +3,5 @@
 
 #include "common/codec.h"
 
-MUST_USE Status zstd_advance(Inflow *inflow, size_t size);
-void zstd_release(Inflow *inflow);
+MUST_USE Status zstd_advance(Unpacker *unpacker, size_t size);
+void zstd_release(Unpacker *unpacker);

@@ -91,6 +91,11 @@ void *arena_zeroed(Arena *arena, size_t size) {
     return bytes ? memset(bytes, 0, size) : NULL;
 }
 
+void *arena_copy(Arena *arena, const void *bytes, size_t size) {
+    void *copy = arena_alloc(arena, size);
+    return copy && size ? memcpy(copy, bytes, size) : copy;
+}
+
 char *arena_c_string(Arena *arena, Str text) {
     char *copy = arena_bytes(arena, text.length + 1);
     if (copy) {
@@ -125,6 +130,14 @@ Status arena_defer(Arena *arena, void (*release)(void *), void *object) {
     *cleanup = (ArenaCleanup){arena->cleanups, release, object};
     arena->cleanups = cleanup;
     return STATUS_OK;
+}
+
+static void free_child(void *child) {
+    arena_free(child);
+}
+
+Status arena_adopt(Arena *arena, Arena *child) {
+    return arena_defer(arena, free_child, child);
 }
 
 static void run_cleanups(Arena *arena) {

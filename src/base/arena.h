@@ -49,12 +49,18 @@ MUST_USE static inline Status arena_copy_str(Arena *arena, Str text, Str *copy) 
     return STATUS_OK;
 }
 
+// NULL on failure. `bytes` may be NULL if `size` is zero.
+MUST_USE void *arena_copy(Arena *arena, const void *bytes, size_t size);
+
 // NUL-terminated text, or NULL on failure.
 MUST_USE char *arena_c_string(Arena *arena, Str text);
 MUST_USE char *arena_printf(Arena *arena, const char *format, ...) PRINTF_LIKE(2);
 
 // Calls `release(object)` when the arena is reset or freed, latest first; at once on failure.
 MUST_USE Status arena_defer(Arena *arena, void (*release)(void *), void *object);
+
+// Has another arena freed when this one is reset or freed; at once on failure.
+MUST_USE Status arena_adopt(Arena *arena, Arena *child);
 
 // Forgets every allocation but keeps memory for the next round.
 void arena_reset(Arena *arena);

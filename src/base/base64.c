@@ -125,3 +125,16 @@ VECTORIZED(void, write_hex, (const uint8_t *bytes, size_t count, char *restrict 
 void hex_encode(Str bytes, char *text) {
     write_hex((const uint8_t *)bytes.data, bytes.length, text);
 }
+
+size_t percent_decode(Str text, char plus, char *bytes) {
+    size_t length = 0;
+    for (size_t i = 0; i < text.length; i++) {
+        bool has_digits = text.data[i] == '%' && i + 2 < text.length;
+        int32_t escaped = has_digits ? hex_value(str_slice(text, i + 1, i + 3)) : -1;
+        bytes[length++] = (char)(escaped >= 0          ? escaped
+                                 : text.data[i] == '+' ? plus
+                                                       : text.data[i]);
+        i += escaped >= 0 ? 2 : 0;
+    }
+    return length;
+}

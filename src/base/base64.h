@@ -1,4 +1,4 @@
-// Bytes as text: base64 with the standard alphabet (RFC 4648), and hexadecimal.
+// Bytes as text: base64 with the standard alphabet (RFC 4648), hexadecimal and percent-encoding.
 #pragma once
 
 #include "base/str.h"
@@ -30,3 +30,7 @@ static inline int32_t hex_value(Str digits) {
     }
     return value;
 }
+
+// Resolves each %XX, and leaves any other % as it is. A `+` becomes `plus`. Writes at most
+// `text.length` bytes, and returns how many.
+size_t percent_decode(Str text, char plus, char *bytes);

@@ -20,6 +20,11 @@
 // -1, 0 or 1.
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+// For qsort() and bsearch().
+static inline int compare_uint32_at(const void *a, const void *b) {
+    return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
 static inline size_t round_up(size_t size, size_t multiple) {
     return (size + multiple - 1) / multiple * multiple;
 }

@@ -3,6 +3,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/utf8.h"
+
 const char *counter_name(Counter counter) {
     static const char *const names[COUNTER_COUNT] = {
         [COUNTER_FILES_TOTAL] = "files_total",
@@ -59,17 +61,10 @@ void context_warn(Context *context, const char *format, ...) {
     pthread_mutex_unlock(&context->warnings_lock);
 }
 
-static bool continues_code_point(char byte) {
-    return (byte & 0xC0) == 0x80;
-}
-
 void context_warn_at(Context *context, Span place, const char *reason) {
     char excerpt[160];
     const char *source = context->query.data + place.offset;
-    size_t length = MIN(place.length, sizeof excerpt);
-    while (length && length < place.length && continues_code_point(source[length])) {
-        length--;
-    }
+    size_t length = utf8_truncate((Str){source, place.length}, sizeof excerpt).length;
     // A warning is one line.
     for (size_t i = 0; i < length; i++) {
         excerpt[i] = (char)((unsigned char)source[i] < ' ' ? ' ' : source[i]);
@@ -86,7 +81,7 @@ LineColumn span_locate(Str query, Span place) {
         if (query.data[i] == '\n') {
             at = (LineColumn){at.line + 1, 1};
         } else {
-            at.column += !continues_code_point(query.data[i]);
+            at.column += !utf8_is_continuation(query.data[i]);
         }
     }
     return at;

@@ -1,10 +1,6 @@
 #include "base/parallel.h"
 
 #include <sched.h>
-#include <time.h>
-
-// Whatever the host's default is: expressions recurse to the planner's limit on nesting.
-enum { STACK_SIZE = 8 << 20 };
 
 typedef struct {
     Context *context;
@@ -78,7 +74,7 @@ Status parallel_for(Context *context, unsigned threads, size_t count, Task task,
     size_t started = 0;
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_SIZE);
+    pthread_attr_setstacksize(&attributes, THREAD_STACK_SIZE);
     if (wanted > 1) {
         start_elsewhere(&team, &attributes);
     }
@@ -98,16 +94,4 @@ Status parallel_for(Context *context, unsigned threads, size_t count, Task task,
 unsigned parallel_core_count(void) {
     cpu_set_t cores;
     return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (unsigned)CPU_COUNT(&cores) : 1;
-}
-
-uint64_t monotonic_nanos(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
-
-void condition_wait_millis(pthread_cond_t *condition, pthread_mutex_t *lock, unsigned millis) {
-    uint64_t until = monotonic_nanos() + (uint64_t)millis * 1000000;
-    struct timespec deadline = {(time_t)(until / 1000000000), (long)(until % 1000000000)};
-    (void)pthread_cond_clockwait(condition, lock, CLOCK_MONOTONIC, &deadline);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/context.h"
+#include "base/thread.h"
 
 typedef Status (*Task)(void *shared, size_t index, Error *error);
 
@@ -12,8 +13,3 @@ MUST_USE Status parallel_for(Context *context, unsigned threads, size_t count, T
 
 // The cores that this process may run on.
 unsigned parallel_core_count(void);
-
-uint64_t monotonic_nanos(void);
-
-// As pthread_cond_wait(), for at most this long.
-void condition_wait_millis(pthread_cond_t *condition, pthread_mutex_t *lock, unsigned millis);

@@ -12,6 +12,15 @@ static bool ascii_space(char c) {
     return c == ' ' || (c >= '\t' && c <= '\r');
 }
 
+bool str_equal_any_case(Str a, Str b) {
+    for (size_t i = 0; a.length == b.length && i < a.length; i++) {
+        if (ascii_lower(a.data[i]) != ascii_lower(b.data[i])) {
+            return false;
+        }
+    }
+    return a.length == b.length;
+}
+
 bool str_is(Str text, const char *keyword) {
     for (size_t i = 0; i < text.length; i++) {
         if (!keyword[i] || ascii_lower(text.data[i]) != ascii_lower(keyword[i])) {
@@ -19,6 +28,30 @@ bool str_is(Str text, const char *keyword) {
         }
     }
     return !keyword[text.length];
+}
+
+bool str_is_any(Str text, const char *const *keywords) {
+    while (keywords && *keywords && !str_is(text, *keywords)) {
+        keywords++;
+    }
+    return keywords && *keywords;
+}
+
+bool name_is_listed(const char *name, const char *const *names) {
+    while (names && *names && strcmp(*names, name) != 0) {
+        names++;
+    }
+    return names && *names;
+}
+
+bool str_is_among(Str text, const char *keywords) {
+    Str rest = str_from(keywords);
+    for (Str keyword; str_split(&rest, ' ', &keyword);) {
+        if (str_equal_any_case(text, keyword)) {
+            return true;
+        }
+    }
+    return false;
 }
 
 Str str_trim(Str text) {

@@ -47,8 +47,32 @@ static inline bool str_ends_with(Str text, Str suffix) {
            str_equal(str_slice(text, text.length - suffix.length, text.length), suffix);
 }
 
+// Moves `rest` past the prefix, if it starts with it.
+static inline bool str_take_prefix(Str *rest, Str prefix) {
+    bool found = str_starts_with(*rest, prefix);
+    if (found) {
+        *rest = str_slice(*rest, prefix.length, rest->length);
+    }
+    return found;
+}
+
+static inline bool str_contains(Str text, char byte) {
+    return text.length && memchr(text.data, byte, text.length);
+}
+
+// Only the case of ASCII letters is ignored, in any locale.
+bool str_equal_any_case(Str a, Str b);
+
 // Compares with a keyword, ignoring ASCII case.
 bool str_is(Str text, const char *keyword);
+
+// Whether a NULL-terminated list, which may itself be NULL, has the text: as str_is() sees it, or
+// to the letter.
+bool str_is_any(Str text, const char *const *keywords);
+bool name_is_listed(const char *name, const char *const *names);
+
+// The same as str_is_any(), for keywords with a space between each two.
+bool str_is_among(Str text, const char *keywords);
 
 // Drops ASCII white space from both ends.
 Str str_trim(Str text);

@@ -33,6 +33,11 @@ size_t utf8_count(Str text);
 size_t utf8_forward(Str text, size_t offset, size_t count);
 size_t utf8_backward(Str text, size_t offset, size_t count);
 
+// The longest beginning of at most `most` bytes that does not end inside a code point.
+static inline Str utf8_truncate(Str text, size_t most) {
+    return text.length <= most ? text : str_slice(text, 0, utf8_backward(text, most + 1, 1));
+}
+
 // The length of the valid sequence that begins a text that is not empty; 0 if there is none.
 size_t utf8_decode(Str text, uint32_t *code);
 

@@ -1,7 +1,7 @@
-// A number is seven bits a byte, lowest first. A string is its length, then its bytes.
+// A number is a varint. A string is its length, then its bytes.
 #include "base/wire.h"
 
-enum { MORE = 0x80, LONGEST_NUMBER = 10 };
+#include "base/varint.h"
 
 bool wire_expect(Wire *wire, bool condition) {
     if (!wire->status && !condition) {
@@ -22,16 +22,13 @@ static bool check_allocation(Wire *wire, const void *memory) {
 }
 
 static uint64_t read_number(Wire *wire) {
+    const uint8_t *start = (const uint8_t *)wire->in.data, *at = start;
     uint64_t value = 0;
-    for (size_t i = 0; wire_expect(wire, i < MIN(wire->in.length, LONGEST_NUMBER)); i++) {
-        uint8_t byte = (uint8_t)wire->in.data[i];
-        value |= (uint64_t)(byte & ~MORE) << 7 * i;
-        if (byte < MORE) {
-            wire->in = str_slice(wire->in, i + 1, wire->in.length);
-            return value;
-        }
+    if (!wire_expect(wire, wire->in.length && varint_read(&at, start + wire->in.length, &value))) {
+        return 0;
     }
-    return 0;
+    wire->in = str_slice(wire->in, (size_t)(at - start), wire->in.length);
+    return value;
 }
 
 uint64_t wire_number(Wire *wire, uint64_t value, uint64_t most) {
@@ -39,21 +36,14 @@ uint64_t wire_number(Wire *wire, uint64_t value, uint64_t most) {
         value = read_number(wire);
         return wire_expect(wire, value <= most) ? value : 0;
     }
-    uint8_t bytes[LONGEST_NUMBER];
-    size_t size = 0;
-    uint64_t rest = value;
-    for (; rest >= MORE; rest >>= 7) {
-        bytes[size++] = (uint8_t)(rest | MORE);
-    }
-    bytes[size++] = (uint8_t)rest;
-    append(wire, bytes, size);
+    char bytes[VARINT_MAX_BYTES];
+    append(wire, bytes, (size_t)(varint_write(bytes, value) - bytes));
     return value;
 }
 
 // Small negative numbers stay short.
 int64_t wire_signed(Wire *wire, int64_t value) {
-    uint64_t folded = wire_number(wire, (uint64_t)value << 1 ^ -(uint64_t)(value < 0), UINT64_MAX);
-    return (int64_t)(folded >> 1 ^ -(folded & 1));
+    return zigzag_decode(wire_number(wire, zigzag_encode(value), UINT64_MAX));
 }
 
 void wire_text(Wire *wire, Str *text) {

@@ -1,5 +1,6 @@
 #include "data/arrow_batch.h"
 
+#include "base/padded.h"
 #include "data/export.h"
 
 enum { WORTH_TRIMMING = 16 << 10 };
@@ -162,7 +163,7 @@ static Status add_strings(ArrowPart *part, const Vector *flat, Error *error) {
     char *data = part->data.data;
     for (uint32_t row = 0; row < rows; row++) {
         size_t length = nulls && nulls[row] ? 0 : strings[row].length;
-        copy_padded(data + end, strings[row].data, length);
+        padded_copy_short(data + end, strings[row].data, length);
         end += length;
         ends[row] = (int32_t)end;
     }

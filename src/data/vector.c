@@ -257,11 +257,6 @@ Status strings_own(Str *strings, size_t count, Arena *arena) {
     return STATUS_OK;
 }
 
-static void *duplicate(const void *bytes, size_t size, Arena *arena) {
-    void *copy = arena_alloc(arena, size);
-    return copy && size ? memcpy(copy, bytes, size) : copy;
-}
-
 // Copies the arrays of a flat or constant vector, but not its strings' bytes.
 static Vector *copy_arrays(const Vector *vector, Arena *arena) {
     size_t rows = vector->form == VECTOR_CONSTANT ? 1 : vector->rows;
@@ -270,12 +265,12 @@ static Vector *copy_arrays(const Vector *vector, Arena *arena) {
     if (!copy) {
         return NULL;
     }
-    copy->values = duplicate(vector->values, value_count * type_width(vector->type), arena);
+    copy->values = arena_copy(arena, vector->values, value_count * type_width(vector->type));
     if (vector->offsets) {
-        copy->offsets = duplicate(vector->offsets, (rows + 1) * sizeof(uint32_t), arena);
+        copy->offsets = arena_copy(arena, vector->offsets, (rows + 1) * sizeof(uint32_t));
     }
     if (vector->nulls) {
-        copy->nulls = duplicate(vector->nulls, rows, arena);
+        copy->nulls = arena_copy(arena, vector->nulls, rows);
     }
     bool whole =
         copy->values && !copy->offsets == !vector->offsets && !copy->nulls == !vector->nulls;

@@ -6,9 +6,9 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "base/data_nodes_module.h"
 #include "base/module.h"
 #include "base/parallel.h"
-#include "dist/data_nodes.h"
 #include "dist/schedule.h"
 
 enum {

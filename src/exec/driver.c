@@ -74,6 +74,12 @@ Status page_get_columns(Page *page, const ColumnList *columns, const Vector ***v
     return STATUS_OK;
 }
 
+void page_set_columns(Page *page, const ColumnList *columns, const Vector *const *vectors) {
+    for (size_t i = 0; i < columns->count; i++) {
+        page_set(page, columns->items[i]->slot, vectors[i]);
+    }
+}
+
 Status stage_create_evaluators(Stage *stage, const AssignmentList *assignments,
                                Evaluator ***evaluators) {
     Driver *driver = stage->driver;

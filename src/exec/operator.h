@@ -122,6 +122,8 @@ MUST_USE Status stage_create_evaluators(Stage *stage, const AssignmentList *assi
 MUST_USE Status page_get_columns(Page *page, const ColumnList *columns, const Vector ***vectors,
                                  Error *error);
 
+void page_set_columns(Page *page, const ColumnList *columns, const Vector *const *vectors);
+
 extern const OperatorClass scan_operator, fetch_operator, values_operator, filter_operator,
     eval_operator, extract_operator, expand_operator, sample_operator, join_build_operator,
     join_probe_operator, limit_operator, limit_by_operator, sort_operator, top_operator,

@@ -67,11 +67,6 @@ static bool shares_entries(const KeptColumn *column, const Vector *vector) {
            vector->dictionary->rows <= (size_t)vector->rows * (identity ? MAX_ENTRIES_PER_ROW : 1);
 }
 
-static const void *copy_bytes(const void *bytes, size_t size, Arena *arena) {
-    void *copy = arena_alloc(arena, size);
-    return copy ? memcpy(copy, bytes, size) : NULL;
-}
-
 static Status keep_string_vector(RowBuffer *buffer, KeptColumn *column, const Vector *vector,
                                  const Vector **kept) {
     Arena *arena = &buffer->arrays;
@@ -91,11 +86,11 @@ static Status keep_string_vector(RowBuffer *buffer, KeptColumn *column, const Ve
     TRY_ALLOC(*kept = copy = vector_new(vector->type, count, arena, &strings));
     copy->rows = vector->rows;
     if (vector->nulls) {
-        TRY_ALLOC(copy->nulls = copy_bytes(vector->nulls, vector->rows, arena));
+        TRY_ALLOC(copy->nulls = arena_copy(arena, vector->nulls, vector->rows));
     }
     if (vector->offsets) {
         size_t size = ((size_t)vector->rows + 1) * sizeof(uint32_t);
-        TRY_ALLOC(copy->offsets = copy_bytes(vector->offsets, size, arena));
+        TRY_ALLOC(copy->offsets = arena_copy(arena, vector->offsets, size));
     }
     column->has_own_text = true;
     return keep_strings(vector->values, count, &buffer->text, strings);

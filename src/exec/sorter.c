@@ -40,9 +40,7 @@ static Status find_or_add(ColumnList *columns, Column *column, Arena *arena, uin
 
 static Status lay_out_rows(Operator *op, Sorter *sorter) {
     const SortKeyList *sort_keys = &op->step->node->sort.keys;
-    for (size_t i = 0; i < op->step->carried.count; i++) {
-        TRY(LIST_PUSH(&op->arena, &sorter->columns, op->step->carried.items[i]));
-    }
+    TRY(LIST_APPEND(&op->arena, &sorter->columns, &op->step->carried));
     OrderKey *keys;
     TRY_ALLOC(keys = ARENA_ARRAY(&op->arena, OrderKey, sort_keys->count + 1));
     for (size_t i = 0; i < sort_keys->count; i++) {
@@ -312,9 +310,7 @@ Status sorter_produce(Stage *stage) {
         Piece rows;
         TRY(driver_start_page(stage->driver, MIN(PAGE_ROWS, part.rows - first), &page));
         TRY(piece_slice(part, carried->count, first, page.rows, page.arena, &rows));
-        for (size_t i = 0; i < carried->count; i++) {
-            page_set(&page, carried->items[i]->slot, rows.columns[i]);
-        }
+        page_set_columns(&page, carried, rows.columns);
         TRY(stage_emit(stage, &page));
     }
     return STATUS_OK;

@@ -184,8 +184,7 @@ static Status build_in(const ExprBuilder *builder, Overload *in, const Expr **ca
         *call = alternatives.items[0];
         return STATUS_OK;
     }
-    return expr_call(builder, function_find(STR("or")), alternatives.items, alternatives.count,
-                     NULL, in->place, call);
+    return expr_call_named(builder, "or", alternatives.items, alternatives.count, in->place, call);
 }
 
 static Status check_options(const ExprBuilder *builder, const Function *function,
@@ -214,4 +213,9 @@ Status expr_call(const ExprBuilder *builder, const Function *function, const Exp
     TRY(role_is_comparison(function->role) ? comparison_choose(builder, &overload)
                                            : overload_choose(builder, &overload));
     return build_call(builder, &overload, given, call);
+}
+
+Status expr_call_named(const ExprBuilder *builder, const char *name, const Expr *const *args,
+                       size_t arg_count, Span place, const Expr **call) {
+    return expr_call(builder, function_find(str_from(name)), args, arg_count, NULL, place, call);
 }

@@ -1,12 +1,8 @@
 #include "expr/entry_cache.h"
 
-static void free_cache(void *cache) {
-    arena_free(&((EntryCache *)cache)->arena);
-}
-
 Status entry_cache_start(EntryCache *cache, Arena *owner) {
     *cache = (EntryCache){.arena = {.budget = owner->budget}};
-    return arena_defer(owner, free_cache, cache);
+    return arena_adopt(owner, &cache->arena);
 }
 
 // A full page suggests that most entries will be met, so they are computed at once. A selective

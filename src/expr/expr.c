@@ -106,18 +106,3 @@ bool expr_equal(const Expr *a, const Expr *b) {
         return calls_equal(a, b);
     }
 }
-
-Status expr_collect_columns(const Expr *expr, Arena *arena, ColumnList *columns) {
-    for (size_t i = 0; i < expr->arg_count; i++) {
-        TRY(expr_collect_columns(expr->args[i], arena, columns));
-    }
-    if (expr->kind != EXPR_COLUMN) {
-        return STATUS_OK;
-    }
-    for (size_t i = 0; i < columns->count; i++) {
-        if (columns->items[i] == expr->column) {
-            return STATUS_OK;
-        }
-    }
-    return LIST_PUSH(arena, columns, expr->column);
-}

@@ -70,6 +70,11 @@ MUST_USE Status expr_call(const ExprBuilder *builder, const Function *function,
                           const Expr *const *args, size_t arg_count, const Options *options,
                           Span place, const Expr **call);
 
+// Calls a function that is known to exist.
+MUST_USE Status expr_call_named(const ExprBuilder *builder, const char *name,
+                                const Expr *const *args, size_t arg_count, Span place,
+                                const Expr **call);
+
 // As `expr::type`. An expression of that type comes back as it is, and a date keeps its unit.
 MUST_USE Status expr_cast(const ExprBuilder *builder, const Expr *expr, Type type, Span place,
                           const Expr **cast);
@@ -104,9 +109,6 @@ Status expr_blame_text(const Expr *expr, Status status, Error *error);
 
 // Whether they always give the same values.
 bool expr_equal(const Expr *a, const Expr *b);
-
-// Appends the columns that it reads and that the list lacks.
-MUST_USE Status expr_collect_columns(const Expr *expr, Arena *arena, ColumnList *columns);
 
 // As ES|QL, for EXPLAIN.
 MUST_USE Status expr_format(const Expr *expr, Buffer *text);

@@ -1,5 +1,6 @@
 #include "expr/signature.h"
 
+#include "base/utf8.h"
 #include "data/convert.h"
 #include "functions/reference.h"
 
@@ -136,8 +137,8 @@ Status overload_reject(const ExprBuilder *builder, const Overload *overload, siz
     const Expr *arg = overload->args[index];
     Str query = builder->session->context->query;
     size_t start = MIN(arg->place.offset, query.length);
-    Str source =
-        str_slice(query, start, MIN(start + MIN(arg->place.length, MAX_QUOTE), query.length));
+    size_t end = MIN(start + arg->place.length, query.length);
+    Str source = utf8_truncate(str_slice(query, start, end), MAX_QUOTE);
     return FAIL_AT(builder->error, arg->place,
                    "argument %zu of [%s] must be %s, found [%.*s] of type %s", index + 1,
                    function_display_name(overload->function).text, must, STR_ARGS(source),

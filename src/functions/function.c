@@ -31,16 +31,6 @@ FOR_EACH_FAMILY(DECLARE)
 
 const FunctionFamily *const function_families[] = {FOR_EACH_FAMILY(ADDRESS) NULL};
 
-static bool has_alias(const Function *function, Str name) {
-    Str rest = str_from(function->aliases);
-    for (Str alias; str_split(&rest, ' ', &alias);) {
-        if (alias.length == name.length && strncasecmp(alias.data, name.data, name.length) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
 const Function *function_find(Str name) {
     if (name.length == 0) {
         return NULL;
@@ -50,7 +40,7 @@ const Function *function_find(Str name) {
             const Function *function = &(*family)->functions[i];
             bool same_initial = (function->name[0] | 0x20) == (name.data[0] | 0x20);
             if ((same_initial && str_is(name, function->name)) ||
-                (function->aliases && has_alias(function, name))) {
+                (function->aliases && str_is_among(name, function->aliases))) {
                 return function;
             }
         }

@@ -62,8 +62,6 @@ static inline Status copy_first_argument(Call *call) {
 
 // Copies `size` bytes to be the binding's `bound`.
 MUST_USE static inline Status binding_keep(Binding *binding, const void *object, size_t size) {
-    void *copy;
-    TRY_ALLOC(copy = arena_alloc(binding->arena, size));
-    binding->bound = memcpy(copy, object, size);
+    TRY_ALLOC(binding->bound = arena_copy(binding->arena, object, size));
     return STATUS_OK;
 }

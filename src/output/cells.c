@@ -4,6 +4,7 @@
 
 #include "base/json_text.h"
 #include "base/number.h"
+#include "base/padded.h"
 #include "data/convert.h"
 
 enum {
@@ -216,7 +217,7 @@ static ALWAYS_INLINE Status spell_rows(CellColumn *column, const Vector *flat, T
     for (uint32_t row = 0; row < flat->rows; row++) {
         TRY(buffer_reserve(out, prefix.length + SHORT_CELL_MAX));
         size_t start = out->length;
-        copy_padded(out->data + start, prefix.data, prefix.length);
+        padded_copy_short(out->data + start, prefix.data, prefix.length);
         out->length += prefix.length;
         Cell cell = kind == TYPE_COUNT ? vector_cell(flat, row)
                                        : (Cell){flat, row, !(flat->nulls && flat->nulls[row])};

@@ -1,5 +1,6 @@
 #include "output/columnar.h"
 
+#include "base/padded.h"
 #include "output/cells.h"
 #include "output/envelope.h"
 #include "output/held.h"
@@ -49,7 +50,8 @@ static Status spell_column(CellColumn *column, const Vector *vector, uint32_t ro
         TRY(cells_spell(column, slice, scratch));
         for (const Piece *cell = column->cells; cell < column->cells + count; cell++) {
             TRY(buffer_reserve(text, cell->length));
-            copy_padded(text->data + text->length, column->text.data + cell->start, cell->length);
+            padded_copy_short(text->data + text->length, column->text.data + cell->start,
+                              cell->length);
             text->length += cell->length;
         }
     }

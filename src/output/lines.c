@@ -1,6 +1,8 @@
 // Cells are spelt a column at a time, in typed loops, and then joined into rows.
 #include "output/lines.h"
 
+#include "base/padded.h"
+
 // Large enough that a write call costs little, small enough to be written from cache.
 enum { CHUNK_BYTES = 384 << 10 };
 
@@ -47,10 +49,10 @@ static Status join_cells(LineEncoder *encoder, uint32_t rows) {
     for (uint32_t row = 0; row < rows; row++) {
         for (size_t i = 0; i < column_count; i++) {
             Piece cell = columns[i].cells[row];
-            copy_padded(to, columns[i].text.data + cell.start, cell.length);
+            padded_copy_short(to, columns[i].text.data + cell.start, cell.length);
             to += cell.length;
         }
-        copy_padded(to, row_end.data, row_end.length);
+        padded_copy_short(to, row_end.data, row_end.length);
         to += row_end.length;
     }
     encoder->text.length += size;

@@ -203,8 +203,8 @@ static Status parse_negated(Parser *parser, const Expr **expr) {
     const Expr *operand;
     TRY(parse_primary(parser, &operand));
     *expr = operand;
-    return negated ? expr_call(&parser->context.builder, function_find(STR("not")), &operand, 1,
-                               NULL, parser->context.place, expr)
+    return negated ? expr_call_named(&parser->context.builder, "not", &operand, 1,
+                                     parser->context.place, expr)
                    : STATUS_OK;
 }
 

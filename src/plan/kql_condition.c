@@ -11,8 +11,8 @@
 
 static Status call(const KqlContext *context, const char *name, const Expr *first,
                    const Expr *second, const Expr **result) {
-    return expr_call(&context->builder, function_find(str_from(name)),
-                     (const Expr *[]){first, second}, second ? 2 : 1, NULL, context->place, result);
+    return expr_call_named(&context->builder, name, (const Expr *[]){first, second}, second ? 2 : 1,
+                           context->place, result);
 }
 
 static Status literal(const KqlContext *context, Type type, Value value, const Expr **result) {
@@ -37,8 +37,8 @@ Status kql_join(const KqlContext *context, bool is_and, ExprList conditions, con
     *joined = conditions.items[0];
     return conditions.count == 1
                ? STATUS_OK
-               : expr_call(&context->builder, function_find(str_from(is_and ? "and" : "or")),
-                           conditions.items, conditions.count, NULL, context->place, joined);
+               : expr_call_named(&context->builder, is_and ? "and" : "or", conditions.items,
+                                 conditions.count, context->place, joined);
 }
 
 // Makes a condition on a column false, rather than null, where the column is null.
@@ -169,8 +169,8 @@ static Status match_value(const KqlContext *context, const Expr *column, KqlText
     const Expr *args[3] = {column};
     TRY(find_bounds(context, column->type, value.text, args + 1));
     if (tests_any_value(column) || column->type == TYPE_BOOLEAN) {
-        return expr_call(&context->builder, function_find(STR("mv_in_range")), args, 3, NULL,
-                         context->place, condition);
+        return expr_call_named(&context->builder, "mv_in_range", args, 3, context->place,
+                               condition);
     }
     bool is_one_value = expr_equal(args[1], args[2]);
     TRY(call(context, is_one_value ? "==" : ">=", column, args[1], condition));
@@ -195,11 +195,11 @@ static Status match_as(const KqlContext *context, const Expr *column, Type type,
 static Status match_prose(const KqlContext *context, const Expr *column, KqlText value,
                           ExprList *conditions) {
     Str text = value.text;
-    value.quoted |= !memchr(text.data, ' ', text.length);
+    value.quoted |= !str_contains(text, ' ');
     TRY(match_as(context, column, TYPE_TEXT, value, conditions));
     Value block[2];
     Status status =
-        value.pattern || !memchr(text.data, '/', text.length)
+        value.pattern || !str_contains(text, '/')
             ? STATUS_BAD_DATA
             : match_bounds(TYPE_IP, text, NULL, context->builder.arena, &block[0], &block[1]);
     TRY(status == STATUS_BAD_DATA ? STATUS_OK : status);

@@ -7,7 +7,6 @@
 #include "base/number.h"
 #include "data/convert.h"
 #include "plan/kql.h"
-#include "plan/tree.h"
 
 enum { MAX_DEPTH = 100, MAX_CLAUSES = 100000 };
 
@@ -31,11 +30,7 @@ static Status check_keys(const KqlContext *context, json_t *object, const char *
     const char *key;
     json_t *value;
     json_object_foreach(object, key, value) {
-        size_t i = 0;
-        while (known[i] && strcmp(known[i], key) != 0) {
-            i++;
-        }
-        if (!known[i] && strcmp(key, "boost") != 0 && strcmp(key, "_name") != 0) {
+        if (!name_is_listed(key, known) && strcmp(key, "boost") != 0 && strcmp(key, "_name") != 0) {
             return REFUSE(context, "[%s] is not supported there", key);
         }
     }
@@ -232,7 +227,7 @@ static Status open_field(const KqlContext *context, const char *kind, json_t *bo
 // ---- Several fields
 
 static Status find_wildcards(const KqlContext *context, KqlText *text) {
-    if (memchr(text->text.data, '*', text->text.length)) {
+    if (str_contains(text->text, '*')) {
         TRY_ALLOC(text->pattern = arena_c_string(context->builder.arena, text->text));
     }
     return STATUS_OK;

@@ -20,15 +20,11 @@ Column *column_for(Arena *arena, Str name, const Expr *expr) {
     return column;
 }
 
-static void *duplicate(Arena *arena, const void *items, size_t count, size_t item_size) {
-    void *copy = arena_alloc(arena, array_bytes(count, item_size));
-    return copy && count ? memcpy(copy, items, count * item_size) : copy;
-}
-
 // Gives a list items of its own.
-#define UNSHARE(arena, list)                                                                     \
-    ((list).capacity = (list).count, (list).items = duplicate(arena, (list).items, (list).count, \
-                                                              sizeof(__typeof__(*(list).items))))
+#define UNSHARE(arena, list)         \
+    ((list).capacity = (list).count, \
+     (list).items =                  \
+         arena_copy(arena, (list).items, (list).count * sizeof(__typeof__(*(list).items))))
 
 static bool unshare_lists(Arena *arena, Node *node) {
     switch (node->kind) {
@@ -39,8 +35,9 @@ static bool unshare_lists(Arena *arena, Node *node) {
     case NODE_EVAL:
         return UNSHARE(arena, node->eval.assignments);
     case NODE_EXTRACT:
-        node->extract.outputs = duplicate(arena, node->extract.outputs,
-                                          node->extract.extractor->outputs.count, sizeof(Column *));
+        node->extract.outputs =
+            arena_copy(arena, node->extract.outputs,
+                       node->extract.extractor->outputs.count * sizeof(Column *));
         return node->extract.outputs;
     case NODE_JOIN:
         return UNSHARE(arena, node->join.left_keys) && UNSHARE(arena, node->join.right_keys) &&
@@ -116,16 +113,9 @@ Status tree_collect_columns(const Node *node, Arena *arena, ColumnList *columns)
     for (;; node = node->input) {
         ColumnList made = {0};
         TRY(node_collect_makes(node, arena, &made));
-        for (size_t i = 0; i < made.count; i++) {
-            TRY(LIST_PUSH(arena, columns, made.items[i]));
-        }
+        TRY(LIST_APPEND(arena, columns, &made));
         if (node_replaces_columns(node)) {
             return STATUS_OK;
         }
     }
-}
-
-Status expr_call_named(const ExprBuilder *builder, const char *name, const Expr *const *args,
-                       size_t arg_count, Span place, const Expr **call) {
-    return expr_call(builder, function_find(str_from(name)), args, arg_count, NULL, place, call);
 }

@@ -41,8 +41,3 @@ static inline const Vector *expr_known_value(const Expr *expr) {
            : expr->kind == EXPR_COLUMN ? expr->column->constant
                                        : NULL;
 }
-
-// Calls a function that is known to exist.
-MUST_USE Status expr_call_named(const ExprBuilder *builder, const char *name,
-                                const Expr *const *args, size_t arg_count, Span place,
-                                const Expr **call);

@@ -102,7 +102,7 @@ static bool url_climbs(Str path) {
 // To a service such as es+https, what follows a `?` is more of the name: `logs?,secrets` is a list.
 static Str url_as_checked(Str url) {
     Str scheme = location_scheme(url);
-    return memchr(scheme.data, '+', scheme.length) ? url : location_without_query(url);
+    return str_contains(scheme, '+') ? url : location_without_query(url);
 }
 
 static bool prefix_permits(const Access *self, const char *location) {
@@ -200,18 +200,11 @@ Status access_guard_store(const Access *access, Store *store, Arena *arena, Stor
 
 // ---- Options
 
-bool option_is_listed(const char *key, const char *const *list) {
-    while (list && *list && strcmp(*list, key) != 0) {
-        list++;
-    }
-    return list && *list;
-}
-
 Status access_check_options(const Options *given, const char *const *options,
                             const char *const *harmless, Error *error) {
     for (size_t i = 0; i < given->count; i++) {
         const char *key = given->items[i].key;
-        if (option_is_listed(key, options) && !option_is_listed(key, harmless)) {
+        if (name_is_listed(key, options) && !name_is_listed(key, harmless)) {
             return FAIL(error, STATUS_DENIED,
                         "option [%s] is not allowed here: only the server's catalog can set it",
                         key);

@@ -14,9 +14,6 @@ const Access *access_to_nothing(void);
 MUST_USE Status access_guard_store(const Access *access, Store *store, Arena *arena,
                                    Store **guarded);
 
-// The list ends with NULL, or is NULL.
-bool option_is_listed(const char *key, const char *const *list);
-
 // Fails if a client has given one of the options, unless it is among the `harmless` ones. Either
 // list may be NULL.
 MUST_USE Status access_check_options(const Options *given, const char *const *options,

@@ -238,7 +238,7 @@ static Status parse_file(const char *path, json_t **root, json_error_t *problem,
     char *bytes = NULL;
     ssize_t length = getdelim(&bytes, &(size_t){0}, '\0', file);
     Str text = length > 0 ? (Str){bytes, (size_t)length} : STR_EMPTY;
-    text = str_starts_with(text, STR("\uFEFF")) ? str_slice(text, 3, text.length) : text;
+    str_take_prefix(&text, STR("\uFEFF"));
     Status status = length >= 0 || feof(file)
                         ? json_parse(text, JSON_REJECT_DUPLICATES, root, problem)
                     : errno == ENOMEM ? STATUS_NO_MEMORY

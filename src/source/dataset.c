@@ -175,9 +175,9 @@ void dataset_close(Dataset *dataset) {
 }
 
 bool member_reads_by_option(const Member *member, const char *key) {
-    return option_is_listed(key, dataset_options) || option_is_listed(key, discovery_options) ||
-           option_is_listed(key, member->factory ? member->factory->harmless_options
-                                                 : member->format->options);
+    return name_is_listed(key, dataset_options) || name_is_listed(key, discovery_options) ||
+           name_is_listed(key, member->factory ? member->factory->harmless_options
+                                               : member->format->options);
 }
 
 // ---- Second thoughts
@@ -242,9 +242,7 @@ Status member_declare(Member *member, Field field, Arena *arena) {
         TRY_ALLOC(config = ARENA_NEW(arena, SourceConfig));
         *config = *old;
         config->declared = (Schema){0};
-        for (size_t i = 0; i < old->declared.count; i++) {
-            TRY(LIST_PUSH(arena, &config->declared, old->declared.items[i]));
-        }
+        TRY(LIST_APPEND(arena, &config->declared, &old->declared));
         member->own_config = config;
         member->reopens = true;
     }

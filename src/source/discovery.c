@@ -1,13 +1,12 @@
 #include "source/discovery.h"
 
-#include <stdlib.h>
-
 #include "base/parallel.h"
 #include "source/access.h"
 #include "source/claim.h"
 #include "source/glob.h"
 #include "source/listing.h"
 #include "source/location.h"
+#include "source/member_order.h"
 #include "source/registry.h"
 
 const char *const discovery_options[] = {
@@ -21,12 +20,6 @@ typedef enum {
     DETECTION_TEMPLATE,
     DETECTION_NONE,
 } Detection;
-
-typedef enum {
-    SORT_BY_LIST,
-    SORT_BY_NAME,
-    SORT_BY_MTIME,
-} SortBy;
 
 // One name of a resource's comma list.
 typedef struct {
@@ -232,7 +225,7 @@ static Status discover_item(Discovery *discovery, Str item, Error *error) {
 // A name such as `Smith, J.csv` is no list where it exists.
 static Status names_one_file(Discovery *discovery, Str resource, bool *exists, Error *error) {
     *exists = false;
-    if (location_scheme(resource).length || !memchr(resource.data, ',', resource.length)) {
+    if (location_scheme(resource).length || !str_contains(resource, ',')) {
         return STATUS_OK;
     }
     const StorageProvider *storage;
@@ -336,46 +329,7 @@ static Status discover_items(Discovery *discovery, Error *error) {
     return STATUS_OK;
 }
 
-// ---- Order
-
-// Ties keep the order of the list.
-static int compare_members(const void *left, const void *right, void *sort_by) {
-    const Member *a = *(const Member *const *)left;
-    const Member *b = *(const Member *const *)right;
-    int order = *(const int *)sort_by == SORT_BY_MTIME ? COMPARE(a->info.modified, b->info.modified)
-                : *(const int *)sort_by == SORT_BY_NAME ? strcmp(a->info.location, b->info.location)
-                                                        : 0;
-    return order ? order : COMPARE(a, b);
-}
-
-// Also drops the repeats of a file.
-static Status arrange_members(Dataset *dataset, int sort_by, bool descending) {
-    size_t count = dataset->members.count;
-    const Member **sorted;
-    TRY_ALLOC(sorted = ARENA_ARRAY(&dataset->arena, const Member *, count));
-    for (size_t i = 0; i < count; i++) {
-        sorted[i] = &dataset->members.items[i];
-    }
-    qsort_r((void *)sorted, count, sizeof(void *), compare_members, &(int){SORT_BY_NAME});
-    size_t distinct = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (!i || strcmp(sorted[i]->info.location, sorted[distinct - 1]->info.location) != 0) {
-            sorted[distinct++] = sorted[i];
-        }
-    }
-    if (distinct == count && sort_by == SORT_BY_LIST && !descending) {
-        return STATUS_OK;
-    }
-    qsort_r((void *)sorted, distinct, sizeof(void *), compare_members, &sort_by);
-    Member *members;
-    TRY_ALLOC(members = ARENA_ARRAY(&dataset->arena, Member, distinct));
-    for (size_t i = 0; i < distinct; i++) {
-        members[i] = *sorted[descending ? distinct - 1 - i : i];
-    }
-    dataset->members.items = members;
-    dataset->members.count = dataset->members.capacity = distinct;
-    return STATUS_OK;
-}
+// ---- The whole
 
 // The first member stays if the schema needs it; its rows are skipped later.
 static void leave_out_files(const Discovery *discovery) {
@@ -412,17 +366,14 @@ static Status choose_detection(Discovery *discovery, const Options *options, Err
 
 Status discover_members(Dataset *dataset, const ListingHint *hint, OptionLists *known,
                         Error *error) {
-    static const char *const sort_keys[] = {"list", "name", "mtime", NULL};
-    static const char *const directions[] = {"asc", "desc", NULL};
     const Options *options = &dataset->config.options;
     Discovery discovery = {
         .dataset = dataset, .arena = &dataset->arena, .hint = hint, .known = known};
-    int sort_by = SORT_BY_LIST, descending = false;
-    TRY(options_choice(options, "file_sort_by", sort_keys, &sort_by, error));
-    TRY(options_choice(options, "file_order", directions, &descending, error));
+    MemberOrder order;
+    TRY(member_order_read(options, &order, error));
     TRY(choose_detection(&discovery, options, error));
     TRY(discover_items(&discovery, error));
-    TRY(arrange_members(dataset, sort_by, descending));
+    TRY(members_arrange(dataset, order));
     if (hint) {
         leave_out_files(&discovery);
     }

@@ -1,6 +1,7 @@
 // Cuts a table into portions for the nodes of a cluster, and makes shares of them.
 #pragma once
 
+#include "source/obstacle.h"
 #include "source/share.h"
 
 // A row group, a range of a text file, a whole file, or a portion of a table plugin.
@@ -19,12 +20,6 @@ typedef struct {
 } TableDivision;
 
 Outline table_outline(const Source *table);
-
-bool table_has_credentials_in_query(const Source *table);
-
-// Why no other process could read the table; or NULL. Options in the query that say how to connect
-// are a reason, unless the nodes trust the query.
-const char *table_obstacle(const Source *table, bool nodes_trust_query);
 
 // Of all its files; COUNT_UNKNOWN if it takes a division to tell.
 int64_t table_stored_size(const Source *table);

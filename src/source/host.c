@@ -125,10 +125,6 @@ static Status host_view(Host *self, InputFile *file, Source *stored, Schema sche
     return member_blame(&view->member, bind_origins(view, origins, arena, error), error);
 }
 
-static void close_host(void *host) {
-    arena_free(&((FileHost *)host)->arena);
-}
-
 Status host_create(Dataset *dataset, Host **created) {
     Context *context = dataset->config.context;
     Arena *arena = &dataset->arena;
@@ -147,5 +143,5 @@ Status host_create(Dataset *dataset, Host **created) {
         .arena.budget = context->budget,
     };
     *created = &host->host;
-    return arena_defer(arena, close_host, host);
+    return arena_adopt(arena, &host->arena);
 }

@@ -342,11 +342,11 @@ static Status parse_exclusions(Walk *walk, Arena *arena, Error *error) {
     }
     for (size_t i = 0; i < patterns.count; i++) {
         Str name = patterns.items[i];
-        name = str_slice(name, str_starts_with(name, STR("**/")) ? 3 : 0, name.length);
+        str_take_prefix(&name, STR("**/"));
         name.length -= str_ends_with(name, STR("/**")) ? 2 : 0;
         Exclusion exclusion = {.only_folders = str_ends_with(name, STR("/"))};
         name.length -= exclusion.only_folders;
-        if (memchr(name.data, '/', name.length)) {
+        if (str_contains(name, '/')) {
             return FAIL(error, STATUS_BAD_QUERY,
                         "[file_exclusions] takes names of files or folders, not the path [%.*s]",
                         STR_ARGS(name));

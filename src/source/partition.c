@@ -1,8 +1,6 @@
 #include "source/partition.h"
 
-#include <ctype.h>
-#include <stdlib.h>
-
+#include "base/base64.h"
 #include "base/number.h"
 #include "data/convert.h"
 #include "source/fields.h"
@@ -17,18 +15,7 @@ static const Type inferred_types[] = {TYPE_INTEGER, TYPE_LONG,    TYPE_UNSIGNED_
 static Status decode_percents(Str text, Arena *arena, Str *decoded) {
     char *bytes;
     TRY_ALLOC(bytes = arena_bytes(arena, text.length));
-    size_t length = 0;
-    for (size_t i = 0; i < text.length; i++) {
-        const char *at = text.data + i;
-        if (*at == '%' && i + 2 < text.length && isxdigit((unsigned char)at[1]) &&
-            isxdigit((unsigned char)at[2])) {
-            bytes[length++] = (char)strtol((char[]){at[1], at[2], '\0'}, NULL, 16);
-            i += 2;
-        } else {
-            bytes[length++] = *at;
-        }
-    }
-    *decoded = (Str){bytes, length};
+    *decoded = (Str){bytes, percent_decode(text, '+', bytes)};
     return location_make_utf8(decoded, arena);
 }
 
@@ -77,12 +64,6 @@ static Str take_until(Str *rest, Str stop) {
     return taken;
 }
 
-static bool take_prefix(Str *rest, Str prefix) {
-    bool found = str_starts_with(*rest, prefix);
-    *rest = str_slice(*rest, found ? prefix.length : 0, rest->length);
-    return found;
-}
-
 Status partition_from_template(Str folder, Str template, Arena *arena, Partition *partition,
                                Error *error) {
     template.length -= str_ends_with(template, STR("/"));
@@ -94,13 +75,13 @@ Status partition_from_template(Str folder, Str template, Arena *arena, Partition
     }
     Str path = str_slice(folder, start, folder.length);
     Str rest = template;
-    bool fits = take_prefix(&path, take_until(&rest, STR("{")));
-    while (fits && take_prefix(&rest, STR("{"))) {
+    bool fits = str_take_prefix(&path, take_until(&rest, STR("{")));
+    while (fits && str_take_prefix(&rest, STR("{"))) {
         Str key = take_until(&rest, STR("}"));
-        fits = take_prefix(&rest, STR("}"));
+        fits = str_take_prefix(&rest, STR("}"));
         Str separator = take_until(&rest, STR("{"));
         TRY(add_value(partition, key, take_until(&path, separator), arena));
-        fits = fits && take_prefix(&path, separator);
+        fits = fits && str_take_prefix(&path, separator);
     }
     if (!fits || path.length) {
         return FAIL(error, STATUS_BAD_QUERY, "the folder [%.*s] does not fit [partition_path] %.*s",
@@ -133,7 +114,7 @@ static bool read_as(Type type, Str text, Value *value) {
     case TYPE_DOUBLE:
         // Long runs of digits, and hexadecimal such as 12e4, are identifiers.
         return parse_double(text, &value->real) &&
-               (memchr(text.data, '.', text.length) ||
+               (str_contains(text, '.') ||
                 (parse_int64(text, &whole) &&
                  value_convert_exactly(TYPE_LONG, (Value){.int64 = whole}, type, value)));
     case TYPE_BOOLEAN:

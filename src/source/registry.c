@@ -4,7 +4,6 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdio.h>
-#include <strings.h>
 
 #include "source/local_store.h"
 #include "source/location.h"
@@ -197,7 +196,7 @@ static Status load_format(Registry *registry, const Offer *offer, const FormatRe
 // Takes the suffix off `*name`, ignoring case.
 static bool take_suffix(Str *name, Str suffix) {
     if (name->length < suffix.length ||
-        strncasecmp(name->data + name->length - suffix.length, suffix.data, suffix.length) != 0) {
+        !str_equal_any_case(str_slice(*name, name->length - suffix.length, name->length), suffix)) {
         return false;
     }
     name->length -= suffix.length;
@@ -215,8 +214,7 @@ static bool take_any_suffix(Str *name, const StrList *suffixes) {
 
 static const Offer *find_offer(const OfferList *offers, Str name) {
     for (size_t i = 0; i < offers->count; i++) {
-        Str rest = name;
-        if (take_suffix(&rest, offers->items[i].name) && !rest.length) {
+        if (str_equal_any_case(name, offers->items[i].name)) {
             return &offers->items[i];
         }
     }
@@ -274,7 +272,7 @@ Status registry_has_marker(Registry *registry, Str name, bool *has, Error *error
 
 static bool claims(const Offer *table, TableClue clue) {
     if (clue.format.length) {
-        return take_suffix(&clue.format, table->name) && !clue.format.length;
+        return str_equal_any_case(clue.format, table->name);
     }
     return (!clue.marker.length || str_equal(clue.marker, table->marker)) &&
            take_any_suffix(&clue.file_name, &table->extensions);
@@ -315,18 +313,11 @@ Status registry_find_writer(Registry *registry, const char *format, const Format
     return STATUS_OK;
 }
 
-static bool lists_scheme(const char *const *schemes, Str scheme) {
-    while (*schemes && !str_is(scheme, *schemes)) {
-        schemes++;
-    }
-    return *schemes;
-}
-
 Status registry_scheme(Registry *registry, Str scheme, const StorageProvider **storage,
                        const SourceFactory **factory, Error *error) {
     *storage = NULL;
     *factory = NULL;
-    if (lists_scheme(local_storage.schemes, scheme)) {
+    if (str_is_any(scheme, local_storage.schemes)) {
         *storage = &local_storage;
         return STATUS_OK;
     }
@@ -339,13 +330,13 @@ Status registry_scheme(Registry *registry, Str scheme, const StorageProvider **s
     const Plugin *plugin;
     TRY(load(registry, offer, &plugin, error));
     for (const StorageProvider *const *each = plugin->storage; each && *each; each++) {
-        if (lists_scheme((*each)->schemes, scheme)) {
+        if (str_is_any(scheme, (*each)->schemes)) {
             *storage = *each;
             return STATUS_OK;
         }
     }
     for (const SourceFactory *const *each = plugin->sources; each && *each; each++) {
-        if (lists_scheme((*each)->schemes, scheme)) {
+        if (str_is_any(scheme, (*each)->schemes)) {
             *factory = *each;
             return STATUS_OK;
         }

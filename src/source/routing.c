@@ -33,7 +33,7 @@ static Status add_index(Router *router, Str item, Span place) {
 // A pattern stands for the datasets and the indices that it matches; a name for one or the other.
 static Status add_name(Router *router, Str item, Span place, Error *error) {
     bool excludes = str_starts_with(item, STR("-"));
-    bool is_pattern = memchr(item.data, '*', item.length);
+    bool is_pattern = str_contains(item, '*');
     bool is_dataset = catalog_has(router->catalog, str_slice(item, excludes, item.length));
     if (catalog_indices(router->catalog) && item.length && (is_pattern || !is_dataset)) {
         TRY(excludes && !router->indices.text.length ? STATUS_OK : add_index(router, item, place));

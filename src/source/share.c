@@ -5,8 +5,7 @@
 #include "base/hash.h"
 #include "base/utf8.h"
 #include "data/builder.h"
-
-enum { IP_BYTES = 16 };
+#include "data/ip.h"
 
 static void wire_type(Wire *wire, Type *type) {
     WIRE_NUMBER(wire, *type, TYPE_COUNT - 1);

@@ -167,10 +167,6 @@ Status translate_filter(const Merged *merged, const Part *part, const Predicate 
 
 // ---- Requests
 
-static int compare_columns(const void *a, const void *b) {
-    return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
-}
-
 Status translate_request(const FieldBinding *bindings, const ScanRequest *request, Arena *arena,
                          ScanRequest *own) {
     uint32_t *columns;
@@ -182,7 +178,7 @@ Status translate_request(const FieldBinding *bindings, const ScanRequest *reques
             columns[count++] = binding.index;
         }
     }
-    qsort(columns, count, sizeof *columns, compare_columns);
+    qsort(columns, count, sizeof *columns, compare_uint32_at);
     *own = *request;
     own->columns = columns;
     own->column_count = count;

@@ -1,6 +1,6 @@
 #include "common/flight/messages.h"
 
-#include "common/varint.h"
+#include "base/varint.h"
 
 enum {
     WIRE_VARINT = 0,

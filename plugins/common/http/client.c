@@ -193,12 +193,7 @@ Status http_wait(HttpCall *call, HttpResponse *response, Error *error) {
         call->is_awaited = true;
     }
     while (call->state != CALL_DONE && !(status = context_check(client->rules.context))) {
-        struct timespec until;
-        clock_gettime(CLOCK_REALTIME, &until);
-        until.tv_nsec += TICK_MILLIS * 2000000L;
-        until.tv_sec += until.tv_nsec / 1000000000;
-        until.tv_nsec %= 1000000000;
-        pthread_cond_timedwait(&call->done, &client->lock, &until);
+        condition_wait_millis(&call->done, &client->lock, 2 * TICK_MILLIS);
     }
     pthread_mutex_unlock(&client->lock);
     TRY(status);
@@ -282,7 +277,7 @@ Status http_client_open(Context *context, const Options *options, Arena *arena, 
     TRY_ALLOC(client->multi = curl_multi_init());
     TRY(arena_defer(arena, close_client, client));
     curl_multi_setopt(client->multi, CURLMOPT_MAXCONNECTS, (long)client->max_connections);
-    client->has_thread = pthread_create(&client->thread, NULL, run_client, client) == 0;
+    client->has_thread = thread_spawn(&client->thread, run_client, client) == 0;
     *opened = client;
     return client->has_thread ? STATUS_OK : FAIL(error, STATUS_IO, "cannot start a thread");
 }

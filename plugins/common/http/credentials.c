@@ -48,23 +48,13 @@ Status secret_file_read(const char *path, Arena *arena, Str *text, Error *error)
     return status;
 }
 
-int64_t wall_clock_millis(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
-static void free_cache(void *cache) {
-    arena_free(&((CredentialCache *)cache)->arena);
-}
-
 Status credential_cache_init(CredentialCache *cache, CredentialSource source, void *state,
                              Arena *owner) {
     *cache = (CredentialCache){.source = source,
                                .state = state,
                                .arena.budget = owner->budget,
                                .lock = PTHREAD_MUTEX_INITIALIZER};
-    return arena_defer(owner, free_cache, cache);
+    return arena_adopt(owner, &cache->arena);
 }
 
 // A failure is kept, so that the threads in line do not each wait through it again.

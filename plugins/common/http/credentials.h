@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/context.h"
+#include "base/thread.h"
 
 // An option, else an environment variable; either name may be NULL. Empty counts as absent.
 const char *setting_find(const Options *options, const char *key, const char *variable);
@@ -39,5 +40,3 @@ MUST_USE Status credential_cache_init(CredentialCache *cache, CredentialSource s
 
 // Thread-safe. The texts last as long as the cache.
 MUST_USE Status credential_cache_get(CredentialCache *cache, Credential *credential, Error *error);
-
-int64_t wall_clock_millis(void);

@@ -98,14 +98,8 @@ char *url_encode_path(Str text, Arena *arena) {
 
 Status url_decode(Str text, Arena *arena, Str *decoded) {
     char *bytes;
-    size_t length = 0;
     TRY_ALLOC(bytes = arena_bytes(arena, text.length + 1));
-    for (size_t i = 0; i < text.length; i++) {
-        bool has_digits = text.data[i] == '%' && i + 2 < text.length;
-        int32_t escaped = has_digits ? hex_value(str_slice(text, i + 1, i + 3)) : -1;
-        bytes[length++] = (char)(escaped >= 0 ? escaped : text.data[i] == '+' ? ' ' : text.data[i]);
-        i += escaped >= 0 ? 2 : 0;
-    }
+    size_t length = percent_decode(text, ' ', bytes);
     bytes[length] = '\0';
     *decoded = (Str){bytes, length};
     return STATUS_OK;

@@ -69,7 +69,7 @@ static Status add_entry(const Lister *lister, const PageEntry *entry, ObjectList
                         Error *error) {
     Str key = entry->key;
     if (!str_starts_with(key, str_from(lister->query.prefix)) || entry->size < 0 ||
-        memchr(key.data, '\0', key.length)) {
+        str_contains(key, '\0')) {
         return FAIL(error, STATUS_IO, "the server's listing has a malformed entry");
     }
     // Such an object only marks a folder.

@@ -1,14 +1,6 @@
 // Local spellings of numbers and dates.
 #include "common/text/spelling.h"
 
-static bool take_text(Str *rest, Str text) {
-    bool found = str_starts_with(*rest, text);
-    if (found) {
-        *rest = str_slice(*rest, text.length, rest->length);
-    }
-    return found;
-}
-
 static Str take_digits(Str *rest) {
     size_t length = 0;
     while (length < rest->length && is_digit(rest->data[length])) {
@@ -26,13 +18,13 @@ static char *put(char *end, Str text) {
 // ---- Numbers
 
 static bool take_thousands_mark(Str *rest, Notation notation) {
-    return take_text(rest, notation == NOTATION_GROUPED ? STR(",") : STR(".")) ||
-           take_text(rest, STR("\u00A0")) || take_text(rest, STR("\u202F"));
+    return str_take_prefix(rest, notation == NOTATION_GROUPED ? STR(",") : STR(".")) ||
+           str_take_prefix(rest, STR("\u00A0")) || str_take_prefix(rest, STR("\u202F"));
 }
 
 // Accountants write -1.50 as (1.50) or 1.50-. Without a fraction, those could be anything.
 static bool take_minus(Str *text, Notation notation) {
-    if (take_text(text, STR("-")) || take_text(text, STR("\u2212"))) {
+    if (str_take_prefix(text, STR("-")) || str_take_prefix(text, STR("\u2212"))) {
         return true;
     }
     bool bracketed = str_starts_with(*text, STR("(")) && str_ends_with(*text, STR(")"));
@@ -65,7 +57,7 @@ bool respell_number(Str text, Notation notation, char *room, Str *plain) {
         }
         end = put(end, group);
     }
-    if (take_text(&text, notation == NOTATION_GROUPED ? STR(".") : STR(","))) {
+    if (str_take_prefix(&text, notation == NOTATION_GROUPED ? STR(".") : STR(","))) {
         *end++ = '.';
     }
     *plain = (Str){room, (size_t)(put(end, text) - room)};
@@ -129,8 +121,9 @@ static char *respell_day(Str *rest, DateOrder order, char *end) {
     }
     char mark = rest->data[0];
     Str separator = {&mark, 1};
-    if ((mark != '/' && mark != '-' && mark != '.' && mark != ' ') || !take_text(rest, separator) ||
-        !take_part(rest, &second) || !(take_text(rest, STR(", ")) || take_text(rest, separator)) ||
+    if ((mark != '/' && mark != '-' && mark != '.' && mark != ' ') ||
+        !str_take_prefix(rest, separator) || !take_part(rest, &second) ||
+        !(str_take_prefix(rest, STR(", ")) || str_take_prefix(rest, separator)) ||
         !take_number(rest, &third) || second.digits == 4 ||
         (first.digits == 4) == (third.digits == 4)) {
         return NULL;
@@ -175,9 +168,9 @@ bool respell_date(Str text, DateOrder order, char *room, Str *iso) {
         return true;
     }
     DatePart hour;
-    if (!(take_text(&text, STR(" ")) || take_text(&text, STR("T")) ||
-          take_text(&text, STR(", "))) ||
-        !take_number(&text, &hour) || hour.digits > 2 || !take_text(&text, STR(":")) ||
+    if (!(str_take_prefix(&text, STR(" ")) || str_take_prefix(&text, STR("T")) ||
+          str_take_prefix(&text, STR(", "))) ||
+        !take_number(&text, &hour) || hour.digits > 2 || !str_take_prefix(&text, STR(":")) ||
         !apply_half_of_day(&text, &hour.value)) {
         return false;
     }

@@ -43,7 +43,7 @@ static bool header_has_types(FieldCursor cursor) {
     bool found = false;
     for (CsvField field; csv_next_field(&cursor, &field);) {
         Type type;
-        if (!field.quoted && memchr(field.content.data, ':', field.content.length)) {
+        if (!field.quoted && str_contains(field.content, ':')) {
             found = take_type(&field.content, &type);
             if (!found) {
                 return false;

@@ -174,7 +174,7 @@ static bool choose_delimiter(CsvFormat *format, Str text, bool is_whole, Outline
     for (size_t i = 0; i < COUNT_OF(candidates); i++) {
         char candidate = candidates[i];
         if (candidate == dialect->quote || candidate == dialect->escape ||
-            !memchr(text.data, candidate, text.length)) {
+            !str_contains(text, candidate)) {
             continue;
         }
         Outline tried;

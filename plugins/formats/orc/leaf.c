@@ -3,10 +3,10 @@
 
 #include "base/base64.h"
 #include "base/cpu.h"
+#include "base/varint.h"
 #include "common/decimal.h"
 #include "common/spread.h"
 #include "common/uuid.h"
-#include "common/varint.h"
 
 enum {
     MAX_DECIMAL_BYTES = 19, // of a varint that holds 128 bits

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/cpu.h"
-#include "common/varint.h"
+#include "base/varint.h"
 
 #if CPU_X86
 #include <immintrin.h>

@@ -30,16 +30,12 @@ typedef struct {
 
 // ---- Statistics
 
-static int compare_columns(const void *a, const void *b) {
-    return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
-}
-
 static void describe(const Statistics *self, uint32_t column, ColumnStatistics *known) {
     const StripeSplit *split = (const StripeSplit *)self;
     const ScanRequest *request = split->scan->request;
     const uint32_t *found = request->column_count
                                 ? bsearch(&column, request->columns, request->column_count,
-                                          sizeof column, compare_columns)
+                                          sizeof column, compare_uint32_at)
                                 : NULL;
     if (found) {
         *known = split->known[found - request->columns];

@@ -35,13 +35,13 @@ static unsigned level_width(uint8_t max_level) {
 }
 
 static Status take_level_bytes(ChunkReader *reader, size_t size, Str *bytes, Error *error) {
-    Inflow *body = &reader->pages.body;
+    Unpacker *body = &reader->pages.body;
     if (size > body->output.capacity - reader->values_offset) {
         return FAIL(error, STATUS_BAD_DATA, "a page's levels are longer than the page");
     }
     *bytes = (Str){body->output.data + reader->values_offset, size};
     reader->values_offset += size;
-    return inflow_advance(body, reader->values_offset, error);
+    return unpacker_advance(body, reader->values_offset, error);
 }
 
 // The deprecated BIT_PACKED fills bytes from the high bit down. Rewrites it the usual way.

@@ -1,6 +1,6 @@
 // DELTA_BINARY_PACKED, and the two encodings of strings that are built on it.
+#include "base/varint.h"
 #include "common/bitpack.h"
-#include "common/varint.h"
 #include "expand.h"
 
 enum {

@@ -35,7 +35,7 @@ Status pages_start(PageReader *reader, const RowGroup *group, const Leaf *leaf, 
 }
 
 void pages_close(PageReader *reader) {
-    inflow_close(&reader->body);
+    unpacker_close(&reader->body);
     buffer_free(&reader->window.room);
     buffer_free(&reader->room);
 }
@@ -75,7 +75,7 @@ static Status read_header(PageReader *reader, int64_t offset, PageHeader *header
 }
 
 Status pages_next(PageReader *reader, bool *found, Error *error) {
-    inflow_close(&reader->body);
+    unpacker_close(&reader->body);
     *found = false;
     while (!*found && chunk_left(reader, reader->next_header) > 0) {
         PageHeader *header = &reader->header;
@@ -144,14 +144,14 @@ static Status fetch_body(PageReader *reader, Str *stored, Error *error) {
     return STATUS_OK;
 }
 
-static Status start_inflow(PageReader *reader, Str stored, size_t size, Error *error) {
+static Status start_unpacker(PageReader *reader, Str stored, size_t size, Error *error) {
     TRY(buffer_reserve(&reader->room, size));
     const Codec *codec = codecs[reader->chunk.compression];
     CodecOutput output = {reader->room.data, .capacity = size};
     do {
-        reader->body = (Inflow){
+        reader->body = (Unpacker){
             .codec = *codec++, .input = stored, .output = output, .budget = reader->room.budget};
-    } while (*codec && inflow_advance(&reader->body, SIZE_MAX, error));
+    } while (*codec && unpacker_advance(&reader->body, SIZE_MAX, error));
     return STATUS_OK;
 }
 
@@ -163,10 +163,10 @@ Status pages_open(PageReader *reader, Error *error) {
     reader->levels = str_slice(stored, 0, levels_size);
     stored = str_slice(stored, levels_size, stored.length);
     if (reader->chunk.compression == COMPRESSION_NONE || header->uncompressed) {
-        reader->body = inflow_of(stored);
+        reader->body = unpacker_of(stored);
         return STATUS_OK;
     }
-    return start_inflow(reader, stored, (size_t)header->size - levels_size, error);
+    return start_unpacker(reader, stored, (size_t)header->size - levels_size, error);
 }
 
 Status pages_open_dictionary(const PageReader *reader, PageReader *dictionary, Error *error) {
@@ -181,5 +181,5 @@ Status pages_open_dictionary(const PageReader *reader, PageReader *dictionary, E
     }
     Str stored;
     TRY(fetch_body(dictionary, &stored, error));
-    return start_inflow(dictionary, stored, (size_t)header->size, error);
+    return start_unpacker(dictionary, stored, (size_t)header->size, error);
 }

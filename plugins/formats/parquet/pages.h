@@ -16,7 +16,7 @@ typedef struct {
     PageHeader header;
     int64_t body_offset;
     Str levels; // of a version 2 page, once it is open
-    Inflow body;
+    Unpacker body;
     Buffer room;
 } PageReader;
 
@@ -44,7 +44,7 @@ MUST_USE Status pages_open_dictionary(const PageReader *reader, PageReader *dict
 // The chunk must have an offset index. Its pages' rows ascend from 0 and lie in the group.
 MUST_USE Status pages_load_index(PageReader *reader, Arena *arena, Error *error);
 
-// An inflow whose bytes are all there.
-static inline Inflow inflow_of(Str bytes) {
-    return (Inflow){.output = {(char *)bytes.data, bytes.length, bytes.length}};
+// An unpacker whose bytes are all there.
+static inline Unpacker unpacker_of(Str bytes) {
+    return (Unpacker){.output = {(char *)bytes.data, bytes.length, bytes.length}};
 }

@@ -2,7 +2,7 @@
 #include "rle.h"
 
 #include "base/cpu.h"
-#include "common/varint.h"
+#include "base/varint.h"
 
 Rle rle_over(Str bytes, unsigned width) {
     const uint8_t *start = (const uint8_t *)bytes.data;

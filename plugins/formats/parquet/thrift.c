@@ -1,7 +1,7 @@
 // The values of Thrift's compact protocol.
 #include "thrift.h"
 
-#include "common/varint.h"
+#include "base/varint.h"
 
 enum {
     MAX_DEPTH = 32,

@@ -60,13 +60,13 @@ static Status start_expanded(ValueReader *reader, const PageHeader *header, Str 
         return FAIL(error, status, "a %s page is damaged", expanders[encoding].name);
     }
     reader->form = VALUES_FIXED;
-    reader->expanded = inflow_of(buffer_str(&expansion->values));
+    reader->expanded = unpacker_of(buffer_str(&expansion->values));
     reader->bytes = &reader->expanded;
     reader->offset = 0;
     return STATUS_OK;
 }
 
-Status values_start(ValueReader *reader, const PageHeader *header, Inflow *body, size_t offset,
+Status values_start(ValueReader *reader, const PageHeader *header, Unpacker *body, size_t offset,
                     Error *error) {
     PhysicalType physical = reader->leaf->physical;
     if (header->encoding == ENCODING_PLAIN && physical != PHYSICAL_BOOLEAN) {
@@ -75,7 +75,7 @@ Status values_start(ValueReader *reader, const PageHeader *header, Inflow *body,
         reader->offset = offset;
         return STATUS_OK;
     }
-    TRY(inflow_advance(body, SIZE_MAX, error));
+    TRY(unpacker_advance(body, SIZE_MAX, error));
     Str encoded = {body->output.data + offset, body->output.size - offset};
     reader->form = VALUES_RUNS;
     if (header->encoding == ENCODING_PLAIN) {
@@ -99,7 +99,7 @@ static Status require(ValueReader *reader, size_t size, size_t ahead, Error *err
     if (size > reader->bytes->output.capacity - reader->offset) {
         return too_few(error);
     }
-    return inflow_advance(reader->bytes, reader->offset + size + ahead, error);
+    return unpacker_advance(reader->bytes, reader->offset + size + ahead, error);
 }
 
 // ---- Byte arrays behind their lengths

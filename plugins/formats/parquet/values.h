@@ -27,18 +27,18 @@ typedef enum {
 typedef struct {
     const Leaf *leaf;
     ValuesForm form;
-    Inflow *bytes;
+    Unpacker *bytes;
     size_t offset;
     Rle runs;
     Expansion expansion;
-    Inflow expanded;
+    Unpacker expanded;
 } ValueReader;
 
 void values_init(ValueReader *reader, const Leaf *leaf, Budget *budget);
 void values_free(ValueReader *reader);
 
 // Starts on the values that lie from `offset` to the end of the page's body.
-MUST_USE Status values_start(ValueReader *reader, const PageHeader *header, Inflow *body,
+MUST_USE Status values_start(ValueReader *reader, const PageHeader *header, Unpacker *body,
                              size_t offset, Error *error);
 
 MUST_USE Status values_skip(ValueReader *reader, size_t count, Error *error);

@@ -87,10 +87,8 @@ static Status take_secret(const Settings *settings, Arena *arena, Account *accou
 static Status check_cloud(const char *suffix, const Settings *settings, Error *error) {
     const char *const clouds[] = {"core.windows.net", "core.chinacloudapi.cn",
                                   "core.usgovcloudapi.net", settings->suffix, NULL};
-    for (const char *const *cloud = clouds; *cloud; cloud++) {
-        if (str_is(str_from(suffix), *cloud)) {
-            return STATUS_OK;
-        }
+    if (str_is_any(str_from(suffix), clouds)) {
+        return STATUS_OK;
     }
     return FAIL(error, STATUS_BAD_QUERY, "[%s] is none of Azure's clouds; give its [endpoint]",
                 suffix);

@@ -194,13 +194,11 @@ static bool is_container_host(Str authority) {
     Str host =
         str_slice(authority, 0, has_port ? (size_t)(colon - authority.data) : authority.length);
     char text[INET6_ADDRSTRLEN] = {0};
-    if (host.length >= sizeof text || memchr(authority.data, '@', authority.length)) {
+    if (host.length >= sizeof text || str_contains(authority, '@')) {
         return false;
     }
-    for (const char *const *each = known; *each; each++) {
-        if (str_is(host, *each)) {
-            return true;
-        }
+    if (str_is_any(host, known)) {
+        return true;
     }
     memcpy(text, host.data, host.length);
     unsigned char address[4];

@@ -1,6 +1,6 @@
 // Carries fragments to `esqlake serve` processes. A fragment is the body of an Arrow Flight action,
 // and the bodies of its results, one after another, are the reply.
-#include "dist/data_nodes.h"
+#include "base/data_nodes_module.h"
 
 #include <inttypes.h>
 #include <stdio.h>

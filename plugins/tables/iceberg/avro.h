@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "common/varint.h"
+#include "base/varint.h"
 #include "inflate.h"
 
 typedef enum {

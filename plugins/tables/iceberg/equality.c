@@ -270,10 +270,6 @@ static int compare_scopes(const void *left, const void *right) {
                           a->entry.equality_ids.count * sizeof(int64_t));
 }
 
-static int compare_columns(const void *a, const void *b) {
-    return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
-}
-
 static Status add_key_column(EqualityDeletes *deletes, KeySet *set, int64_t id, Arena *arena,
                              Error *error) {
     Columns *columns = deletes->columns;
@@ -293,7 +289,7 @@ static Status add_key_column(EqualityDeletes *deletes, KeySet *set, int64_t id, 
         }
     }
     TRY(LIST_PUSH(arena, &set->columns, column));
-    qsort(set->columns.items, set->columns.count, sizeof column, compare_columns);
+    qsort(set->columns.items, set->columns.count, sizeof column, compare_uint32_at);
     return STATUS_OK;
 }
 

@@ -327,15 +327,10 @@ static Status keep(Str *bytes, Arena *arena) {
     return bytes->data ? arena_copy_str(arena, *bytes, bytes) : STATUS_OK;
 }
 
-static void *copy_array(const void *items, size_t size, Arena *arena) {
-    void *copy = arena_alloc(arena, size);
-    return copy && size ? memcpy(copy, items, size) : copy;
-}
-
 static Status partition_keep(PartitionRanges *partition, Arena *arena) {
     partition->capacity = partition->count;
     TRY_ALLOC(partition->items =
-                  copy_array(partition->items, partition->count * sizeof(PartitionRange), arena));
+                  arena_copy(arena, partition->items, partition->count * sizeof(PartitionRange)));
     for (size_t i = 0; i < partition->count; i++) {
         TRY(keep(&partition->items[i].lower, arena));
         TRY(keep(&partition->items[i].upper, arena));
@@ -350,7 +345,7 @@ Status entry_keep(Entry *entry, Arena *arena) {
         TRY(keep(texts[i], arena));
     }
     entry->equality_ids.capacity = entry->equality_ids.count;
-    TRY_ALLOC(entry->equality_ids.items = copy_array(
-                  entry->equality_ids.items, entry->equality_ids.count * sizeof(int64_t), arena));
+    TRY_ALLOC(entry->equality_ids.items = arena_copy(arena, entry->equality_ids.items,
+                                                     entry->equality_ids.count * sizeof(int64_t)));
     return partition_keep(&entry->partition, arena);
 }

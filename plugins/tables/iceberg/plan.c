@@ -126,7 +126,7 @@ static Status read_entries(const Planner *planner, Harvest *harvest, Arena *aren
         bool is_wanted = entry.is_live && (entry.content != CONTENT_DATA ||
                                            table_reads_any(table, harvest->place, harvest->place));
         TRY(is_wanted ? sift_file(table->context, &pruner, &entry, metrics, harvest, error)
-                          : STATUS_OK);
+                      : STATUS_OK);
     }
     TRY(check_whole(manifest, bytes.length, live_files, error));
     manifest->live_files = live_files;
@@ -154,8 +154,9 @@ static Status add_manifest(Planner *planner, Manifest manifest, uint32_t number,
     }
     TRY(arena_copy_str(arena, manifest.path, &manifest.path));
     manifest.partition = (PartitionRanges){0};
-    return LIST_PUSH(arena, &planner->harvests,
-                     (Harvest){.manifest = manifest, .arena.budget = arena->budget, .place = first});
+    return LIST_PUSH(
+        arena, &planner->harvests,
+        (Harvest){.manifest = manifest, .arena.budget = arena->budget, .place = first});
 }
 
 static Status read_manifest_list(Planner *planner, Str path, Arena *arena, Error *error) {
@@ -213,16 +214,12 @@ static Status find_manifests(Planner *planner, Arena *arena, Error *error) {
 
 // ---- The plan
 
-static void free_arena(void *arena) {
-    arena_free(arena);
-}
-
 static Status read_manifests(Planner *planner, Arena *arena, Error *error) {
     const Table *table = planner->table;
     Harvest *harvests = planner->harvests.items;
     size_t count = planner->harvests.count;
     for (size_t i = 0; i < count; i++) {
-        TRY(arena_defer(arena, free_arena, &harvests[i].arena));
+        TRY(arena_adopt(arena, &harvests[i].arena));
     }
     TRY(count ? storage_for_each(&table->storage, harvests->manifest.path, count, read_manifest,
                                  planner, error)
@@ -231,7 +228,8 @@ static Status read_manifests(Planner *planner, Arena *arena, Error *error) {
         tally_add(&planner->tally, &harvests[i].manifest);
     }
     Str list = json_str_at(table->snapshot, "manifest-list");
-    Status status = table->chosen ? STATUS_OK : tally_check(&planner->tally, table->snapshot, error);
+    Status status =
+        table->chosen ? STATUS_OK : tally_check(&planner->tally, table->snapshot, error);
     return list.length ? storage_blame(&table->storage, list, status, error)
                        : error_prefix(error, status, "the snapshot's list of manifests");
 }

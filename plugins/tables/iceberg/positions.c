@@ -195,10 +195,6 @@ static Status read_file(void *shared, size_t index, Error *error) {
     return storage_blame(&loader->table->storage, (*files)->entry.path, status, error);
 }
 
-static int compare_rows(const void *a, const void *b) {
-    return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
-}
-
 // Several files may delete the same row, and a position past the end deletes none.
 static Status tidy_rows(void *shared, size_t index, UNUSED Error *error) {
     DeletedRows *target = ((Loader *)shared)->targets[index];
@@ -208,7 +204,7 @@ static Status tidy_rows(void *shared, size_t index, UNUSED Error *error) {
         sorted++;
     }
     if (sorted < count) {
-        qsort(rows, count, sizeof *rows, compare_rows);
+        qsort(rows, count, sizeof *rows, compare_uint32_at);
     }
     for (size_t i = 0; i < count && rows[i] < target->file->entry.rows; i++) {
         if (!kept || rows[i] != rows[kept - 1]) {

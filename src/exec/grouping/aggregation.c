@@ -98,7 +98,7 @@ static Status finish_local(void *aggregation, size_t thread, Error *error) {
 static Status finish_hashed(Aggregation *self, Error *error) {
     if (!self->partitioning.key_count && (locals_are_small(self) || !self->layout->key_count)) {
         self->hashed_parts = 1;
-        Destination to = destination(into_table, self, &self->whole, error);
+        Destination to = DESTINATION(into_table, self, &self->whole, error);
         return destination_close(&to, merge_locals(self, &to));
     }
     self->hashed_parts = PARTITION_COUNT;
@@ -119,7 +119,7 @@ Status aggregation_finish(Aggregation *self, size_t *part_count, Error *error) {
 // ---- Reading
 
 static Status read_table(GroupTable **table, Destination *to, GroupConsumer consume, void *state) {
-    Arena *arena = &to->scratch;
+    Arena *arena = to->scratch;
     bool yields_states = to->aggregation->layout->yields_states;
     for (uint32_t first = 0; first < group_table_count(*table); first += PAGE_ROWS) {
         FeedRows groups;
@@ -157,7 +157,7 @@ static Status read_partition(Aggregation *self, size_t part, Destination *to, Gr
 
 // The target is a dense table that covers the rows.
 static Status into_dense(Destination *to, FeedRows rows) {
-    return group_table_add_dense(to->target, &rows, &to->scratch, to->error);
+    return group_table_add_dense(to->target, &rows, to->scratch, to->error);
 }
 
 static Status read_dense_part(Aggregation *self, size_t part, GroupConsumer consume, void *state,
@@ -165,7 +165,7 @@ static Status read_dense_part(Aggregation *self, size_t part, GroupConsumer cons
     GroupTable *merged;
     TRY(group_table_create_dense(self->context, self->layout, dense_part_window(self->window, part),
                                  &merged));
-    Destination to = destination(into_dense, self, merged, error);
+    Destination to = DESTINATION(into_dense, self, merged, error);
     Status status = STATUS_OK;
     for (unsigned i = 0; i < self->threads && !status; i++) {
         if (self->locals[i].dense) {
@@ -183,7 +183,7 @@ static Status read_dense_part(Aggregation *self, size_t part, GroupConsumer cons
 // A partition that may not fit in memory goes through an aggregation of its own.
 static Status read_through(Aggregation *inner, Aggregation *self, size_t part,
                            GroupConsumer consume, void *state, Error *error) {
-    Destination to = destination(into_local, inner, &inner->locals[0], error);
+    Destination to = DESTINATION(into_local, inner, &inner->locals[0], error);
     Status status = move_table(&self->partitions[part].table, &to);
     TRY(destination_close(&to, status ? status : move_unmerged(self, part, &to)));
     size_t part_count;
@@ -211,7 +211,7 @@ Status aggregation_read(Aggregation *self, size_t part, GroupConsumer consume, v
         aggregation_destroy(inner);
         return status;
     }
-    Destination to = destination(into_table, self, &partition->table, error);
+    Destination to = DESTINATION(into_table, self, &partition->table, error);
     return destination_close(&to, self->whole ? read_table(&self->whole, &to, consume, state)
                                               : read_partition(self, part, &to, consume, state));
 }

@@ -20,7 +20,7 @@ Status adopt_window(Aggregation *self, Local *local, Error *error) {
     local->table = NULL;
     local->rows = 0;
     local->judged_groups = 0;
-    Destination to = destination(into_local, self, local, error);
+    Destination to = DESTINATION(into_local, self, local, error);
     Status status = move_table(&former, &to);
     group_table_destroy(former);
     return destination_close(&to, status);
@@ -47,7 +47,7 @@ Status scatter_local_table(Aggregation *self, Local *local, Error *error) {
     uint32_t groups = group_table_count(local->table);
     local->next_room = groups >= FIRST_JUDGEMENT && groups < 2 * FIRST_JUDGEMENT ? groups : 0;
     TRY(adopt_window(self, local, error));
-    Destination to = destination(into_scatter, self, local, error);
+    Destination to = DESTINATION(into_scatter, self, local, error);
     local->rows = 0;
     local->judged_groups = 0;
     return destination_close(&to, move_table(&local->table, &to));
@@ -79,7 +79,7 @@ static Status offer_window(Destination *to, const Vector *latest, double hit_sha
     KeyWindow window = {0};
     DenseOutlook outlook = {self->expected_rows / self->threads, thread_share(self, 4), hit_share};
     if (!local->dense && !budget_is_tight(self->context->budget)) {
-        TRY(dense_propose(local->table, self->layout, latest, outlook, &to->scratch, &window));
+        TRY(dense_propose(local->table, self->layout, latest, outlook, to->scratch, &window));
     }
     pthread_mutex_lock(&self->lock);
     if (window.size && !self->has_window && !self->partitioning.key_count) {
@@ -126,7 +126,7 @@ Status into_local(Destination *to, FeedRows rows) {
     Local *local = to->target;
     TRY(adopt_window(self, local, to->error));
     if (local->dense) {
-        TRY(group_table_add_dense(local->dense, &rows, &to->scratch, to->error));
+        TRY(group_table_add_dense(local->dense, &rows, to->scratch, to->error));
     }
     if (rows.count == 0) {
         return STATUS_OK;
@@ -140,7 +140,7 @@ Status into_local(Destination *to, FeedRows rows) {
         TRY(group_table_reserve(local->table, local->next_room));
     }
     GroupIds ids;
-    TRY(group_table_add(local->table, rows, &to->scratch, &ids, to->error));
+    TRY(group_table_add(local->table, rows, to->scratch, &ids, to->error));
     local->rows += rows.count;
     if (is_too_large(self, local->table)) {
         return scatter_local_table(self, local, to->error);
@@ -195,8 +195,6 @@ Status aggregation_add(Aggregation *self, unsigned thread, FeedRows rows, Arena 
     if (runs.is_start) {
         TRY(feed_rows_take(&rows, 0, runs.starts, scratch));
     }
-    Destination to = {into_local, self, &self->locals[thread], *scratch, error};
-    Status status = into_local(&to, rows);
-    *scratch = to.scratch;
-    return status;
+    return into_local(&(Destination){into_local, self, &self->locals[thread], scratch, error},
+                      rows);
 }

@@ -13,19 +13,13 @@ typedef struct {
 
 // ---- Moves
 
-Destination destination(Status (*take)(Destination *, FeedRows), Aggregation *aggregation,
-                        void *target, Error *error) {
-    return (Destination){
-        take, aggregation, target, {.budget = aggregation->context->budget}, error};
-}
-
 Status destination_close(Destination *to, Status status) {
-    arena_free(&to->scratch);
+    arena_free(to->scratch);
     return status;
 }
 
 static Status next_batch(Destination *to) {
-    arena_reset(&to->scratch);
+    arena_reset(to->scratch);
     return context_check(to->aggregation->context);
 }
 
@@ -33,7 +27,7 @@ Status move_groups(GroupTable *table, size_t first, size_t end, Destination *to)
     for (; first < MIN(end, group_table_count(table)); first += PAGE_ROWS) {
         FeedRows rows;
         TRY(next_batch(to));
-        TRY(group_table_save(table, (uint32_t)first, &to->scratch, &rows, to->error));
+        TRY(group_table_save(table, (uint32_t)first, to->scratch, &rows, to->error));
         if (rows.count) {
             TRY(to->take(to, rows));
         }
@@ -56,7 +50,7 @@ Status move_scattered(const Local *local, size_t partition, Destination *to) {
         for (const ScatterBlock *block = scatter_first_block(scatter, partition); block;) {
             FeedRows rows;
             TRY(next_batch(to));
-            TRY(scatter_read(scatter, &block, &to->scratch, &rows));
+            TRY(scatter_read(scatter, &block, to->scratch, &rows));
             TRY(to->take(to, rows));
         }
     }
@@ -68,8 +62,8 @@ Status move_spilled(SpillFile *file, const Partition *partition, Destination *to
     for (size_t i = 0; i < partition->spilled.length / sizeof *spilled; i++) {
         FeedRows rows = {spilled[i].feed, spilled[i].count, spilled[i].width, NULL};
         TRY(next_batch(to));
-        TRY_ALLOC(rows.columns = ARENA_ARRAY(&to->scratch, const Vector *, rows.width));
-        TRY(spill_read(file, spilled[i].extent, &to->scratch, rows.columns, rows.width, to->error));
+        TRY_ALLOC(rows.columns = ARENA_ARRAY(to->scratch, const Vector *, rows.width));
+        TRY(spill_read(file, spilled[i].extent, to->scratch, rows.columns, rows.width, to->error));
         TRY(to->take(to, rows));
     }
     return STATUS_OK;
@@ -81,7 +75,7 @@ Status into_table(Destination *to, FeedRows rows) {
         TRY(group_table_create(to->aggregation->context, to->aggregation->layout, table));
     }
     GroupIds ids;
-    return group_table_add(*table, rows, &to->scratch, &ids, to->error);
+    return group_table_add(*table, rows, to->scratch, &ids, to->error);
 }
 
 // The target is a partition.
@@ -112,8 +106,8 @@ static Status drain_partition(Aggregation *self, const Local *local, size_t inde
         self->spilling = true;
     }
     bool spilling = self->spilling;
-    Destination to = spilling ? destination(into_file, self, partition, error)
-                              : destination(into_table, self, &partition->table, error);
+    Destination to = spilling ? DESTINATION(into_file, self, partition, error)
+                              : DESTINATION(into_table, self, &partition->table, error);
     pthread_mutex_lock(&partition->lock);
     size_t size_before = table_size(partition->table);
     Status status = spilling ? move_table(&partition->table, &to) : STATUS_OK;
@@ -167,5 +161,5 @@ Status into_scatter(Destination *to, FeedRows rows) {
         TRY(scatter_create(self->context, self->partitioning, rows, &scatter));
         local->scatters.items[local->scatters.count++] = scatter;
     }
-    return scatter_add(scatter, rows, &to->scratch);
+    return scatter_add(scatter, rows, to->scratch);
 }

@@ -61,12 +61,14 @@ struct Destination {
     Status (*take)(Destination *self, FeedRows rows);
     Aggregation *aggregation;
     void *target;
-    Arena scratch; // reset before each batch
+    Arena *scratch; // reset before each batch
     Error *error;
 };
 
-Destination destination(Status (*take)(Destination *, FeedRows), Aggregation *aggregation,
-                        void *target, Error *error);
+// With a scratch arena that lasts as long as the enclosing block.
+#define DESTINATION(take, aggregation, target, error)                                             \
+    ((Destination){take, aggregation, target, &(Arena){.budget = (aggregation)->context->budget}, \
+                   error})
 
 // Frees the destination's memory, and passes on how the moves went.
 MUST_USE Status destination_close(Destination *to, Status status);

@@ -5,13 +5,11 @@
 // Past this, misses in the processor's address cache cost more than scattering does.
 enum { LARGEST_DENSE_TABLE = 48 << 20 };
 
-static bool suits(const GroupLayout *layout, size_t *group_size) {
-    *group_size = 1;
+static bool suits(const GroupLayout *layout) {
     for (size_t i = 0; i < layout->use_count; i++) {
         if (!layout->uses[i].aggregate->compact) {
             return false;
         }
-        *group_size += layout->uses[i].owner == i ? layout->uses[i].aggregate->state_size : 0;
     }
     Storage storage = type_storage(layout->key_types[0]);
     return layout->key_count == 1 && storage != STORAGE_STR && storage != STORAGE_DOUBLE;
@@ -19,8 +17,7 @@ static bool suits(const GroupLayout *layout, size_t *group_size) {
 
 Status dense_propose(const GroupTable *table, const GroupLayout *layout, const Vector *latest,
                      DenseOutlook outlook, Arena *scratch, KeyWindow *window) {
-    size_t group_size;
-    if (!suits(layout, &group_size)) {
+    if (!suits(layout)) {
         return STATUS_OK;
     }
     uint32_t groups = group_table_count(table);
@@ -30,6 +27,7 @@ Status dense_propose(const GroupTable *table, const GroupLayout *layout, const V
     IntegerRange range = integer_range(keys, groups);
     uint64_t spread = range_spread(range);
 
+    size_t group_size = group_layout_state_size(layout) + 1; // and whether it is present
     bool affordable = spread <= MIN(outlook.bytes, LARGEST_DENSE_TABLE) / group_size;
     bool settled =
         range_spread(integer_range(latest, latest->rows)) > spread / 2; // not still rising

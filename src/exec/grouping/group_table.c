@@ -33,6 +33,14 @@ static size_t state_size_of(const GroupLayout *layout, size_t index) {
     return use->owner == index ? use->aggregate->state_size : 0;
 }
 
+size_t group_layout_state_size(const GroupLayout *layout) {
+    size_t size = 0;
+    for (size_t i = 0; i < layout->use_count; i++) {
+        size += state_size_of(layout, i);
+    }
+    return size;
+}
+
 static Status reserve_states(GroupTable *table, size_t groups) {
     if (groups <= table->capacity) {
         return STATUS_OK;
@@ -90,8 +98,8 @@ Status group_table_create_dense(Context *context, const GroupLayout *layout, Key
         const AggregateUse *use = &layout->uses[i];
         table->accumulators[i] =
             (Accumulator){.heap = &table->heap, .bound = use->bound, .input = use->input_type};
-        table->state_size += state_size_of(layout, i);
     }
+    table->state_size = group_layout_state_size(layout);
     table->window = window;
     Status status = start_keys(table);
     if (status) {

@@ -33,6 +33,9 @@ typedef struct {
     bool yields_states; // an aggregation gives saved states in place of results
 } GroupLayout;
 
+// The bytes that all the states of one group take.
+size_t group_layout_state_size(const GroupLayout *layout);
+
 static inline size_t aggregate_input_count(const Aggregate *aggregate) {
     return MAX(aggregate->input_count, 1);
 }

@@ -1,6 +1,6 @@
 #include "exec/grouping/lanes.h"
 
-Shape shape_of(const Vector *vector) {
+LaneShape shape_of(const Vector *vector) {
     const Vector *owner = vector_owner(vector);
     return owner->offsets ? SHAPE_MULTIVALUED : owner->nulls ? SHAPE_NULLABLE : SHAPE_PLAIN;
 }
@@ -60,7 +60,7 @@ static Status add_string_lists(const Vector *flat, Arena *arena, Lane **lanes) {
     return add_blobs(blobs, flat->rows, arena, lanes);
 }
 
-Status lanes_split(const Vector *vector, Shape shape, Arena *arena, Lane **lanes) {
+Status lanes_split(const Vector *vector, LaneShape shape, Arena *arena, Lane **lanes) {
     TRY_ALLOC(vector = vector_flatten(vector, arena));
     bool strings = type_storage(vector->type) == STORAGE_STR;
     size_t width = type_width(vector->type);
@@ -91,7 +91,7 @@ static Str *cut_strings(const char *bytes, const uint32_t *lengths, uint32_t cou
     return strings;
 }
 
-Status lanes_join(Type type, Shape shape, uint32_t rows, char *const **lanes, Arena *arena,
+Status lanes_join(Type type, LaneShape shape, uint32_t rows, char *const **lanes, Arena *arena,
                   const Vector **vector) {
     Vector *flat;
     TRY_ALLOC(*vector = flat = ARENA_NEW(arena, Vector));

@@ -17,13 +17,13 @@ typedef enum {
     SHAPE_PLAIN,
     SHAPE_NULLABLE,
     SHAPE_MULTIVALUED,
-} Shape;
+} LaneShape;
 
-Shape shape_of(const Vector *vector);
+LaneShape shape_of(const Vector *vector);
 
 // Appends the lanes at `*lanes` and moves that on. The shape is at least the vector's own.
-MUST_USE Status lanes_split(const Vector *vector, Shape shape, Arena *arena, Lane **lanes);
+MUST_USE Status lanes_split(const Vector *vector, LaneShape shape, Arena *arena, Lane **lanes);
 
 // Reads lanes, given by their first bytes, at `*lanes` and moves that on.
-MUST_USE Status lanes_join(Type type, Shape shape, uint32_t rows, char *const **lanes, Arena *arena,
-                           const Vector **vector);
+MUST_USE Status lanes_join(Type type, LaneShape shape, uint32_t rows, char *const **lanes,
+                           Arena *arena, const Vector **vector);

@@ -17,7 +17,7 @@ enum {
 // How a column is held. It only ever changes toward the more general, and then new blocks begin.
 typedef struct {
     bool coded;
-    Shape shape;
+    LaneShape shape;
 } ColumnForm;
 
 struct ScatterBlock {
@@ -105,7 +105,7 @@ size_t scatter_size(const Scatter *scatter) {
 static Status adapt_forms(Scatter *scatter, FeedRows rows) {
     const ColumnForm *present = scatter->forms;
     for (size_t i = 0; i < scatter->width; i++) {
-        Shape shape = shape_of(rows.columns[i]);
+        LaneShape shape = shape_of(rows.columns[i]);
         ColumnForm form = present[i];
         form.coded = form.coded && shape != SHAPE_MULTIVALUED &&
                      grouper_count(scatter->columns[i].coder) <= MOST_CODED_STRINGS;

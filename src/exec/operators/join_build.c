@@ -92,9 +92,7 @@ static Status order_pieces(Operator *op, PieceList *pieces, size_t *rows) {
     for (unsigned i = 0; i < op->execution->context->threads; i++) {
         const Gathered *gathered = &build->gathered[i];
         *rows += gathered->rows.rows;
-        for (size_t j = 0; j < gathered->ranked.count; j++) {
-            TRY(LIST_PUSH(&build->scratch, &all, gathered->ranked.items[j]));
-        }
+        TRY(LIST_APPEND(&build->scratch, &all, &gathered->ranked));
     }
     if (all.count) {
         qsort(all.items, all.count, sizeof *all.items, compare_ranked);

@@ -93,9 +93,7 @@ static Status release_held(Stage *stage) {
         arena_reset(&local->page_arena);
         TRY(page_start(&page, stage->driver->execution->plan->slot_count, held[i].rows,
                        &local->page_arena));
-        for (size_t k = 0; k < carried->count; k++) {
-            page_set(&page, carried->items[k]->slot, held[i].columns[k]);
-        }
+        page_set_columns(&page, carried, held[i].columns);
         TRY(let_through(stage, &page));
     }
     arena_reset(&local->held_arena);

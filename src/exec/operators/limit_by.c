@@ -160,9 +160,7 @@ static Status release_held(Stage *stage) {
         Page page;
         arena_reset(&self->arena);
         TRY(page_start(&page, stage->op->execution->plan->slot_count, piece.rows, &self->arena));
-        for (size_t j = 0; j < columns->count; j++) {
-            page_set(&page, columns->items[j]->slot, piece.columns[j]);
-        }
+        page_set_columns(&page, columns, piece.columns);
         TRY(emit_within_limit(stage, &page));
     }
     row_buffer_free(&self->held);

@@ -181,10 +181,6 @@ static Status encode(const Timeline *timeline, Call *call, Range range, const ui
     return STATUS_OK;
 }
 
-static void release_timeline(void *timeline) {
-    arena_free(&((Timeline *)timeline)->arena);
-}
-
 Status timeline_apply(Call *call, const TimeGrid *grid, Kernel kernel) {
     if (call->rows < MIN_ROWS) {
         return kernel(call);
@@ -194,7 +190,7 @@ Status timeline_apply(Call *call, const TimeGrid *grid, Kernel kernel) {
         TRY_ALLOC(*call->state = timeline = ARENA_NEW(call->state_arena, Timeline));
         timeline->credit = MAX_STRETCHES;
         timeline->arena.budget = call->state_arena->budget;
-        TRY(arena_defer(call->state_arena, release_timeline, timeline));
+        TRY(arena_adopt(call->state_arena, &timeline->arena));
     }
     const uint8_t *nulls = memchr(call->nulls, 1, call->rows) ? call->nulls : NULL;
     Range range = find_range(call_dates(call)->values, nulls, call->rows);

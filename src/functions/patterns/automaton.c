@@ -296,10 +296,6 @@ Status automaton_match(Automaton *automaton, const Str *texts, const uint32_t *i
 
 // ---- Setting up
 
-static int compare_codes(const void *a, const void *b) {
-    return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
-}
-
 static Status find_classes(Automaton *automaton, Arena *arena) {
     const TermStore *terms = automaton->shared;
     uint32_t *starts;
@@ -311,7 +307,7 @@ static Status find_classes(Automaton *automaton, Arena *arena) {
             starts[count++] = terms->table[i]->high + 1;
         }
     }
-    qsort(starts, count, sizeof(uint32_t), compare_codes);
+    qsort(starts, count, sizeof(uint32_t), compare_uint32_at);
     uint32_t classes = 1;
     for (size_t i = 1; i < count; i++) {
         if (starts[i] != starts[classes - 1]) {

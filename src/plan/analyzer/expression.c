@@ -1,6 +1,5 @@
 // Resolves the names of columns and functions in an expression. Overloads, implicit casts and
 // folding are expr_call's.
-#include <strings.h>
 
 #include "functions/reference.h"
 #include "plan/analyzer/analysis.h"
@@ -29,7 +28,7 @@ static bool is_listed(Str name, const char *names) {
         bool is_prefix = str_ends_with(item, STR("*"));
         size_t length = item.length - is_prefix;
         if ((is_prefix ? name.length > length : name.length == length) &&
-            strncasecmp(name.data, item.data, length) == 0) {
+            str_equal_any_case(str_slice(name, 0, length), str_slice(item, 0, length))) {
             return true;
         }
     }

@@ -2,7 +2,6 @@
 //
 //     EVAL or STATS of all its expressions | WHERE having | STATS BY distinct | SORT | KEEP
 #include <assert.h>
-#include <strings.h>
 
 #include "plan/analyzer/analysis.h"
 
@@ -28,10 +27,6 @@ Status sql_timestamp_as_iso(Analyzer *analyzer, const Expr **expr) {
 
 // ---- Names
 
-static bool same_letters(Str a, Str b) {
-    return a.length == b.length && strncasecmp(a.data, b.data, a.length) == 0;
-}
-
 // Empty unless just one name fits.
 static Str find_in_any_case(const Scope *scope, Str name) {
     if (scope_find(scope, name)) {
@@ -40,7 +35,7 @@ static Str find_in_any_case(const Scope *scope, Str name) {
     Str found = STR_EMPTY;
     size_t count = 0;
     FOR_EACH_NAME (scope, entry) {
-        if (same_letters(entry->name, name)) {
+        if (str_equal_any_case(entry->name, name)) {
             found = entry->name;
             count++;
         }
@@ -52,7 +47,7 @@ Str sql_column_name(const Scope *scope, const Syntax *syntax) {
     Str name = syntax->name, table = *syntax->table_name;
     Str found = find_in_any_case(scope, name);
     if (!found.length && name.length > table.length && name.data[table.length] == '.' &&
-        same_letters(str_slice(name, 0, table.length), table)) {
+        str_equal_any_case(str_slice(name, 0, table.length), table)) {
         name = str_slice(name, table.length + 1, name.length);
         found = find_in_any_case(scope, name);
     }
@@ -105,7 +100,7 @@ static const Definition *item_named(const Selecting *select, const Syntax *synta
     const Definition *found = NULL;
     for (size_t i = select->items.count; syntax->kind == SYNTAX_NAME && i-- > 0;) {
         const Definition *item = &select->items.items[i];
-        if (same_letters(item->name, syntax->name) &&
+        if (str_equal_any_case(item->name, syntax->name) &&
             (!found || !str_equal(found->name, syntax->name))) {
             found = item;
         }
@@ -223,14 +218,14 @@ static bool mean_the_same(const Selecting *select, const Syntax *a, const Syntax
     }
     if (a->kind == b->kind && a->args.count && !a->options.count && !b->options.count) {
         bool same = a->args.count == b->args.count && a->type == b->type &&
-                    (a->kind == SYNTAX_CAST || same_letters(a->name, b->name));
+                    (a->kind == SYNTAX_CAST || str_equal_any_case(a->name, b->name));
         for (size_t i = 0; same && i < a->args.count; i++) {
             same = mean_the_same(select, a->args.items[i], b->args.items[i]);
         }
         return same;
     }
     Str text = analyzer_text(select->analyzer, a->place);
-    return a->kind == b->kind && !memchr(text.data, '?', text.length) &&
+    return a->kind == b->kind && !str_contains(text, '?') &&
            str_equal(text, analyzer_text(select->analyzer, b->place));
 }
 

@@ -2,21 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-
-enum { VARINT_MAX_BYTES = 10 };
-
-// Returns the end of what it wrote.
-static inline char *varint_write(char *to, uint64_t value) {
-    for (; value >= 0x80; value >>= 7) {
-        *to++ = (char)(value | 0x80);
-    }
-    *to++ = (char)value;
-    return to;
-}
-
-static inline uint64_t zigzag_encode(int64_t value) {
-    return (uint64_t)value << 1 ^ (uint64_t)(value >> 63);
-}
+#include "base/varint.h"
 
 static inline unsigned bits_needed(uint64_t value) {
     return value ? 64 - (unsigned)__builtin_clzll(value) : 0;

@@ -237,7 +237,7 @@ static Status put_marked_types(ThriftWriter *out, const Schema *schema, Buffer *
     for (size_t i = 0; i < schema->count; i++) {
         const Field *field = &schema->items[i];
         if (type_storage(field->type) == STORAGE_STR && field->type != TYPE_KEYWORD &&
-            !memchr(field->name.data, '\n', field->name.length)) {
+            !str_contains(field->name, '\n')) {
             TRY(buffer_printf(lines, "%s %.*s\n", type_name(field->type), STR_ARGS(field->name)));
         }
     }

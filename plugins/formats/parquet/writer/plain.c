@@ -1,6 +1,7 @@
 #include "plain.h"
 
 #include "base/cpu.h"
+#include "base/padded.h"
 #include "data/export.h"
 
 static Status append_strings(Buffer *plain, const Str *strings, Selection values) {
@@ -13,7 +14,7 @@ static Status append_strings(Buffer *plain, const Str *strings, Selection values
     for (uint32_t i = 0; i < values.count; i++) {
         Str text = strings[selection_row(values, i)];
         to = mempcpy(to, &(uint32_t){(uint32_t)text.length}, sizeof(uint32_t));
-        copy_padded(to, text.data, text.length);
+        padded_copy_short(to, text.data, text.length);
         to += text.length;
     }
     plain->length += size;

@@ -19,10 +19,6 @@ static Status refuse_what_needs_the_server(const Options *options, const json_t 
     return STATUS_OK;
 }
 
-static void free_arena(void *arena) {
-    arena_free(arena);
-}
-
 // The catalog has an arena of its own, since any thread may come back to it for credentials.
 static Status find_table(Table *table, const char *location, Error *error) {
     const Options *options = &table->storage.config->options;
@@ -32,7 +28,7 @@ static Status find_table(Table *table, const char *location, Error *error) {
     TRY_ALLOC(catalog = ARENA_NEW(&table->arena, RestCatalog));
     TRY_ALLOC(arena = ARENA_NEW(&table->arena, Arena));
     arena->budget = table->arena.budget;
-    TRY(arena_defer(&table->arena, free_arena, arena));
+    TRY(arena_adopt(&table->arena, arena));
     TRY(catalog_connect(catalog, table->context, options, location, arena, error));
     TRY(catalog_load_table(catalog, &table->arena, &reply, error));
     TRY(refuse_what_needs_the_server(options, reply, error));
@@ -46,8 +42,8 @@ static Status open_table(const SourceConfig *config, const char *location, Sourc
     return source_open(config, location, NULL, find_table, source, error);
 }
 
-static Status reopen_table(const SourceConfig *config, const char *location, const Division *division,
-                           Source **source, Error *error) {
+static Status reopen_table(const SourceConfig *config, const char *location,
+                           const Division *division, Source **source, Error *error) {
     return source_open(config, location, division, find_table, source, error);
 }
 

@@ -74,7 +74,7 @@ static Status configure(RestCatalog *catalog, Error *error) {
 // The levels of a name are parted by slashes if it has any, else by dots.
 static Status table_path(const RestCatalog *catalog, Str name, const char **path, Error *error) {
     Arena *arena = catalog->arena;
-    char separator = memchr(name.data, '/', name.length) ? '/' : '.';
+    char separator = str_contains(name, '/') ? '/' : '.';
     const char *last = memrchr(name.data, separator, name.length);
     if (!last) {
         return FAIL(error, STATUS_BAD_QUERY, "name a table as " CATALOG_SCHEME "namespace.table");

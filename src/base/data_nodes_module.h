@@ -7,8 +7,8 @@
 
 // What plugins/data_nodes.so exports as `esqlake_data_nodes`.
 typedef struct {
-    // Sets the `run` and `user` of a cluster that has its nodes' URLs. Connections are made when they
-    // are needed, and closed with the arena. Waits end when the context is cancelled.
+    // Sets the `run` and `user` of a cluster that has its nodes' URLs. Connections are made when
+    // they are needed, and closed with the arena. Waits end when the context is cancelled.
     Status (*open)(Context *context, const Options *options, int64_t timeout_millis, Arena *arena,
                    EsqlakeCluster *cluster, Error *error);
 } DataNodesModule;
