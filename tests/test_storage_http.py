@@ -400,3 +400,10 @@ def test_secrets_are_shown_nowhere(web, status, shape):
     done = run_query(text, "--profile")
     assert done.returncode == (status != 200), done.stderr
     assert "sesame" not in done.stdout + done.stderr
+
+
+def test_a_warning_names_a_file_without_its_secrets(web):
+    server = web(lambda r: Reply(200, b""))
+    url = server.endpoint.replace("//", "//me:sesame@") + "/a.orc?signature=sesame"
+    result = query(source(url) + " | STATS n = COUNT(*)")
+    assert result.warnings == [f"{server.endpoint}/a.orc is empty, so it gives no rows"]

@@ -21,12 +21,9 @@ static Status fail_row(Call *call, uint32_t row) {
         if (type_storage(arg->type) != STORAGE_STR) {
             text = (Str){digits, value_format_short(arg->type, value, digits)};
         }
-        size_t length = MIN(text.length, MAX_QUOTED_BYTES);
-        while (length > 0 && length < text.length && utf8_is_continuation(text.data[length])) {
-            length--;
-        }
-        TRY_ALLOC(problem = arena_printf(call->arena, "cannot convert [%.*s] to %s", (int)length,
-                                         text.data, type_name(call->type)));
+        text = utf8_truncate(text, MAX_QUOTED_BYTES);
+        TRY_ALLOC(problem = arena_printf(call->arena, "cannot convert [%.*s] to %s", STR_ARGS(text),
+                                         type_name(call->type)));
     }
     call_fail(call, row, problem);
     return STATUS_OK;

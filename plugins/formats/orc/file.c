@@ -113,7 +113,6 @@ Status file_read_tail(OrcFile *file, bool binary_as_string, Arena *arena, Error 
     if (file->input->info.size == 0) {
         static const StoredFooter nothing = STORED_FOOTER__INIT;
         file->footer = &nothing;
-        context_warn(file->context, "%s is empty, so it gives no rows", file->input->info.location);
         return STATUS_OK;
     }
     StoredPostscript *postscript;

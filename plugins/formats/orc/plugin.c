@@ -34,11 +34,21 @@ static Status settle_source(Source *self, Error *error) {
     return STATUS_OK;
 }
 
+static Status warn_if_empty(const InputFile *input, const SourceConfig *config, Arena *arena) {
+    if (input->info.size == 0) {
+        const char *name;
+        TRY_ALLOC(name = config->host->name_location(input->info.location, arena));
+        context_warn(config->context, "%s is empty, so it gives no rows", name);
+    }
+    return STATUS_OK;
+}
+
 static Status read_schema(OrcSource *source, const SourceConfig *config, Error *error) {
     Layout *layout = &source->file.layout;
     bool binary_as_string = false;
     TRY(options_bool(&config->options, "binary_as_string", &binary_as_string, error));
     TRY(file_read_tail(&source->file, binary_as_string, &source->arena, error));
+    TRY(warn_if_empty(source->file.input, config, &source->arena));
     for (size_t column = 0; column < layout->schema.count; column++) {
         Node *node = layout->columns.items[column];
         if (node_is_timestamp(node)) {

@@ -4,6 +4,7 @@
 #include "base/base64.h"
 #include "base/calendar.h"
 #include "base/cpu.h"
+#include "base/utf8.h"
 #include "common/decimal.h"
 #include "common/half.h"
 #include "common/uuid.h"
@@ -159,7 +160,7 @@ static Status convert_by_parsing(const Leaf *leaf, const Str *texts, size_t coun
         Status status = value_parse(leaf->type, texts[i], NULL, arena, &value);
         if (status) {
             return FAIL(error, status, "the file calls this column %s, but it holds \"%.*s\"",
-                        type_name(leaf->type), (int)MIN(texts[i].length, 80), texts[i].data);
+                        type_name(leaf->type), STR_ARGS(utf8_truncate(texts[i], 80)));
         }
         values[i] = value.str;
     }

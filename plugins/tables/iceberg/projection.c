@@ -18,6 +18,7 @@ Projection projection_of(const Table *table, const Columns *columns, const uint3
                          size_t wanted_count) {
     return (Projection){
         .config = {.context = table->context,
+                   .host = table->storage.config->host,
                    .file_count = 1,
                    .read_as = read_as,
                    .shape_of = shape_of},

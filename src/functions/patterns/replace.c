@@ -277,8 +277,8 @@ static Status refuse(const Binding *binding, Status status, const char *what, St
         return status;
     }
     Error reason = *error;
-    return FAIL_AT(error, binding->place, "invalid %s [%.*s]: %s", what, (int)MIN(text.length, 200),
-                   text.data, reason.message);
+    return FAIL_AT(error, binding->place, "invalid %s [%.*s]: %s", what,
+                   STR_ARGS(utf8_truncate(text, 200)), reason.message);
 }
 
 Status replace_bind(Binding *binding, Error *error) {

@@ -52,9 +52,7 @@ static Status filter_scan(Optimizer *optimizer, Node *right, ExprList conditions
         Node filter = {.kind = NODE_FILTER, .place = right->place, .filter = {conditions}};
         return node_insert_above(optimizer->arena, right, filter);
     }
-    for (size_t i = 0; i < right->filter.conditions.count; i++) {
-        TRY(LIST_PUSH(optimizer->arena, &conditions, right->filter.conditions.items[i]));
-    }
+    TRY(LIST_APPEND(optimizer->arena, &conditions, &right->filter.conditions));
     right->filter.conditions = conditions;
     return STATUS_OK;
 }

@@ -10,9 +10,7 @@ static Status append_bottom_up(Arena *arena, const Node *node, AssignmentList *m
     } else {
         *input = node->input;
     }
-    for (size_t i = 0; i < node->eval.assignments.count; i++) {
-        TRY(LIST_PUSH(arena, merged, node->eval.assignments.items[i]));
-    }
+    TRY(LIST_APPEND(arena, merged, &node->eval.assignments));
     return STATUS_OK;
 }
 
