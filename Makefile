@@ -104,6 +104,7 @@ fuzz-quick: asan fuzz-packages
 
 lint: all $(VENV)/scripts.installed
 	@scripts/install-packages clang-format clang-tidy
+	@echo check-includes; scripts/check-includes $(C_FILES)
 	@echo clang-format; clang-format --dry-run --Werror $(C_FILES)
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/ruff check .
