@@ -116,7 +116,7 @@ def test_a_flight_service():
 
 @thorough
 def test_a_store(minio, tmp_path):
-    minio.put({"data/t.parquet": encoded("parquet")})
+    minio.put({"t.parquet": encoded("parquet")})
     dataset = {"resource": "s3://data/t.parquet", "settings": minio.options}
     (tmp_path / "catalog.json").write_text(json.dumps({"datasets": {"d": dataset}}))
     assert rows_on_ray(f"FROM d | {TOTALS}", catalog=tmp_path / "catalog.json") == totals()

@@ -5,6 +5,7 @@ import json
 import os
 import random
 import signal
+import socket
 import subprocess
 import time
 from pathlib import Path
@@ -24,7 +25,6 @@ from loopback.nodes import Link, data_nodes, node_list
 
 SPREAD = "--pragma=external_distribution=round_robin"
 PARTIAL = "--pragma=allow_partial_results=true"
-NOBODY = "grpc://127.0.0.1:1"
 FILES, ROWS_PER_FILE = 12, 5000
 ROWS = FILES * ROWS_PER_FILE
 
@@ -42,6 +42,14 @@ def folder(tmp_path_factory):
 def nodes(tmp_path_factory):
     with data_nodes(BINARY, 2, "--allow", tmp_path_factory.getbasetemp(), "--threads=1") as nodes:
         yield nodes
+
+
+@pytest.fixture
+def nobody():
+    """A port of the test's own, on which nothing listens."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"grpc://127.0.0.1:{held.getsockname()[1]}"
 
 
 def capture_fragments(node, text, *options):
@@ -144,20 +152,20 @@ def test_nodes_harmed_at_seeded_moments(folder, seed):
     assert done.returncode == 0 or len(harmed) == 3 or "silent" in done.stderr
 
 
-def test_a_node_that_is_down(folder, nodes):
+def test_a_node_that_is_down(folder, nodes, nobody):
     result = query(
-        f'FROM "{folder}" | STATS SUM(id)', f"--nodes={NOBODY},{nodes[0].flight}", SPREAD
+        f'FROM "{folder}" | STATS SUM(id)', f"--nodes={nobody},{nodes[0].flight}", SPREAD
     )
     assert result.rows == [[sum(range(ROWS))]]
-    assert [NOBODY in warning for warning in result.warnings] == [True]
+    assert [nobody in warning for warning in result.warnings] == [True]
 
 
-def test_no_node_at_all(folder):
+def test_no_node_at_all(folder, nobody):
     text = f'FROM "{folder}/00.parquet" | STATS n = COUNT(id + 1)'
     assert f"5 splits ({folder}/00.parquet split 0, " in query_error(
-        text, "--nodes", NOBODY, SPREAD
+        text, "--nodes", nobody, SPREAD
     )
-    done = run_query(text, "--nodes", NOBODY, SPREAD, PARTIAL)
+    done = run_query(text, "--nodes", nobody, SPREAD, PARTIAL)
     reply = json.loads(done.stdout)
     assert (done.returncode, reply["is_partial"], reply["values"]) == (3, True, [[0]])
     assert "warning: the result is partial" in done.stderr and "split 0" in done.stderr

@@ -129,21 +129,14 @@ static Status find_reader(const Opener *opener, const SharedMember *shared, Memb
     return member->factory && member->factory->reopen ? STATUS_OK : damaged(error);
 }
 
-static Status check_access(const Opener *opener, const Member *member) {
+// The host checks the options of each store that it connects to.
+static Status check_access(const Member *member, Error *error) {
     const Dataset *dataset = member->dataset;
-    const Options *given = &dataset->client_options;
-    const char *location = member->info.location;
-    const StorageProvider *storage = NULL;
-    const SourceFactory *factory;
-    if (!dataset->config.cluster) {
-        TRY(access_check(dataset->access, location, opener->error));
-        TRY(registry_scheme(opener->registry, location_scheme(str_from(location)), &storage,
-                            &factory, opener->error));
-    }
-    TRY(access_check_options(given, storage ? storage->options : NULL, NULL, opener->error));
-    factory = member->factory;
-    return factory ? access_check_options(given, factory->options, factory->harmless_options,
-                                          opener->error)
+    const SourceFactory *factory = member->factory;
+    TRY(dataset->config.cluster ? STATUS_OK
+                                : access_check(dataset->access, member->info.location, error));
+    return factory ? access_check_options(&dataset->client_options, factory->options,
+                                          factory->harmless_options, error)
                    : STATUS_OK;
 }
 
@@ -186,7 +179,7 @@ static Status add_member(const Opener *opener, const SharedMember *shared, Datas
                      .settled = shared->is_settled,
                      .counted_as_read = shared->was_counted};
     TRY(find_reader(opener, shared, &member));
-    TRY(member_blame(&member, check_access(opener, &member), opener->error));
+    TRY(member_blame(&member, check_access(&member, opener->error), opener->error));
     if (!shared->is_table) {
         TRY(member_blame(&member, connect_to_file(opener, &member), opener->error));
         TRY(declare_own(opener, shared, &member));
