@@ -1,7 +1,7 @@
 """Whichever allocation fails, a query says that memory ran out, or gives its whole answer.
 
 A sample runs under the sanitizers. With $ESQLAKE_ALLOCATIONS=all every allocation fails in turn,
-in any build, also for each query in queries/.
+in any build, also for remote sources and each query in queries/.
 """
 
 import bz2
@@ -15,15 +15,18 @@ import pyarrow.orc
 import pyarrow.parquet as pq
 import pytest
 from harness import BINARY, DATA, SANITIZED, check_health
+from remote_files import ranged
 from test_queries import FILES, read_cases
 from varied_rows import varied_rows
 
 from bench.iceberg_writer import TableWriter
+from loopback.esqlake import serving
 
 EVERY = os.environ.get("ESQLAKE_ALLOCATIONS") == "all"
 SAMPLE = 12
 
 pytestmark = pytest.mark.skipif(not (SANITIZED or EVERY), reason="only a sanitizer sees leaks")
+not_in_the_sample = pytest.mark.skipif(not EVERY, reason="too slow")
 
 
 @pytest.fixture(scope="module")
@@ -140,6 +143,19 @@ def test_the_other_calls(folder):
     assert_survives(folder, "FROM requests | WHERE id > ? | LIMIT 3", way="describe")
 
 
+@not_in_the_sample
+@pytest.mark.parametrize("name", ["snappy.parquet", "zlib.orc", "a.ndjson.zst"])
+def test_a_web_server(folder, web, name):
+    server = web(lambda request: ranged(request, (folder / name).read_bytes()))
+    assert_survives(folder, f'FROM "{server.endpoint}/{name}" | LIMIT 9')
+
+
+@not_in_the_sample
+def test_a_flight_service(folder):
+    with serving(BINARY, "--catalog", DATA / "catalog.json", protocols=["flight"]) as server:
+        assert_survives(folder, f'FROM "{server.flight}/notes"')
+
+
 @pytest.mark.parametrize(
     "commands, threads, memory",
     [
@@ -157,7 +173,7 @@ def test_spills_and_threads(folder, commands, threads, memory):
 LEFT_OUT = re.compile(r'NOW\(|locale|REPEAT\("a", ', re.I)
 
 
-@pytest.mark.skipif(not EVERY, reason="too slow for a sample")
+@not_in_the_sample
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
 def test_query_files(path):
     texts = ["\n".join(case.query) for case in read_cases(path) if not case.options]

@@ -146,7 +146,9 @@ static Status set_options(Transfer *transfer, CURL *easy) {
     SET(CURLOPT_NOSIGNAL, 1L);
     SET(CURLOPT_QUICK_EXIT, 1L); // a slow name server does not hold up a cancellation
     SET(CURLOPT_BUFFERSIZE,
-        request->is_bulky ? (long)LARGEST_SOCKET_BUFFER : (long)MIN(MAX(request->body_limit / 8, CURL_MAX_WRITE_SIZE), LARGEST_SOCKET_BUFFER));
+        request->is_bulky
+            ? (long)LARGEST_SOCKET_BUFFER
+            : (long)MIN(MAX(request->body_limit / 8, CURL_MAX_WRITE_SIZE), LARGEST_SOCKET_BUFFER));
     SET(CURLOPT_HEADERFUNCTION, take_header);
     SET(CURLOPT_HEADERDATA, transfer);
     SET(CURLOPT_WRITEFUNCTION, take_body);
@@ -258,6 +260,7 @@ static Status judge(Transfer *transfer, CURLcode result, bool *again) {
     } else {
         TRY(transfer->refusal);
     }
+    TRY_ALLOC(result != CURLE_OUT_OF_MEMORY);
     const char *target = NULL;
     curl_easy_getinfo(transfer->easy, CURLINFO_REDIRECT_URL, &target);
     if (!result && target && !request->keeps_redirects && !request->method && !request->body.data) {
