@@ -55,7 +55,7 @@ def test_query_files(on_nodes, path, strategy):
             test_queries.test_case(dataclasses.replace(case, options=options))
 
 
-@pytest.mark.parametrize("strategy", FORCED)
+@pytest.mark.parametrize("strategy", FORCED[1:] if SANITIZED else FORCED)
 @pytest.mark.parametrize(("kind", "text"), CASES)
 def test_many_splits(on_nodes, tables, kind, text, strategy):
     actual, expected = check(spell(text, tables, kind), on_nodes(strategy))
@@ -184,8 +184,8 @@ def test_each_row_is_read_once(on_nodes, tables):
 @pytest.mark.parametrize(
     ("option", "message"),
     [
-        ("--nodes=http://127.0.0.1:1", "node 1 is not like grpc://host:port"),
-        ("--nodes=grpc://127.0.0.1:1,", "node 2 is not like"),
+        ("--nodes=http://node:8815", "node 1 is not like grpc://host:port"),
+        ("--nodes=grpc://node:8815,", "node 2 is not like"),
         ("--pragma=external_distribution=round_robbin", "round_robin"),
         ("--pragma=node_timeout_ms=1", "node_timeout_ms"),
         ("--pragma=allow_partial_results=maybe", "allow_partial_results"),

@@ -5,7 +5,6 @@ import json
 import os
 import random
 import signal
-import socket
 import subprocess
 import time
 from pathlib import Path
@@ -45,11 +44,8 @@ def nodes(tmp_path_factory):
 
 
 @pytest.fixture
-def nobody():
-    """A port of the test's own, on which nothing listens."""
-    with socket.socket() as held:
-        held.bind(("127.0.0.1", 0))
-        yield f"grpc://127.0.0.1:{held.getsockname()[1]}"
+def nobody(closed_port):
+    return f"grpc://127.0.0.1:{closed_port}"
 
 
 def capture_fragments(node, text, *options):
