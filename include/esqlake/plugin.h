@@ -17,7 +17,7 @@
 #include "data/schema.h"
 #include "data/vector.h"
 
-enum { ESQLAKE_PLUGIN_ABI = 1 };
+enum { ESQLAKE_PLUGIN_ABI = 2 };
 
 // ---- Reading rows
 
