@@ -15,7 +15,7 @@ typedef struct Binding {
 
 struct Bindings {
     pthread_mutex_t lock;
-    TAILQ_HEAD(Newest, Binding) all; // the newest first
+    TAILQ_HEAD(, Binding) all; // the oldest first
     size_t count;
     size_t bytes;
 };
@@ -38,8 +38,10 @@ static void drop(Bindings *bindings, Binding *binding) {
 }
 
 static void trim(Bindings *bindings, size_t count, size_t bytes) {
-    while (bindings->count > count || bindings->bytes > bytes) {
-        drop(bindings, TAILQ_LAST(&bindings->all, Newest));
+    for (Binding *oldest = TAILQ_FIRST(&bindings->all), *next;
+         oldest && (bindings->count > count || bindings->bytes > bytes); oldest = next) {
+        next = TAILQ_NEXT(oldest, link);
+        drop(bindings, oldest);
     }
 }
 
@@ -72,7 +74,7 @@ Status bindings_keep(Bindings *bindings, Str id, Str handle) {
         memcpy(binding->id, id.data, id.length);
         memcpy(binding->handle, handle.data, handle.length);
         binding->length = handle.length;
-        TAILQ_INSERT_HEAD(&bindings->all, binding, link);
+        TAILQ_INSERT_TAIL(&bindings->all, binding, link);
         bindings->count++;
         bindings->bytes += handle.length;
         trim(bindings, MOST_BINDINGS, MOST_BYTES);
