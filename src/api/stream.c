@@ -4,6 +4,7 @@
 
 #include "api/failure.h"
 #include "api/run.h"
+#include "base/thread.h"
 #include "data/arrow_export.h"
 #include "output/arrow_encoder.h"
 
@@ -207,7 +208,7 @@ static Status start(EsqlakeQuery *query, Stream **started, Error *error) {
                        .arena = {.budget = query->context.budget},
                        .lock = PTHREAD_MUTEX_INITIALIZER,
                        .changed = PTHREAD_COND_INITIALIZER};
-    if (!stream->memory || pthread_create(&stream->thread, NULL, run_in_background, stream)) {
+    if (!stream->memory || thread_spawn(&stream->thread, run_in_background, stream)) {
         free_stream(stream);
         return STATUS_NO_MEMORY;
     }
