@@ -5,6 +5,7 @@ import itertools
 import json
 import os
 import shutil
+import subprocess
 import tempfile
 import urllib.error
 import urllib.request
@@ -16,6 +17,7 @@ from typing import Any
 from loopback.servers import SERVERS, free_port, installed, running
 
 NOBODY = 65534
+AS_NOBODY = [f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
 DOCUMENTS_PER_BULK = 10_000
 
 
@@ -91,17 +93,48 @@ def node_settings(port: int, data: Path) -> dict[str, Any]:
     }
 
 
+def is_within_reach(folder: Path) -> bool:
+    """Whether the server's user can enter it, which under /root it cannot."""
+    command = ["setpriv", *AS_NOBODY, "test", "-x", str(folder.absolute())]
+    return os.geteuid() != 0 or subprocess.run(command, check=False).returncode == 0
+
+
+@contextlib.contextmanager
+def node_home() -> Iterator[Path]:
+    parent = None if is_within_reach(Path(tempfile.gettempdir())) else "/tmp"
+    with tempfile.TemporaryDirectory(dir=parent) as folder:
+        yield Path(folder)
+
+
+def bring_within_reach(folder: Path, place: Path) -> Path:
+    return folder if is_within_reach(folder) else shutil.copytree(folder, place, symlinks=True)
+
+
+@contextlib.contextmanager
+def data_folder(lasting: Path | None, home: Path) -> Iterator[Path]:
+    """A lasting one that is out of reach stays in the home for the server's life."""
+    own = home / "data"
+    (lasting or own).mkdir(parents=True, exist_ok=True)
+    if not lasting or is_within_reach(lasting):
+        yield lasting or own
+        return
+    shutil.move(lasting, own)
+    try:
+        yield own
+    finally:
+        shutil.move(own, lasting)
+
+
 @contextlib.contextmanager
 def node(
     java: Path, options: list[str], main: list[str], home: Path, data: Path, port: int
 ) -> Iterator[Cluster]:
     """Neither server runs as root."""
     command = [str(java), *options, f"-Djava.io.tmpdir={home}", *main]
-    data.mkdir(parents=True, exist_ok=True)
     if os.geteuid() == 0:
-        for path in {home, data, *home.iterdir()}:
+        for path in {home, data, *home.rglob("*"), *data.rglob("*")}:
             os.chown(path, NOBODY, NOBODY, follow_symlinks=False)
-        command = [f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups", *command]
+        command = [*AS_NOBODY, *command]
     cluster = Cluster(f"http://127.0.0.1:{port}")
     with running(command, f"{cluster.url}/_cluster/health?wait_for_status=yellow&timeout=4s"):
         yield cluster
@@ -130,28 +163,31 @@ def opensearch(
     prefix = SERVERS / name
     package = installed(prefix / "libexec/opensearch", "micromamba or conda")
     port = free_port()
-    with tempfile.TemporaryDirectory() as folder:
-        home = Path(folder)
+    with node_home() as home, data_folder(data, home) as store:
         for part in ("config", "plugins", "logs", "bin"):
             (home / part).mkdir()
-        (home / "lib").symlink_to(package / "lib")
+        jars = bring_within_reach(package / "lib", home / "jars")
+        runtime = bring_within_reach(prefix / "lib", home / "runtime")
+        (home / "lib").symlink_to(jars)
         for module in OPENSEARCH_MODULES:
             shutil.copytree(package / "modules" / module, home / "modules" / module)
-        agent = package / "agent/opensearch-agent.jar"  # from version 3
-        store = data or home / "data"
+        guard = "-Djava.security.manager=allow"
+        if (package / "agent").exists():  # from version 3
+            agent = bring_within_reach(package / "agent", home / "agent")
+            guard = f"-javaagent:{agent}/opensearch-agent.jar"
         (home / "config/opensearch.yml").write_text(json.dumps(node_settings(port, store)))
         (home / "config/log4j2.properties").write_text(LOGGING)
         options = [
             *java_options(heap, brief=data is None),
-            f"-javaagent:{agent}" if agent.exists() else "-Djava.security.manager=allow",
+            guard,
             f"-Dopensearch.path.home={home}",
             f"-Dopensearch.path.conf={home}/config",
             "-Dopensearch.distribution.type=tar",
             "-Dlog4j2.disable.jmx=true",
             "-Dio.netty.noUnsafe=true",
         ]
-        main = ["-cp", f"{package}/lib/*", "org.opensearch.bootstrap.OpenSearch"]
-        with node(prefix / "lib/jvm/bin/java", options, main, home, store, port) as cluster:
+        main = ["-cp", f"{jars}/*", "org.opensearch.bootstrap.OpenSearch"]
+        with node(runtime / "jvm/bin/java", options, main, home, store, port) as cluster:
             yield cluster
 
 
@@ -171,8 +207,8 @@ def elasticsearch(major: int) -> Iterator[Cluster]:
     jars = installed(SERVERS / f"elasticsearch{major}/lib", "Maven and a JDK")
     version = next(jars.glob("elasticsearch-core-*.jar")).stem.rpartition("-")[2]
     port = free_port()
-    with tempfile.TemporaryDirectory() as folder:
-        home = Path(folder)
+    with node_home() as home, data_folder(None, home) as store:
+        jars = bring_within_reach(jars, home / "jars")
         module = home / "modules/transport-netty4"
         for path in (module, home / "config", home / "plugins", home / "logs"):
             path.mkdir(parents=True)
@@ -183,8 +219,8 @@ def elasticsearch(major: int) -> Iterator[Cluster]:
         descriptor = TRANSPORT_MODULE.format(package=package, version=version)
         (module / "plugin-descriptor.properties").write_text(descriptor)
         settings = {
-            **node_settings(port, home / "data"),
-            "path.home": folder,
+            **node_settings(port, store),
+            "path.home": str(home),
             "node.name": "test",
             "logger.level": "ERROR",
         }
@@ -193,7 +229,7 @@ def elasticsearch(major: int) -> Iterator[Cluster]:
         loading = ["--add-modules=ALL-MODULE-PATH", "--module-path"] if major > 7 else ["-cp"]
         options = [*java_options("512m", brief=True), *loading, ":".join(map(str, core))]
         main = [str(launcher), f"{home}/config/settings.json"]
-        with node(Path("java"), options, main, home, home / "data", port) as cluster:
+        with node(Path("java"), options, main, home, store, port) as cluster:
             yield cluster
 
 

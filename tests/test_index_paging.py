@@ -211,6 +211,20 @@ def test_a_signal_closes_the_point(cluster, proxy, stop):
     assert cluster.open_contexts() == 0
 
 
+def test_a_met_limit_waits_for_no_other_page(proxy):
+    release, released = threading.Event(), []
+
+    def stall(number, _):
+        if number > 1:
+            released.append(release.wait(30))
+
+    server = proxy(spoil=stall)
+    text = "FROM paged-6 | EVAL m = [1, 2] | MV_EXPAND m | WHERE n + m > 0 | LIMIT 3"
+    assert len(numbers(text, server, "--threads", "2")) == 3
+    assert not released
+    release.set()
+
+
 def test_a_closed_pipe_closes_the_point(proxy):
     server = proxy()
     with start_export(server) as process:

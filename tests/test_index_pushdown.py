@@ -164,6 +164,28 @@ def test_values_that_a_cluster_sorts_otherwise(opensearch):
         assert query(text, "--es", opensearch.url).rows == [[first]]
 
 
+@pytest.mark.parametrize(
+    "commands",
+    [
+        "STATS n = COUNT(*) BY id | LIMIT 7 | STATS SUM(n)",
+        "LIMIT 70 | STATS COUNT(*)",
+        "KEEP id | FORK (SORT id DESC | LIMIT 2) (STATS id = COUNT(*)) | SORT id",
+    ],
+)
+def test_commands_around_what_the_cluster_does(ways, commands):
+    pushed, scanned, from_file = ways(commands)
+    assert pushed.rows == scanned.rows == from_file.rows
+
+
+def test_a_join_and_an_offset(opensearch, ways):
+    expected = ways("WHERE id IN (4, 5) | SORT id | KEEP id, word")[-1].rows
+    for text in (
+        "ROW id = [4, 5]::long | MV_EXPAND id | LOOKUP JOIN varied-1 ON id | KEEP id, word",
+        'SELECT id, word FROM "varied-*" ORDER BY id LIMIT 2 OFFSET 4',
+    ):
+        assert query(text, "--es", opensearch.url).rows == expected
+
+
 def test_groups_beyond_one_page(opensearch):
     opensearch.create("groups", {"k": {"type": "long"}}, ({"k": n % 9000} for n in range(9500)), 2)
     text = "FROM groups | STATS n = COUNT(*) BY k | STATS COUNT(*) BY n | SORT n"

@@ -30,10 +30,20 @@ FIELDS = {
                [('"02/01/2024"', DAY), ("1704153600", DAY), ("1704153600.5", DAY[:-4] + "500Z")]),
     "french": ({"type": "date", "format": "d MMMM yyyy", "locale": "fr"}, "date",
                [('"2 janvier 2024"', DAY)]),
+    "spaced": ({"type": "date", "ignore_malformed": True}, "date",
+               [('"2024-01-02 00:00:00"', None), ('"2024-01-02"', DAY), ('"x"', None)]),
+    "zoned": ({"type": "date", "format": "yyyy-MM-dd HH:mm z"}, "date",
+              [('"2024-07-01 10:00 CET"', "2024-07-01T08:00:00.000Z")]),
+    "half_day": ({"type": "date", "format": "yyyy-MM-dd hh:mm"}, "date",
+                 [('"2024-01-02 03:04"', DAY)]),
+    "prefixed": ({"type": "date", "format": "8uuuu-DDD"}, "date", [('"2024-002"', DAY)]),
     "nanos": ({"type": "date_nanos"}, "date_nanos",
               [('"2024-01-02T00:00:00.123456789Z"', "2024-01-02T00:00:00.123456789Z")]),
     "ip": ({"type": "ip"}, "ip",
            [('"::FFFF:1.2.3.4"', "1.2.3.4"), ('"2001:DB8::1"', "2001:db8::1")]),
+    "loose_ip": ({"type": "ip", "ignore_malformed": True}, "ip",
+                 [('"0.9.10.255"', "0.9.10.255"), ('"1.2.3"', None), ("null", None),
+                  ('"99.100.109.200"', "99.100.109.200")]),
     "word": ({"type": "keyword", "ignore_above": 3}, "keyword",
              [("1.50", "1.50"), ('"\\u00e9\\n"', "é\n"), ('["b","a","b"]', ["b", "a", "b"]),
               ('["a","a"]', "a"), ("[]", None), ("true", "true")]),
@@ -62,6 +72,32 @@ def test_values_follow_the_mapping(opensearch, ask, name):
     assert result.columns == [("v", type_name)]
     assert result.rows == [[value] for _, value in pairs]
     assert bool(result.warnings) == ("ignore_malformed" in mapping)
+
+
+def test_documents_with_a_byte_order_mark_or_comments(opensearch, ask):
+    opensearch.create("lenient", {"n": {"type": "long"}, "k": {"type": "keyword"}}, [{"n": 0}])
+    for text in ('\ufeff{"n":1,"k":"\\"//\ufeff"}', '{"n":2, /* " */ // }\n"k":"/*a*/\\\\"}'):
+        opensearch.call("POST", "/lenient/_doc?refresh=true", text.encode())
+    assert ask("FROM lenient | SORT n").rows == [[None, 0], ['"//\ufeff', 1], ["/*a*/\\", 2]]
+
+
+def test_a_star_in_a_name_is_no_pattern(opensearch, ask):
+    opensearch.create("stars", {"s*": {"type": "long"}, "sx": {"type": "long"}}, [{"sx": 1}])
+    assert ask("FROM stars | WHERE `s*` IS NULL | KEEP sx").rows == [[1]]
+    assert ask("FROM stars | WHERE `s*` IS NOT NULL | STATS COUNT(*)").rows == [[0]]
+
+
+def test_closed_and_hidden_indices_and_filtered_aliases(opensearch, ask):
+    for name, settings in (("open", {}), ("shut", {}), ("hidden", {"hidden": True})):
+        opensearch.create(f"state-{name}", {}, [{"n": 1}, {"n": 2}], 2, settings)
+    opensearch.call("PUT", "/state-open/_alias/twos", {"filter": {"term": {"n": 2}}})
+    opensearch.call("PUT", "/state-open,state-shut/_alias/both-states")
+    opensearch.call("POST", "/state-shut/_close")
+    for names, values in (("state-*", [1, 2]), ("state-hidden", [1, 2]), ("twos", [2])):
+        assert sorted(ask(f"FROM {names}").rows) == [[n] for n in values]
+        assert ask(f"FROM {names} | STATS SUM(n)").rows == [[sum(values)]]
+    assert "closed [state-shut]" in query_error("FROM both-states", "--es", opensearch.url)
+    opensearch.drop("state-shut")
 
 
 def test_fields_that_are_not_where_their_names_say(opensearch, ask):

@@ -90,11 +90,16 @@ bool ip_parse(Str text, LeadingZeros zeros, uint8_t address[IP_BYTES]) {
            (text.length && parse_v6(text, address));
 }
 
+// Each octet is three digits and a dot in one word, less its leading zeros.
 static size_t format_v4(const uint8_t *octets, char *text) {
     size_t length = 0;
     for (int i = 0; i < 4; i++) {
-        length += format_uint64(octets[i], text + length);
-        text[length++] = '.';
+        uint32_t octet = octets[i], tens = octet / 10, hundreds = octet / 100;
+        uint32_t digits = hundreds | (tens - hundreds * 10) << 8 | (octet - tens * 10) << 16;
+        uint32_t zeros = (uint32_t)(octet < 100) + (octet < 10);
+        uint32_t word = (digits | load_u32("000.")) >> zeros * 8;
+        memcpy(text + length, &word, sizeof word);
+        length += sizeof word - zeros;
     }
     return length - 1;
 }

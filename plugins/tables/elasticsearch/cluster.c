@@ -6,9 +6,8 @@
 
 #include "base/base64.h"
 #include "base/number.h"
-#include "base/parallel.h"
 
-enum { HTTP_BUSY = 429, FIRST_PAUSE_MILLIS = 250, LONGEST_PAUSE_MILLIS = 8000, TICK_MILLIS = 25 };
+enum { HTTP_BUSY = 429, FIRST_PAUSE_MILLIS = 250, LONGEST_PAUSE_MILLIS = 8000 };
 
 static const char *const credential_options[] = {CREDENTIAL_OPTIONS, NULL};
 
@@ -189,7 +188,7 @@ Status line_start(const Line *line, const char *method, const char *path, Str bo
                            .credentials = line->cluster->credentials,
                            .body = body,
                            .keeps_redirects = true,
-.is_bulky = body.length};
+                           .is_bulky = body.length};
     status = status ? status : http_start(line->client, &request, call, error);
     buffer_free(&url);
     return status;
@@ -228,6 +227,9 @@ static Status describe_failure(int code, const json_t *reply, Error *error) {
                             "[bearer_token]");
     } else if (type.length) {
         error_append(error, ", %.*s: %.*s", STR_ARGS(type), STR_ARGS(json_str_at(cause, "reason")));
+    }
+    if (str_is(type, "index_closed_exception")) {
+        error_append(error, " [%.*s]", STR_ARGS(json_str_at(cause, "index")));
     }
     return STATUS_IO;
 }

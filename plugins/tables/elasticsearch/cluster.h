@@ -3,8 +3,12 @@
 
 #include <inttypes.h>
 
+#include "base/thread.h"
 #include "common/http/client.h"
 #include "esqlake/plugin.h"
+
+// How long a wait goes before it looks for a cancellation.
+enum { TICK_MILLIS = 25 };
 
 #define CREDENTIAL_OPTIONS "username", "password", "api_key", "bearer_token"
 

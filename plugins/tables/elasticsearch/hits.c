@@ -103,6 +103,45 @@ static Status scan_hits(Hits *hits, HitScanner *scanner, size_t *at, Error *erro
     return text.data[*at] == ']' ? STATUS_OK : refuse_reply("expected , or ]", *at, error);
 }
 
+static size_t string_length(const char *quote) {
+    const char *at = quote + 1;
+    while (*(at += strcspn(at, "\"\\")) == '\\' && at[1]) {
+        at += 2;
+    }
+    return (size_t)(at - quote) + (*at == '"');
+}
+
+// Of the byte order mark or the comment that starts here; or 0.
+static size_t extra_length(const char *at) {
+    if (at[0] == '/' && at[1] == '*') {
+        const char *end = strstr(at + 2, "*/");
+        return end ? (size_t)(end + 2 - at) : strlen(at);
+    }
+    return at[0] == '/' && at[1] == '/'          ? strcspn(at, "\r\n")
+           : strncmp(at, "\xEF\xBB\xBF", 3) == 0 ? 3
+                                                 : 0;
+}
+
+// A cluster accepts these in a document, and sends it back as it came. Whether there were any.
+static bool blank_extras(char *at) {
+    bool has_any = false;
+    while (*at) {
+        size_t length = extra_length(at);
+        memset(at, ' ', length);
+        has_any |= length > 0;
+        at += *at == '"' ? string_length(at) : 1;
+    }
+    return has_any;
+}
+
+static void forget_hits(Hits *hits, HitScanner *scanner) {
+    hits->rows = 0;
+    hits->batches.count = 0;
+    for (size_t slot = 0; slot < slot_count(hits->layout); slot++) {
+        json_column_clear(&scanner->columns[slot]);
+    }
+}
+
 Status hits_parse(Hits *hits, HitScanner *scanner, HttpCall **call, Str body, Error *error) {
     hits->call = *call;
     *call = NULL;
@@ -112,7 +151,16 @@ Status hits_parse(Hits *hits, HitScanner *scanner, HttpCall **call, Str body, Er
     }
     ((char *)body.data)[body.length] = '\0'; // the padding is ours
     size_t start = find_hits(body), end = start;
-    TRY(start ? scan_hits(hits, scanner, &end, error) : refuse_reply("it has no hits", 0, error));
+    if (!start) {
+        return refuse_reply("it has no hits", 0, error);
+    }
+    Status status = scan_hits(hits, scanner, &end, error);
+    if (status == STATUS_IO && blank_extras((char *)body.data + start)) {
+        forget_hits(hits, scanner);
+        end = start;
+        status = scan_hits(hits, scanner, &end, error);
+    }
+    TRY(status);
     const char *envelope;
     TRY_ALLOC(envelope =
                   arena_printf(&hits->arena, "%.*s%s", (int)start, body.data, body.data + end));
@@ -135,7 +183,8 @@ Str hits_cursor(const Hits *hits) {
     while (first != sort->tokens && first[-1].row == batch->rows - 1) {
         first--;
     }
-    if (first == sort->end || (first->kind == JSON_NO_VALUE && hits->text.data[first->start] == ']')) {
+    if (first == sort->end ||
+        (first->kind == JSON_NO_VALUE && hits->text.data[first->start] == ']')) {
         return STR_EMPTY;
     }
     const JsonToken *last = sort->end - 1;

@@ -70,7 +70,7 @@ static Status open_scan(Source *self, const ScanRequest *request, Scan **scan, E
         TRY(add_sort_key(indices, request->order[i], retrieval->sort));
     }
     indices->last_scan = retrieval;
-    return scan_open(indices, retrieval, scan, error);
+    return scan_open(indices, retrieval, request->unwanted, scan, error);
 }
 
 // ---- What a plan may delegate

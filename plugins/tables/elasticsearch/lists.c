@@ -57,7 +57,7 @@ static Status settle_by_probe(Indices *indices, Retrieval *retrieval, Arena *are
 
 static Status settle_by_reading(Indices *indices, const Retrieval *retrieval, Error *error) {
     Scan *scan;
-    TRY(scan_open(indices, retrieval, &scan, error));
+    TRY(scan_open(indices, retrieval, NULL, &scan, error));
     Status status;
     for (Split *split; !(status = scan->next_split(scan, &split, error)) && split;) {
         note_lists(indices, (const Hits *)split, &retrieval->columns);

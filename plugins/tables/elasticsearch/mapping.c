@@ -168,15 +168,30 @@ static bool is_set_for(const IndexMapping *index, const Leaf *leaf, const char *
     return is_switch(own ? own : JSON_AT(index->settings, "mapping", key), on);
 }
 
+// A cluster drops the time of "hh" without "a", and gives CET a summer time.
+static bool is_read_otherwise(const DatePattern *pattern) {
+    for (size_t i = 0; i < pattern->pieces.count; i++) {
+        const PatternPiece *piece = &pattern->pieces.items[i];
+        if (piece->kind == PIECE_ZONE_ABBREVIATION ||
+            (piece->kind == PIECE_NUMBER &&
+             (piece->field == FIELD_HOUR_OF_AMPM || piece->field == FIELD_CLOCK_HOUR_OF_AMPM))) {
+            return true;
+        }
+    }
+    return pattern->next && is_read_otherwise(pattern->next);
+}
+
 // Leaves no format where only the cluster can read it.
 static Status read_format(const Leaf *leaf, Arena *arena, IndexField *field) {
     Str format = json_str_at(leaf->definition, "format");
     format = format.length ? format : STR("strict_date_optional_time||epoch_millis");
+    // A leading 8 is no digit: it chose Java's patterns over Joda's in version 6.
     Status status =
-        json_object_get(leaf->definition, "locale")
+        json_object_get(leaf->definition, "locale") || format.data[0] == '8'
             ? STATUS_BAD_QUERY
             : date_pattern_compile(format, &us_english, arena, &field->format, &(Error){0});
-    field->format = status ? NULL : field->format;
+    field->format = status || is_read_otherwise(field->format) ? NULL : field->format;
+    field->spells_spaces = memchr(format.data, ' ', format.length);
     return status == STATUS_BAD_QUERY ? STATUS_OK : status;
 }
 
@@ -364,6 +379,9 @@ static Status finish_field(const Merger *merger, Union *all, const json_t *capab
     json_t *types = JSON_AT(capabilities, "fields", field->name);
     field->is_searchable &= is_capable(types, "searchable");
     field->has_doc_values = is_capable(types, "aggregatable") && field->type != TYPE_TEXT;
+    if (strchr(field->name, '*')) { // in a request it would stand for other fields, too
+        field->is_plain = field->is_searchable = false;
+    }
     if (may_be_unmapped(merger, all)) {
         field->origin = MAX(field->origin, ORIGIN_FIELDS);
     }

@@ -34,6 +34,7 @@ typedef struct {
     Narrowing narrowing;
     double scale;
     const DatePattern *format;
+    bool spells_spaces;   // the format does
     int64_t ignore_above; // a longer keyword is not indexed; or 0
     bool is_copy;         // a multi-field, which is then null
     bool skips_malformed;

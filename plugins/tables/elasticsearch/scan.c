@@ -9,6 +9,7 @@ typedef struct {
     Scan scan;
     Indices *indices;
     const Retrieval *retrieval;
+    const atomic_bool *unwanted; // see ScanRequest
     Context *context;
     Arena arena;
     Layout layout;
@@ -165,14 +166,14 @@ static Status dequeue(IndexScan *scan, Hits **hits, Error *error) {
     while (!scan->queued && scan->running && !scan->status) {
         TRY(context_check(scan->context));
         bool may_end = may_have_enough(scan) && scan->in_use;
-        if (has_waited && !may_end) {
+        if ((has_waited && !may_end) || (scan->unwanted && *scan->unwanted)) {
             TRY_ALLOC(*hits = hits_new(&scan->layout));
             return STATUS_OK;
         }
         has_waited = may_end;
         scan->is_awaited = !may_end;
         pthread_cond_broadcast(&scan->changed);
-        wait_briefly(&scan->changed, &scan->lock);
+        condition_wait_millis(&scan->changed, &scan->lock, TICK_MILLIS);
     }
     if (scan->status) {
         return FAIL(error, scan->status, "%s", scan->error.message);
@@ -268,7 +269,7 @@ static Status start_readers(IndexScan *scan, Error *error) {
     TRY_ALLOC(scan->threads.items = ARENA_ARRAY(&scan->arena, pthread_t, count));
     pthread_mutex_lock(&scan->lock);
     while (scan->threads.count < count &&
-           !pthread_create(&scan->threads.items[scan->threads.count], NULL, run_reader, scan)) {
+           !thread_spawn(&scan->threads.items[scan->threads.count], run_reader, scan)) {
         scan->running = ++scan->threads.count;
     }
     pthread_mutex_unlock(&scan->lock);
@@ -291,13 +292,15 @@ static Status start_scan(IndexScan *scan, Error *error) {
     return start_readers(scan, error);
 }
 
-Status scan_open(Indices *indices, const Retrieval *retrieval, Scan **opened, Error *error) {
+Status scan_open(Indices *indices, const Retrieval *retrieval, const atomic_bool *unwanted,
+                 Scan **opened, Error *error) {
     Context *context = indices->cluster.context;
     IndexScan *scan;
     TRY_ALLOC(scan = memory_alloc(context->budget, sizeof *scan));
     *scan = (IndexScan){.scan = {.next_split = next_split, .close = close_scan},
                         .indices = indices,
                         .retrieval = retrieval,
+                        .unwanted = unwanted,
                         .context = context,
                         .arena.budget = context->budget,
                         .lock = PTHREAD_MUTEX_INITIALIZER,

@@ -4,4 +4,5 @@
 #include "tables/elasticsearch/indices.h"
 
 // Its splits are Hits. The retrieval outlives it.
-MUST_USE Status scan_open(Indices *indices, const Retrieval *retrieval, Scan **scan, Error *error);
+MUST_USE Status scan_open(Indices *indices, const Retrieval *retrieval, const atomic_bool *unwanted,
+                          Scan **scan, Error *error);

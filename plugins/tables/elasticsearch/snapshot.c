@@ -1,12 +1,8 @@
 #include "tables/elasticsearch/snapshot.h"
 
-#include <errno.h>
-#include <time.h>
-
 #include "base/json_text.h"
 
 enum {
-    TICK_MILLIS = 40,
     // A cluster that does not answer by then lets the point expire instead.
     CLOSING_MILLIS = 2500,
     RENEWALS_PER_LIFE = 4,
@@ -30,18 +26,6 @@ struct Snapshot {
     bool is_closed;
 };
 
-static struct timespec after_millis(int64_t millis) {
-    struct timespec until;
-    clock_gettime(CLOCK_REALTIME, &until);
-    int64_t nanos = until.tv_nsec + millis % 1000 * 1000000;
-    return (struct timespec){until.tv_sec + millis / 1000 + nanos / 1000000000, nanos % 1000000000};
-}
-
-void wait_briefly(pthread_cond_t *condition, pthread_mutex_t *lock) {
-    struct timespec until = after_millis(TICK_MILLIS);
-    pthread_cond_timedwait(condition, lock, &until);
-}
-
 static void raise_flag(Snapshot *snapshot, bool *flag) {
     pthread_mutex_lock(&snapshot->lock);
     *flag = true;
@@ -50,10 +34,9 @@ static void raise_flag(Snapshot *snapshot, bool *flag) {
 }
 
 static bool await_flag(Snapshot *snapshot, const bool *flag, int64_t millis) {
-    struct timespec until = after_millis(millis);
+    uint64_t deadline = monotonic_nanos() + (uint64_t)millis * 1000000;
     pthread_mutex_lock(&snapshot->lock);
-    while (!*flag &&
-           pthread_cond_timedwait(&snapshot->changed, &snapshot->lock, &until) != ETIMEDOUT) {
+    while (!*flag && condition_wait_until(&snapshot->changed, &snapshot->lock, deadline)) {
     }
     bool is_raised = *flag;
     pthread_mutex_unlock(&snapshot->lock);
@@ -81,7 +64,7 @@ Status snapshot_id(Snapshot *snapshot, Arena *arena, Str *id, Error *error) {
     Status status = STATUS_OK;
     pthread_mutex_lock(&snapshot->lock);
     while (!snapshot->is_decided && !(status = context_check(snapshot->cluster->context))) {
-        wait_briefly(&snapshot->changed, &snapshot->lock);
+        condition_wait_millis(&snapshot->changed, &snapshot->lock, TICK_MILLIS);
     }
     if (!status) {
         status = snapshot->status ? FAIL(error, snapshot->status, "%s", snapshot->error.message)
@@ -240,7 +223,7 @@ Status snapshot_open(const Cluster *cluster, const char *names, int64_t keep_ali
     TRY(new_snapshot(cluster, keep_alive_seconds, arena, &snapshot));
     snapshot->names = names;
     TRY(line_open_apart(cluster, &snapshot->arena, &snapshot->line, error));
-    if (pthread_create(&snapshot->owner, NULL, own_point, snapshot)) {
+    if (thread_spawn(&snapshot->owner, own_point, snapshot)) {
         return FAIL(error, STATUS_IO, "cannot start a thread");
     }
     TRY(arena_defer(arena, stop_owner, snapshot));

@@ -45,6 +45,3 @@ MUST_USE Status snapshot_ask(Snapshot *snapshot, const Line *line, Inquiry inqui
 
 // The count in such a reply.
 MUST_USE Status reply_total(const json_t *reply, int64_t *total, Error *error);
-
-// Waits on a condition for at most a few hundredths of a second, so as to notice a cancellation.
-void wait_briefly(pthread_cond_t *condition, pthread_mutex_t *lock);

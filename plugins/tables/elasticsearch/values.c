@@ -7,6 +7,7 @@
 #include "data/builder.h"
 #include "data/convert.h"
 #include "data/date_text.h"
+#include "data/ip.h"
 
 // The texts of a column lie a hit apart, in a reply that is larger than the cache.
 enum { LONGEST_QUOTED = 80, PREFETCHED_AHEAD = 24 };
@@ -147,6 +148,20 @@ VECTORIZED(Status, convert_texts, (Conversion * job), (job)) {
     }
 }
 
+static Status convert_addresses(Conversion *job, Arena *arena) {
+    const Cells cells = *job->cells;
+    Str *values = job->values;
+    char *address;
+    TRY_ALLOC(address = arena_alloc(arena, array_bytes(cells.count, IP_BYTES)));
+    for (uint32_t i = 0; i < cells.count; i++, address += IP_BYTES) {
+        values[i] = (Str){address, IP_BYTES};
+        if (job->nulls[i] || !ip_parse(cells.texts[i], LEADING_ZEROS_REJECT, (uint8_t *)address)) {
+            TRY(read_carefully(job, i));
+        }
+    }
+    return STATUS_OK;
+}
+
 static double narrow_double(const IndexField *field, double value) {
     enum { HALF_FRACTION_BITS = 10, HALF_LEAST_EXPONENT = -14, HALF_MOST = 65504 };
     if (field->narrowing == NARROW_SCALED) {
@@ -175,6 +190,16 @@ static Status narrow(Conversion *job) {
             fits = value <= most && value >= -most - 1;
         }
         TRY(fits ? STATUS_OK : skip_malformed(job, i));
+    }
+    return STATUS_OK;
+}
+
+// Our ISO-8601 takes a space for the T, and a cluster's does not.
+static Status skip_spaced_dates(Conversion *job) {
+    for (uint32_t i = 0; i < job->cells->count; i++) {
+        Str text = job->cells->texts[i];
+        TRY(!job->nulls[i] && memchr(text.data, ' ', text.length) ? skip_malformed(job, i)
+                                                                  : STATUS_OK);
     }
     return STATUS_OK;
 }
@@ -215,7 +240,9 @@ Status values_read(const IndexField *field, Origin origin, const Cells *cells, C
     if (!type_in(field->type, TYPES_STRING)) {
         TRY_ALLOC(job.values =
                       arena_alloc(arena, array_bytes(cells->count, type_width(field->type))));
-        TRY(convert_texts(&job));
+        TRY(field->type == TYPE_IP ? convert_addresses(&job, arena) : convert_texts(&job));
+        TRY(job.format && field->skips_malformed && !field->spells_spaces ? skip_spaced_dates(&job)
+                                                                          : STATUS_OK);
         TRY(field->narrowing ? narrow(&job) : STATUS_OK);
     }
     for (uint32_t i = 0; is_source && field->is_copy && field->ignore_above && i < cells->count;

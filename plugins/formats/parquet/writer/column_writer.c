@@ -73,7 +73,8 @@ static Status append_page(ColumnWriter *column, PageType type, Encoding encoding
                     STR_ARGS(column->field.name), PAGE_ROWS);
     }
     Str stored;
-    TRY(compressor_run(compressor, bytes, &stored));
+    bool is_text = encoding == ENCODING_PLAIN && type_in(column->field.type, TYPES_STRING);
+    TRY(compressor_run(compressor, bytes, is_text, &stored));
     Buffer *out = type == PAGE_TYPE_DATA ? &column->data_pages : &column->dictionary_page;
     size_t start = out->length;
     ThriftWriter header = {.out = out};

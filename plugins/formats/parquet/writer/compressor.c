@@ -11,6 +11,8 @@
 enum {
     DEFAULT_ZSTD_LEVEL = 3,
     HIGHEST_ZSTD_LEVEL = 19,
+    QUICK_TABLE_BITS = 15,
+    QUICK_SHORTEST_MATCH = 5, // level 1 takes 7, and so misses what doubles have in common
     DEFAULT_GZIP_LEVEL = 4,
     HIGHEST_GZIP_LEVEL = 12
 };
@@ -61,7 +63,7 @@ void compressor_free(Compressor *compressor) {
 
 // These two give the size, or zero when memory runs out.
 
-static size_t run_zstd(Compressor *compressor, Str bytes, char *to, size_t room) {
+static size_t run_zstd(Compressor *compressor, Str bytes, bool is_text, char *to, size_t room) {
     if (!compressor->workspace) {
         size_t size = ZSTD_estimateCCtxSize(compressor->choice.level);
         compressor->workspace = memory_alloc(compressor->output.budget, size);
@@ -70,8 +72,16 @@ static size_t run_zstd(Compressor *compressor, Str bytes, char *to, size_t room)
         }
         compressor->library_state = ZSTD_initStaticCCtx(compressor->workspace, size);
     }
-    size_t size = ZSTD_compressCCtx(compressor->library_state, to, room, bytes.data, bytes.length,
-                                    compressor->choice.level);
+    ZSTD_CCtx *state = compressor->library_state;
+    ZSTD_CCtx_reset(state, ZSTD_reset_session_and_parameters);
+    ZSTD_CCtx_setParameter(state, ZSTD_c_compressionLevel, compressor->choice.level);
+    // The second table of the usual level finds long phrases, which only text has.
+    if (!is_text && compressor->choice.level == DEFAULT_ZSTD_LEVEL) {
+        ZSTD_CCtx_setParameter(state, ZSTD_c_strategy, ZSTD_fast);
+        ZSTD_CCtx_setParameter(state, ZSTD_c_hashLog, QUICK_TABLE_BITS);
+        ZSTD_CCtx_setParameter(state, ZSTD_c_minMatch, QUICK_SHORTEST_MATCH);
+    }
+    size_t size = ZSTD_compress2(state, to, room, bytes.data, bytes.length);
     return ZSTD_isError(size) ? 0 : size;
 }
 
@@ -84,7 +94,7 @@ static size_t run_gzip(Compressor *compressor, Str bytes, char *to, size_t room)
                                      : 0;
 }
 
-Status compressor_run(Compressor *compressor, Str bytes, Str *compressed) {
+Status compressor_run(Compressor *compressor, Str bytes, bool is_text, Str *compressed) {
     if (compressor->choice.codec == COMPRESSION_NONE) {
         *compressed = bytes;
         return STATUS_OK;
@@ -95,7 +105,7 @@ Status compressor_run(Compressor *compressor, Str bytes, Str *compressed) {
     char *to = compressor->output.data;
     switch (compressor->choice.codec) {
     case COMPRESSION_ZSTD:
-        size = run_zstd(compressor, bytes, to, size);
+        size = run_zstd(compressor, bytes, is_text, to, size);
         break;
     case COMPRESSION_GZIP:
         size = run_gzip(compressor, bytes, to, size);

@@ -25,4 +25,4 @@ void compressor_init(Compressor *compressor, CompressionChoice choice, Budget *b
 void compressor_free(Compressor *compressor);
 
 // `*compressed` lasts until the next call, or as long as `bytes`.
-MUST_USE Status compressor_run(Compressor *compressor, Str bytes, Str *compressed);
+MUST_USE Status compressor_run(Compressor *compressor, Str bytes, bool is_text, Str *compressed);
