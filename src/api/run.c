@@ -5,9 +5,8 @@
 // that can be rewound needs none of that.
 #include "api/run.h"
 
-#include <time.h>
-
 #include "api/profile.h"
+#include "base/thread.h"
 #include "dist/coordinator.h"
 #include "exec/execute.h"
 
@@ -179,19 +178,13 @@ static Status run_until_schema_holds(Run *run, Error *error) {
     return run_attempt(run, &rows_out, error);
 }
 
-static int64_t now_in_milliseconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
 Status run_prepare(EsqlakeQuery *query, PlanRequest *request) {
     *request = (PlanRequest){.context = &query->context,
                              .text = {.text = query->context.query,
                                       .parameters = query->parameters.items,
                                       .parameter_count = query->parameters.count},
                              .settings = query->settings,
-                             .now = now_in_milliseconds()};
+                             .now = wall_clock_millis()};
     return resolver_create(&query->context, query->engine->registry, query->engine->catalog,
                            &request->resolver);
 }
@@ -204,9 +197,10 @@ Status run_query(EsqlakeQuery *query, const FormatWriter *format, WriterConfig *
     Run run = {.query = query, .format = format, .config = config};
     TRY(run_prepare(query, &run.request));
     const ClusterSetup *cluster = query->cluster ? query->cluster : &query->engine->cluster;
-    Status status = cluster->node_count ? coordinator_create(cluster, query->engine->registry,
-                                                             &query->arena, &run.request.distributor)
-                                        : STATUS_OK;
+    Status status = cluster->node_count
+                        ? coordinator_create(cluster, query->engine->registry, &query->arena,
+                                             &run.request.distributor)
+                        : STATUS_OK;
     status = status ? status : run_until_schema_holds(&run, error);
     resolver_destroy(run.request.resolver);
     return status;

@@ -36,20 +36,13 @@ typedef struct {
     const char *unknown;
 } ArgumentCheck;
 
-static bool is_listed(const char *const *names, const char *name) {
-    while (names && *names && strcmp(*names, name) != 0) {
-        names++;
-    }
-    return names && *names;
-}
-
 static enum MHD_Result check_argument(void *state, UNUSED enum MHD_ValueKind kind, const char *name,
                                       UNUSED const char *value) {
     // Elasticsearch takes these everywhere. They only dress or trim a reply.
     static const char *const ignored[] = {"",  "pretty", "human", "error_trace", "filter_path",
                                           NULL};
     ArgumentCheck *check = state;
-    if (is_listed(check->known, name) || is_listed(ignored, name)) {
+    if (name_is_listed(name, check->known) || name_is_listed(name, ignored)) {
         return MHD_YES;
     }
     check->unknown = name;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/parallel.h"
+#include "base/thread.h"
 #include "common/flight/connection.h"
 
 enum { MESSAGE_END_ALIGNMENT = 16, WAIT_NANOS = 20 * NANOS_PER_MILLI };
@@ -141,8 +142,7 @@ static void await_change(GrpcCall *call, unsigned seconds) {
                   role->is_server ? "client" : "server", seconds);
     } else {
         now += role->is_server ? NANOS_PER_SECOND : WAIT_NANOS;
-        struct timespec until = {(time_t)(now / NANOS_PER_SECOND), (long)(now % NANOS_PER_SECOND)};
-        pthread_cond_clockwait(&call->changed, &call->connection->lock, CLOCK_MONOTONIC, &until);
+        condition_wait_until(&call->changed, &call->connection->lock, now);
     }
 }
 

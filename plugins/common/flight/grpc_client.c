@@ -2,6 +2,7 @@
 #include "base/base64.h"
 #include "base/number.h"
 #include "base/parallel.h"
+#include "base/thread.h"
 #include "common/flight/connection.h"
 
 enum { CONNECT_SECONDS = 20, LEAST_WINDOW = 128 << 10, MOST_WINDOW = 8 << 20 };
@@ -33,13 +34,7 @@ static void check_headers(GrpcCall *call) {
 }
 
 static void unescape(const char *text, char *plain, size_t capacity) {
-    size_t length = 0;
-    for (; *text && length + 1 < capacity; text++) {
-        int32_t byte = text[0] == '%' && text[1] && text[2] ? hex_value((Str){text + 1, 2}) : -1;
-        plain[length++] = byte > 0 ? (char)byte : *text;
-        text += byte > 0 ? 2 : 0;
-    }
-    plain[length] = '\0';
+    plain[percent_decode((Str){text, strnlen(text, capacity - 1)}, '+', plain)] = '\0';
 }
 
 static void check_trailers(GrpcCall *call) {
@@ -102,7 +97,7 @@ static Status reach_server(const GrpcChannel *channel, Connection *connection, E
         TRY(transport_start_tls(&connection->transport, channel->tls, target->host, patience,
                                 error));
     }
-    if (pthread_create(&connection->thread, NULL, run, connection)) {
+    if (thread_spawn(&connection->thread, run, connection)) {
         connection->thread = 0;
         return STATUS_NO_MEMORY;
     }

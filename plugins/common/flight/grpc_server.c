@@ -7,6 +7,7 @@
 
 #include "base/number.h"
 #include "base/parallel.h"
+#include "base/thread.h"
 #include "common/flight/connection.h"
 
 enum {
@@ -40,7 +41,7 @@ static GrpcServer *server_of(const Connection *connection) {
 
 static bool start_detached(void *(*run)(void *), void *argument) {
     pthread_t thread;
-    return pthread_create(&thread, NULL, run, argument) == 0 && pthread_detach(thread) == 0;
+    return thread_spawn(&thread, run, argument) == 0 && pthread_detach(thread) == 0;
 }
 
 // ---- Calls
@@ -241,7 +242,7 @@ static Status start_accepting(GrpcServer *server, Error *error) {
     if (service->cert_file) {
         TRY(tls_for_server(service->cert_file, service->key_file, &server->tls, error));
     }
-    TRY_ALLOC(pthread_create(&server->acceptor, NULL, accept_connections, server) == 0);
+    TRY_ALLOC(thread_spawn(&server->acceptor, accept_connections, server) == 0);
     return STATUS_OK;
 }
 
@@ -291,13 +292,11 @@ void grpc_server_stop(GrpcServer *server, unsigned patience) {
     shutdown(server->service.listener, SHUT_RDWR);
     pthread_join(server->acceptor, NULL);
     close(server->service.listener);
-    struct timespec until;
-    clock_gettime(CLOCK_REALTIME, &until);
-    until.tv_sec += patience;
+    uint64_t until = monotonic_nanos() + (uint64_t)patience * 1000000000;
     pthread_mutex_lock(&server->lock);
     visit_connections(server, say_goodbye);
     while (server->connection_count &&
-           pthread_cond_timedwait(&server->shrunk, &server->lock, &until) == 0) {
+           condition_wait_until(&server->shrunk, &server->lock, until)) {
     }
     visit_connections(server, hang_up);
     while (server->connection_count) {

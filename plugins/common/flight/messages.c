@@ -110,19 +110,10 @@ Status proto_read_bytes(GrpcCall *call, Arena *arena, Str *bytes, bool *ended, E
     return STATUS_OK;
 }
 
-static size_t put_varint(char *to, uint64_t value) {
-    size_t length = 0;
-    for (; value >= 0x80; value >>= 7) {
-        to[length++] = (char)(value | 0x80);
-    }
-    to[length++] = (char)value;
-    return length;
-}
-
 // What goes before a field's bytes; nothing for an empty field.
 static Str field_start(char *room, unsigned field, size_t length) {
-    size_t used = put_varint(room, COUNTED(field));
-    return (Str){room, length ? used + put_varint(room + used, length) : 0};
+    char *end = length ? varint_write(varint_write(room, COUNTED(field)), length) : room;
+    return (Str){room, (size_t)(end - room)};
 }
 
 Status proto_write_bytes(GrpcCall *call, Str bytes, Error *error) {

@@ -1,6 +1,4 @@
 // SQL's functions, as the ES|QL that means the same. One that is not listed is ES|QL's own.
-#include <strings.h>
-
 #include "data/time_span.h"
 #include "lang/sql/sql.h"
 
@@ -90,12 +88,8 @@ static const Translation distinct_aggregates[] = {
 static const char *find_meaning(const Translation *table, size_t count, Str name,
                                 size_t arguments) {
     for (size_t i = 0; i < count; i++) {
-        Str rest = str_from(table[i].names);
-        for (Str known; table[i].arguments == arguments && str_split(&rest, ' ', &known);) {
-            if (name.length == known.length &&
-                strncasecmp(name.data, known.data, name.length) == 0) {
-                return table[i].meaning;
-            }
+        if (table[i].arguments == arguments && str_is_among(name, table[i].names)) {
+            return table[i].meaning;
         }
     }
     return NULL;

@@ -1,6 +1,4 @@
 // The clauses of a SELECT. A subquery in FROM is simply the commands that come first.
-#include <strings.h>
-
 #include "lang/sql/sql.h"
 
 static bool at_any(const Parser *parser, const char *const *words) {
@@ -101,8 +99,7 @@ typedef struct Named {
 } Named;
 
 static const Named *find_named(const Named *named, Location table) {
-    while (named && (table.quoted || named->name.length != table.text.length ||
-                     strncasecmp(named->name.data, table.text.data, table.text.length) != 0)) {
+    while (named && (table.quoted || !str_equal_any_case(named->name, table.text))) {
         named = named->earlier;
     }
     return named;
