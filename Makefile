@@ -10,7 +10,7 @@
 #   make test-pip    pip install of the last commit, which compiles it afresh
 #   make test-clusters   the tests of indices, on OpenSearch 2 and Elasticsearch 7 and 8
 #   make fuzz        libFuzzer on each parser for FUZZ_SECONDS; FUZZ names targets
-#   make fuzz-quick  a few thousand inputs for each, in the build of test-asan
+#   make fuzz-quick  some thousand inputs for each, in the build of test-asan
 #   make lint        clang-format, clang-tidy, ruff and mypy; `make format` mends the layout
 #   make bench       the benchmark; BENCH passes arguments, such as BENCH=--help
 
@@ -100,7 +100,7 @@ fuzz-quick: asan fuzz-packages
 	@cmake build-asan --log-level=WARNING \
 	  -DESQLAKE_LIBFUZZER=$$(clang -print-file-name=libclang_rt.fuzzer-$$(uname -m).a)
 	@cmake --build build-asan --parallel $(JOBS) --target esqlake-fuzz
-	$(VENV)/bin/python -m fuzz --build build-asan --runs 3000 --seconds 7 $(FUZZ)
+	$(VENV)/bin/python -m fuzz --build build-asan --runs 10000 --seconds 5 $(FUZZ)
 
 lint: all $(VENV)/scripts.installed
 	@scripts/install-packages clang-format clang-tidy

@@ -20,8 +20,9 @@ LIBFUZZER_OPTIONS = [
     "-keep_seed=1",
 ]
 ENVIRONMENT = {
-    "ASAN_OPTIONS": "intercept_tls_get_addr=0:handle_abort=1:quarantine_size_mb=64",
-    "UBSAN_OPTIONS": "print_stacktrace=1",
+    "ASAN_OPTIONS": "intercept_tls_get_addr=0:handle_abort=1:quarantine_size_mb=64"
+    ":detect_stack_use_after_return=1",
+    "UBSAN_OPTIONS": "print_stacktrace=1:abort_on_error=1",
 }
 
 

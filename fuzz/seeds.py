@@ -120,6 +120,10 @@ def filter(scratch):
         {"prefix": {"author.name": "A"}},
         {"match": {"body": {"query": "quick fox", "operator": "and"}}},
         {"match_phrase": {"body": "brown fox"}},
+        {"range": {"ports": {"gte": 443, "lt": 8080}}},
+        {"multi_match": {"type": "phrase", "query": "web", "fields": ["serv*^2"], "lenient": True}},
+        {"query_string": {"fields": ["url"], "query": r"\/v1*", "time_zone": "UTC"}},
+        {"constant_score": {"filter": {"term": {"cached": True}}}},
     ]
     for a, b in zip(leaves, leaves[1:] + leaves):
         either = {"should": [a, b], "minimum_should_match": 1}

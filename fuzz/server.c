@@ -25,6 +25,15 @@ static void send_bytes(int client, Str bytes) {
     (void)send(client, bytes.data, bytes.length, MSG_NOSIGNAL);
 }
 
+// False at the end of the input. libFuzzer's signals interrupt reads.
+static bool receive_bytes(int client, void *bytes, size_t size) {
+    ssize_t count = 1;
+    for (size_t done = 0; done < size && count > 0; done += (size_t)count) {
+        count = TEMP_FAILURE_RETRY(read(client, (char *)bytes + done, size - done));
+    }
+    return count > 0;
+}
+
 static void converse(void (*talk)(int client, Str input), Str input) {
     enum { NANOS = 1000000000 };
     Server server = {.engine = sandbox_engine(),
@@ -49,7 +58,7 @@ static void converse(void (*talk)(int client, Str input), Str input) {
     send_bytes(client, STR(PREFACE));
     talk(client, input);
     REQUIRE(shutdown(client, SHUT_WR) == 0);
-    for (char ignored[4096]; read(client, ignored, sizeof ignored) > 0;) {
+    for (char ignored[4096]; receive_bytes(client, ignored, sizeof ignored);) {
     }
     close(client);
     admission_close(server.admission);
@@ -87,15 +96,11 @@ static void send_headers(int client, uint8_t choice) {
 static void await_verdict(int client) {
     static char body[MAX_FRAME_BYTES];
     uint8_t header[FRAME_HEADER_BYTES];
-    while (recv(client, header, sizeof header, MSG_WAITALL) == sizeof header) {
+    do {
+        REQUIRE(receive_bytes(client, header, sizeof header) && header[3] != FRAME_RESET);
         size_t length = __builtin_bswap32(load_u32(header)) >> 8;
-        REQUIRE(length <= sizeof body && header[3] != FRAME_RESET);
-        REQUIRE(!length || recv(client, body, length, MSG_WAITALL) == (ssize_t)length);
-        if (header[3] == FRAME_HEADERS && header[4] & END_STREAM) {
-            return;
-        }
-    }
-    REQUIRE(!"the call has ended");
+        REQUIRE(length <= sizeof body && receive_bytes(client, body, length));
+    } while (header[3] != FRAME_HEADERS || !(header[4] & END_STREAM));
 }
 
 static void make_call(int client, Str input) {

@@ -67,6 +67,18 @@ def test_filter(server, condition, expected):
     assert ids(server, condition) == expected
 
 
+def test_conditions_that_differ_only_in_their_options(server):
+    closed_below = {"range": {"ports": {"gte": 443, "lt": 8080}}}
+    closed_above = {"range": {"ports": {"gt": 443, "lte": 8080}}}
+    assert ids(server, {"bool": {"must": closed_below, "must_not": closed_above}}) == [
+        1,
+        2,
+        4,
+        6,
+        8,
+    ]
+
+
 def test_text_is_searched_by_word(server):
     assert ids(server, {"match": {"body": "fox brown"}}, "notes") == [1, 2, 3]
     both = {"query": "fox brown", "operator": "and"}

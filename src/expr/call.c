@@ -133,13 +133,15 @@ static Status bind_call(const ExprBuilder *builder, const Overload *overload, Bi
                         overload->place);
 }
 
-static Status build_call(const ExprBuilder *builder, Overload *overload, Options options,
+static Status build_call(const ExprBuilder *builder, Overload *overload, Options given,
                          const Expr **call) {
     const Function *function = overload->function;
     if (is_always_null(overload)) {
         return expr_literal(builder->arena, result_type(overload), NULL, overload->place, call);
     }
     TRY(cast_arguments(builder, overload));
+    Options options = {0};
+    TRY(LIST_APPEND(builder->arena, &options, &given));
     Binding binding = {.function = function,
                        .session = builder->session,
                        .arena = builder->arena,
