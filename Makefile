@@ -19,7 +19,7 @@ VENV ?= .venv
 FUZZ_SECONDS ?= 600
 JOBS ?= $(shell nproc)
 PYTEST = $(VENV)/bin/python -m pytest $(if $(TESTS),,--numprocesses=$(JOBS) --dist=loadgroup)
-THREADED_TESTS = $(wildcard $(foreach topic,property faults grouping sources sort join spill distributed_faults api command terminal output flight server_soak server_limits iceberg_deletes,tests/test_$(topic)*.py))
+THREADED_TESTS = $(wildcard $(foreach topic,property faults grouping sources sort join spill distributed_faults api command terminal output flight server_soak server_limits iceberg_deletes index_paging,tests/test_$(topic)*.py))
 C_FILES = $(shell find include src plugins apps python tests fuzz examples -name '*.[ch]' -o -name '*.cc')
 
 .PHONY: fuzz fuzz-quick fuzz-packages install deb wheel test-pip test-clusters servers all asan tsan demo test test-asan test-tsan lint format bench bench-scale-out clean packages

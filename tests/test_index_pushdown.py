@@ -186,6 +186,11 @@ def test_a_join_and_an_offset(opensearch, ways):
         assert query(text, "--es", opensearch.url).rows == expected
 
 
+def test_a_document_counts_once_whatever_its_doc_count(opensearch):
+    opensearch.create("rolled", {"k": {"type": "keyword"}}, [{"k": "a", "_doc_count": 5}] * 2)
+    assert query("FROM rolled | STATS COUNT(*) BY k", "--es", opensearch.url).rows == [[2, "a"]]
+
+
 def test_groups_beyond_one_page(opensearch):
     opensearch.create("groups", {"k": {"type": "long"}}, ({"k": n % 9000} for n in range(9500)), 2)
     text = "FROM groups | STATS n = COUNT(*) BY k | STATS COUNT(*) BY n | SORT n"

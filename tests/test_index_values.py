@@ -142,6 +142,22 @@ def test_without_a_source(opensearch, ask, source):
     assert "field [lost] is not kept" in query_error("FROM sourceless", "--es", opensearch.url)
 
 
+def test_stored_fields(opensearch, ask):
+    day = {"type": "date", "format": "dd/MM/yyyy||epoch_millis", "store": True}
+    properties = {"a": day, "b": {**day, "doc_values": False}, "n": {"type": "long", "store": True}}
+    documents = [{"a": 1704153600500, "b": "02/01/2024", "n": 1}]
+    opensearch.create("stored-1", properties, documents, _source={"enabled": False})
+    opensearch.create("stored-2", {"n": {"type": "long"}}, [{"n": 2}])
+    assert ask("FROM stored-* | SORT n").rows == [[DAY[:-4] + "500Z", DAY, 1], [None, None, 2]]
+
+
+def test_a_nested_date_of_twelve_hours(opensearch, ask):
+    inner = {"at": {"type": "date", "format": "yyyy-MM-dd hh:mm a"}}
+    documents = [{"o": [{"at": "2024-01-02 12:00 AM"}]}]
+    opensearch.create("twelve", {"o": {"type": "nested", "properties": inner}}, documents)
+    assert ask("FROM twelve").rows == [[DAY]]
+
+
 def test_indices_that_disagree(opensearch, ask):
     first = {"v": {"type": "long"}, "at": {"type": "date", "format": "dd/MM/yyyy"}}
     second = {"v": {"type": "keyword"}, "at": {"type": "date"}, "only": {"type": "long"}}

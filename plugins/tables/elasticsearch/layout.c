@@ -39,8 +39,8 @@ static Status prefers_doc_values(Indices *indices, const Retrieval *retrieval, A
         }
     }
     TRY(*prefers ? probe_fields(indices, retrieval->query, &findings, error) : STATUS_OK);
-    for (size_t i = 0; i < findings.count; i++) {
-        *prefers &= findings.items[i].is_single;
+    for (size_t i = 0; i < findings.fields.count; i++) {
+        *prefers &= findings.fields.items[i].is_single;
     }
     return STATUS_OK;
 }

@@ -47,7 +47,9 @@ static Status settle_by_probe(Indices *indices, Retrieval *retrieval, Arena *are
     TRY(probe_fields(indices, retrieval->query, &findings, error));
     for (size_t i = 0; i < asked.count; i++) {
         uint32_t witness = find_witness(indices, asked.items[i]);
-        if (witness < indices->mapped_count) {
+        if (witness < indices->mapped_count && findings.is_weighted) {
+            TRY(LIST_PUSH(arena, &retrieval->columns, asked.items[i]));
+        } else if (witness < indices->mapped_count) {
             TRY(findings_add(&findings, witness, arena, &finding));
             indices->source.schema.items[asked.items[i]].multivalued = !finding->is_single;
         }

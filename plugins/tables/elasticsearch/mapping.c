@@ -190,7 +190,8 @@ static Status read_format(const Leaf *leaf, Arena *arena, IndexField *field) {
         json_object_get(leaf->definition, "locale") || format.data[0] == '8'
             ? STATUS_BAD_QUERY
             : date_pattern_compile(format, &us_english, arena, &field->format, &(Error){0});
-    field->format = status || is_read_otherwise(field->format) ? NULL : field->format;
+    bool is_left = status || (!leaf->is_nested && is_read_otherwise(field->format));
+    field->format = is_left ? NULL : field->format;
     field->spells_spaces = memchr(format.data, ' ', format.length);
     return status == STATUS_BAD_QUERY ? STATUS_OK : status;
 }
@@ -212,14 +213,15 @@ static bool only_cluster_can_parse(const IndexMapping *index, const Leaf *leaf,
 }
 
 static Origin choose_origin(const IndexMapping *index, const Leaf *leaf, const IndexField *field) {
+    bool keeps_doc_values = !is_switch(json_object_get(leaf->definition, "doc_values"), false);
     if (!source_keeps(index->source, leaf->path) && !leaf->is_computed) {
-        return leaf->is_nested                                               ? ORIGIN_NONE
-               : is_switch(json_object_get(leaf->definition, "store"), true) ? ORIGIN_STORED
-                                                                             : ORIGIN_DOC_VALUES;
+        // A stored date comes in the mapping's format, which may lack its time.
+        bool is_stored = is_switch(json_object_get(leaf->definition, "store"), true) &&
+                         !(field->holds_dates && keeps_doc_values);
+        return leaf->is_nested ? ORIGIN_NONE : is_stored ? ORIGIN_STORED : ORIGIN_DOC_VALUES;
     }
     // OpenSearch shows what is copied to a field only in its doc values.
-    if (json_object_get(index->copy_targets, leaf->path) && field->is_plain &&
-        !is_switch(json_object_get(leaf->definition, "doc_values"), false)) {
+    if (json_object_get(index->copy_targets, leaf->path) && field->is_plain && keeps_doc_values) {
         return ORIGIN_DOC_VALUES;
     }
     return !leaf->is_nested && only_cluster_can_parse(index, leaf, field) ? ORIGIN_FIELDS
@@ -284,8 +286,12 @@ static void unite(Union *all, const IndexField *next, const char *format) {
                        field->scale == next->scale && strcmp(field->path, next->path) == 0 &&
                        strcmp(all->format, format) == 0 &&
                        (!field->is_copy || field->ignore_above == next->ignore_above);
+    bool stores_alike = reads_alike && field->origin == next->origin;
     field->origin =
         MAX(MAX(field->origin, next->origin), reads_alike ? ORIGIN_SOURCE : ORIGIN_FIELDS);
+    if (field->origin == ORIGIN_STORED && !stores_alike) {
+        field->origin = ORIGIN_DOC_VALUES;
+    }
     field->is_plain &=
         next->is_plain && field->type == next->type && field->narrowing == next->narrowing;
     field->narrowing = field->narrowing == next->narrowing && field->scale == next->scale

@@ -14,11 +14,13 @@ static Label label(const char *kind, uint32_t column) {
 
 Status findings_add(Findings *findings, uint32_t column, Arena *arena, Finding **finding) {
     size_t i = 0;
-    while (i < findings->count && findings->items[i].column != column) {
+    while (i < findings->fields.count && findings->fields.items[i].column != column) {
         i++;
     }
-    TRY(i < findings->count ? STATUS_OK : LIST_PUSH(arena, findings, (Finding){.column = column}));
-    *finding = &findings->items[i];
+    TRY(i < findings->fields.count
+            ? STATUS_OK
+            : LIST_PUSH(arena, &findings->fields, (Finding){.column = column}));
+    *finding = &findings->fields.items[i];
     return STATUS_OK;
 }
 
@@ -57,24 +59,31 @@ static void read_finding(const IndexField *field, const json_t *answers, Finding
 static Status probe_in(Indices *indices, json_t *query, Findings *findings, Arena *arena,
                        Error *error) {
     const IndexField *fields = indices->mapping.fields.items;
-    Inquiry inquiry = {.query = query};
+    Inquiry inquiry = {.query = query, .counts = true};
     json_t *reply;
-    TRY(json_keep(arena, json_object(), &inquiry.aggregations));
-    for (size_t i = 0; i < findings->count; i++) {
-        const Finding *finding = &findings->items[i];
+    int64_t total;
+    TRY(json_keep(arena, json_pack("{s{s{s{}}}}", "all", "filter", "match_all"),
+                  &inquiry.aggregations));
+    for (size_t i = 0; i < findings->fields.count; i++) {
+        const Finding *finding = &findings->fields.items[i];
         TRY(ask_about(&fields[finding->column], finding, inquiry.aggregations));
     }
     TRY(indices_ask(indices, inquiry, arena, &reply, error));
-    for (size_t i = 0; i < findings->count; i++) {
-        Finding *finding = &findings->items[i];
+    TRY(reply_total(reply, &total, error));
+    findings->is_weighted =
+        json_integer_at(JSON_AT(reply, "aggregations", "all"), "doc_count", -1) != total;
+    for (size_t i = 0; i < findings->fields.count; i++) {
+        Finding *finding = &findings->fields.items[i];
         read_finding(&fields[finding->column], json_object_get(reply, "aggregations"), finding);
+        finding->is_single &= !findings->is_weighted;
     }
     return STATUS_OK;
 }
 
 Status probe_fields(Indices *indices, json_t *query, Findings *findings, Error *error) {
     Arena arena = {.budget = indices->arena.budget};
-    Status status = findings->count ? probe_in(indices, query, findings, &arena, error) : STATUS_OK;
+    Status status =
+        findings->fields.count ? probe_in(indices, query, findings, &arena, error) : STATUS_OK;
     arena_free(&arena);
     return status;
 }

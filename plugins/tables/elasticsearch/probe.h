@@ -14,7 +14,10 @@ typedef struct {
     double distinct; // an estimate
 } Finding;
 
-typedef LIST(Finding) Findings;
+typedef struct {
+    LIST(Finding) fields;
+    bool is_weighted; // by its `_doc_count`, a document counts as several in an aggregation
+} Findings;
 
 // Adds a question unless it is there, and gives its place.
 MUST_USE Status findings_add(Findings *findings, uint32_t column, Arena *arena, Finding **finding);

@@ -65,7 +65,7 @@ static Status list_questions(const Summary *summary, const ColumnNumbers *column
 }
 
 static const Finding *finding_of(const Findings *findings, uint32_t column) {
-    const Finding *finding = findings->items;
+    const Finding *finding = findings->fields.items;
     while (finding->column != column) {
         finding++;
     }
@@ -76,7 +76,7 @@ static const Finding *finding_of(const Findings *findings, uint32_t column) {
 // puts a row in each of its groups once, as the cluster does for keywords.
 static bool data_allows(const Indices *indices, const Summary *summary,
                         const ColumnNumbers *compared, const Findings *findings) {
-    bool allows = true;
+    bool allows = !findings->is_weighted;
     for (size_t i = 0; i < compared->count; i++) {
         allows &= finding_of(findings, compared->items[i])->is_single;
     }

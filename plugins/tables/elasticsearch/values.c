@@ -9,7 +9,6 @@
 #include "data/date_text.h"
 #include "data/ip.h"
 
-// The texts of a column lie a hit apart, in a reply that is larger than the cache.
 enum { LONGEST_QUOTED = 80, PREFETCHED_AHEAD = 24 };
 
 typedef struct {
@@ -119,6 +118,11 @@ static NO_INLINE Status read_carefully(Conversion *job, uint32_t position) {
 
 // ---- A column
 
+// The texts of a column lie a hit apart, in a reply that is larger than the cache.
+static ALWAYS_INLINE void prefetch_text(const Cells *cells, uint32_t position) {
+    __builtin_prefetch(cells->texts[MIN(position + PREFETCHED_AHEAD, cells->count - 1)].data);
+}
+
 static ALWAYS_INLINE Status convert_as(Conversion *job, Type usual, size_t width) {
     const Cells cells = *job->cells;
     UsualReader reader = {.decimal_mark = '.'};
@@ -126,7 +130,7 @@ static ALWAYS_INLINE Status convert_as(Conversion *job, Type usual, size_t width
     const uint8_t *nulls = job->nulls;
     for (uint32_t i = 0; i < cells.count; i++) {
         Value value = {.uint64 = 0};
-        __builtin_prefetch(cells.texts[MIN(i + PREFETCHED_AHEAD, cells.count - 1)].data);
+        prefetch_text(&cells, i);
         if (usual != TYPE_NULL &&
             (nulls[i] || LIKELY(read_usual(&reader, usual, &cells, i, &value)))) {
             memcpy(values + i * width, &value, width);
@@ -154,6 +158,7 @@ static Status convert_addresses(Conversion *job, Arena *arena) {
     char *address;
     TRY_ALLOC(address = arena_alloc(arena, array_bytes(cells.count, IP_BYTES)));
     for (uint32_t i = 0; i < cells.count; i++, address += IP_BYTES) {
+        prefetch_text(&cells, i);
         values[i] = (Str){address, IP_BYTES};
         if (job->nulls[i] || !ip_parse(cells.texts[i], LEADING_ZEROS_REJECT, (uint8_t *)address)) {
             TRY(read_carefully(job, i));
@@ -230,7 +235,7 @@ Status values_read(const IndexField *field, Origin origin, const Cells *cells, C
                    Arena *arena, const Vector **vector, Error *error) {
     bool is_source = origin == ORIGIN_SOURCE;
     Conversion job = {.field = field,
-                      .format = is_source ? field->format : NULL,
+                      .format = is_source || origin == ORIGIN_STORED ? field->format : NULL,
                       .cells = cells,
                       .context = context,
                       .dates.arena = arena,
