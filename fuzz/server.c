@@ -1,5 +1,6 @@
 // Inputs that a client sends to the Flight SQL server. Each meets a new server, whose socket is a
 // file in the scratch folder.
+#include <errno.h>
 #include <stdio.h>
 #include <sys/socket.h>
 #include <sys/un.h>
