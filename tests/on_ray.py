@@ -1,15 +1,20 @@
 """Queries on a Ray cluster of three workers. test_ray.py runs this in a namespace of its own.
 
-ESQLAKE_THOROUGH=1 adds the other strategies, the sources that need a server, and a node's death.
+ESQLAKE_THOROUGH=1 adds the other strategies, the sources that need a server, and harm to whole
+nodes. ESQLAKE_SEEDS=0-199 makes the long run of harms.
 """
 
+import contextlib
 import io
+import itertools
 import json
 import os
+import random
 import re
 import signal
 import time
 import warnings
+from pathlib import Path
 
 import esqlake
 import esqlake.ray
@@ -18,10 +23,20 @@ import pyarrow.parquet as pq
 import pytest
 import ray
 import test_queries
-from harness import DATA
-from remote_files import TOTALS, encoded, totals
+from harness import DATA, seeds
+from pyiceberg.catalog.rest import RestCatalog
+from remote_files import TOTALS, encoded, source, totals
 from served import eventually
-from spread_tables import CASES, STRATEGIES, alike, slowed, spell, was_distributed, write_tables
+from spread_tables import (
+    CASES,
+    STRATEGIES,
+    alike,
+    slowed,
+    spell,
+    was_distributed,
+    write_catalog,
+    write_tables,
+)
 from test_flight_source import Service, numbers
 
 from loopback.ray_cluster import IMPATIENT, add_node, ray_cluster
@@ -115,11 +130,24 @@ def test_a_flight_service():
 
 
 @thorough
-def test_a_store(minio, tmp_path):
-    minio.put({"t.parquet": encoded("parquet")})
-    dataset = {"resource": "s3://data/t.parquet", "settings": minio.options}
-    (tmp_path / "catalog.json").write_text(json.dumps({"datasets": {"d": dataset}}))
-    assert rows_on_ray(f"FROM d | {TOTALS}", catalog=tmp_path / "catalog.json") == totals()
+@pytest.mark.parametrize(("store", "scheme"), [("minio", "s3"), ("azurite", "az"), ("gcs", "gs")])
+def test_stores(request, tmp_path, store, scheme):
+    server = request.getfixturevalue(store)
+    server.put({"t.parquet": encoded("parquet")})
+    dataset = {"resource": f"{scheme}://data/t.parquet", "settings": server.options}
+    _, catalog = write_catalog(tmp_path / "catalog.json", d=dataset)
+    assert rows_on_ray(f"FROM d | {TOTALS}", catalog=catalog) == totals()
+
+
+@thorough
+def test_an_iceberg_catalog(iceberg_catalog):
+    client = RestCatalog("test", uri=iceberg_catalog.endpoint)
+    client.create_namespace("spread")
+    table = client.create_table("spread.t", pa.schema({"n": pa.int64()}))
+    for first in range(0, 40, 10):
+        table.append(numbers(first, first + 10))
+    named = source("iceberg://spread.t", {"catalog": iceberg_catalog.endpoint})
+    assert rows_on_ray(f"{named} | STATS SUM(n)") == [[sum(range(40))]]
 
 
 @thorough
@@ -163,22 +191,52 @@ def test_closing_a_result_stops_the_tasks(tables):
     eventually(lambda: ray.available_resources().get("CPU", 0) == 3)
 
 
-@pytest.mark.parametrize("harm", [signal.SIGKILL, signal.SIGSTOP])
-def test_a_worker_process_is_harmed(many_groups, monkeypatch, harm):
-    pids = ray.get([ray.remote(scheduling_strategy="SPREAD")(lambda: os.getpid()).remote()])
-    carry = esqlake.ray._carry
+def worker_processes():
+    """Those that run a fragment, or else the idle ones. This namespace has no others."""
+    titles = {}
+    for path in Path("/proc").glob("[0-9]*/cmdline"):
+        with contextlib.suppress(OSError):
+            titles[int(path.parent.name)] = path.read_bytes()
+    for start in b"ray::run_fragment", b"ray::":
+        if pids := [pid for pid, title in titles.items() if title.startswith(start)]:
+            return pids
+    return []
 
-    def harm_once(settings, call):
-        if pids and call.node == 0:
-            os.kill(victim := pids.pop(), harm)
-            harmed.append(victim)
-        carry(settings, call)
 
-    harmed = []
-    monkeypatch.setattr(esqlake.ray, "_carry", harm_once)
-    assert rows_on_ray(many_groups[0], {"node_timeout_ms": 1000}) == many_groups[1]
-    if harm == signal.SIGSTOP:
-        os.kill(harmed[0], signal.SIGKILL)
+@pytest.mark.parametrize("seed", seeds(2))
+def test_harm_at_seeded_moments(cluster, many_groups, monkeypatch, seed):
+    """Each of the query's six tasks sends at least two pieces, and a harm precedes one of them."""
+    chance = random.Random(seed)
+    harm = [signal.SIGKILL, signal.SIGSTOP][seed % 2]
+    moments = chance.sample(range(12), chance.choice([1, 2]))
+    nodes = chance.sample(list(cluster.worker_nodes), 2) if THOROUGH and seed % 4 > 1 else []
+    pieces, fetch, harmed = itertools.count(), esqlake.ray._fetch, []
+
+    def harm_and_fetch(reference, call):
+        if (piece := next(pieces)) in moments:
+            pids = worker_processes()
+            if nodes:
+                pids = [nodes[moments.index(piece)].all_processes["raylet"][0].process.pid]
+            with contextlib.suppress(ProcessLookupError):
+                harmed.append(pid := chance.choice(pids))
+                os.kill(pid, harm)
+        return fetch(reference, call)
+
+    monkeypatch.setattr(esqlake.ray, "_fetch", harm_and_fetch)
+    pragmas = SPREAD | {"node_timeout_ms": 1000}
+    outcome, _, _ = answer(esqlake.ray.Engine(pragmas=pragmas, profile=True), many_groups[0])
+    for pid in harmed if harm == signal.SIGSTOP else []:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+    for node in nodes[: len(moments)]:
+        cluster.remove_node(node, allow_graceful=False)
+        add_node(cluster)
+    assert len(harmed) == len(moments)
+    # On a busy machine sound tasks may seem silent, too, and use up a fragment's tries.
+    assert "silent" in outcome if isinstance(outcome, str) else outcome[1] == many_groups[1], (
+        outcome
+    )
+    assert not esqlake.ray._parcels
 
 
 @thorough

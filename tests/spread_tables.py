@@ -53,6 +53,14 @@ ON_PARQUET = [
     "FROM $t | WHERE part == 3 | EVAL q = medium / small | STATS SUM(q)",
     "FROM $t | EVAL now = NOW() | STATS COUNT_DISTINCT(now)",
     "SELECT small, count(*) AS n FROM $t WHERE path LIKE '%//%' OR id > 5 GROUP BY 1 ORDER BY 1",
+    "FROM $t | STATS n = COUNT(*) BY id % 1000 | LIMIT 5 | KEEP n",
+    "FROM $t | STATS COUNT_DISTINCT(path, 100), COUNT_DISTINCT(id, 1000) BY small | SORT small",
+    'FROM $t | EVAL ip = CONCAT("1.2.3.", (id % 3)::keyword)::ip, none = null,'
+    ' v = CONCAT("1.", (id % 2)::keyword)::version, zero = CASE(flag, 0.0, -0.0 * id)'
+    " | STATS MAX(id::date_nanos), MAX(none) BY ip, v, none, zero | SORT ip, v | DROP zero",
+    "FROM $t | LOOKUP JOIN $d ON small | INLINE STATS n = COUNT(*) BY label"
+    " | FORK (STATS n = SUM(n)) (SORT id, label | LIMIT 2 | KEEP n)",
+    "SELECT count(*) FROM $t GROUP BY id % 1000 LIMIT 5 OFFSET 997",
     "SELECT id FROM $t WHERE small = 1 LIMIT 10 OFFSET 2000",
 ]
 
@@ -118,3 +126,9 @@ def slowed(width):
     spread = " | ".join(f"EVAL {name} = {fan} | MV_EXPAND {name}" for name in "xyz")
     hashed = "SHA256(CONCAT(x, y, z, id::keyword))"
     return f'{spread} | WHERE {hashed} == SHA256(CONCAT("aaa", id::keyword))'
+
+
+def write_catalog(path, **datasets):
+    """The option that names it."""
+    path.write_text(json.dumps({"datasets": datasets}))
+    return ["--catalog", path]

@@ -2,14 +2,17 @@
 
 import dataclasses
 import json
+import random
 import re
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import test_queries
-from harness import BINARY, DATA, SANITIZED, query, query_error, run
+from harness import BINARY, DATA, SANITIZED, query, query_error, run, seeds
+from random_queries import Generator, random_table
 from spread_tables import CASES, ROWS, STRATEGIES, alike, spell, was_distributed, write_tables
+from test_property import LAYOUTS, canonical, drifting_files, first_difference, hive
 
 from loopback.nodes import data_nodes, node_list
 
@@ -60,6 +63,27 @@ def test_query_files(on_nodes, path, strategy):
 def test_many_splits(on_nodes, tables, kind, text, strategy):
     actual, expected = check(spell(text, tables, kind), on_nodes(strategy))
     assert sorted(actual.warnings) == sorted(expected.warnings)
+
+
+@pytest.mark.parametrize("seed", seeds(1 if SANITIZED else 4))
+def test_random_queries(on_nodes, tmp_path, seed):
+    chance = random.Random(seed)
+    table = random_table(seed, 9000)
+    (tmp_path / "t").mkdir()
+    layouts = [drifting_files, hive, *LAYOUTS]
+    reading = layouts[seed % len(layouts)](table, tmp_path / "t", chance) or ""
+    pq.write_table(random_table(seed + 1, 300).drop_columns("tags"), tmp_path / "lookup.parquet")
+    generator = Generator(seed, table, tmp_path / "lookup.parquet")
+    for _ in range(15):
+        rest, _, ordered = generator.query()
+        text = f'FROM "{tmp_path}/t"{reading}{rest}'
+        runs = [
+            run("--format=arrow", *options, text, binary=True)
+            for options in (on_nodes(chance.choice(FORCED)), [])
+        ]
+        assert [done.stderr for done in runs] == ["", ""], text
+        tables = (canonical(pa.ipc.open_stream(done.stdout).read_all(), ordered) for done in runs)
+        assert not first_difference(*tables), text
 
 
 def test_counters_come_from_the_nodes(on_nodes, tables):

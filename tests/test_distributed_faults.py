@@ -7,6 +7,7 @@ import random
 import signal
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pyarrow as pa
@@ -16,10 +17,11 @@ from flights import certify
 from harness import BINARY, SANITIZED, check_health, query, query_error, run_query, seeds
 from meddler import Meddler, send_fragment
 from remote_files import ranged
-from served import eventually
-from spread_tables import slowed, was_distributed
+from served import Gate, eventually, metric, post
+from spread_tables import slowed, was_distributed, write_catalog
 
 from bench.iceberg_writer import TableWriter
+from loopback.esqlake import serving
 from loopback.nodes import Link, data_nodes, node_list
 
 SPREAD = "--pragma=external_distribution=round_robin"
@@ -113,7 +115,7 @@ TRIALS = [
 HARMS = [kill, freeze, lambda _, link: link.cut(), lambda _, link: link.silence()]
 
 
-@pytest.mark.parametrize("seed", seeds(12))
+@pytest.mark.parametrize("seed", seeds(4 if SANITIZED else 12))
 def test_nodes_harmed_at_seeded_moments(folder, seed):
     chance = random.Random(seed)
     rest, reply_bytes, ids_of = chance.choice(TRIALS)
@@ -179,6 +181,25 @@ def test_a_slow_node_is_not_a_stalled_one(folder, nodes):
     text = f'FROM "{folder}" | WHERE id < 1000 | {slowed(20)} | STATS COUNT(*)'
     result = query(text, node_list(nodes), SPREAD, "--pragma=node_timeout_ms=400")
     assert (result.rows, result.warnings) == ([[1000]], [])
+
+
+def test_a_busy_node_is_not_a_lost_one(folder):
+    text = f'FROM "{folder}/00.parquet" | STATS MAX(id + 1)'
+    limits = ["--max-running=1", "--max-queued=1", "--allow", folder]
+    with (
+        ThreadPoolExecutor() as pool,
+        Gate() as gate,
+        serving(BINARY, *gate.options, *limits, protocols=["http", "flight"]) as node,
+    ):
+        options = [node_list([node]), SPREAD, "--pragma=node_timeout_ms=700"]
+        pool.submit(post, node, gate.query)
+        eventually(lambda: metric(node, "queries_running") == 1)
+        waiting = pool.submit(query, text, *options)
+        eventually(lambda: metric(node, "queries_queued") == 1)
+        assert "the server is busy" in query_error(text, *options)
+        time.sleep(1)
+        gate.opened.set()
+        assert (waiting.result().rows, waiting.result().warnings) == ([[ROWS_PER_FILE]], [])
 
 
 def test_cancelling_stops_the_nodes(folder, nodes):
@@ -253,20 +274,64 @@ def test_the_token_and_tls(folder, tmp_path):
 
 def test_a_node_reads_only_what_it_allows(folder, tmp_path):
     (tmp_path / "secret.csv").write_text("id,word\n1,hidden\n")
-    (tmp_path / "catalog.json").write_text(
-        json.dumps({"datasets": {"d": {"resource": str(folder)}}})
-    )
-    (tmp_path / "forged.json").write_text('{"datasets": {"d": {"resource": "secret.csv"}}}')
-    with data_nodes(BINARY, 1, "--catalog", tmp_path / "catalog.json") as nodes:
-        options = [node_list(nodes), SPREAD, PARTIAL, "--catalog"]
-        own, forged = tmp_path / "catalog.json", tmp_path / "forged.json"
-        assert query("FROM d | STATS MAX(id + 1)", *options, own).rows == [[ROWS]]
+    own = write_catalog(tmp_path / "own.json", d={"resource": str(folder)})
+    forged = write_catalog(tmp_path / "forged.json", d={"resource": "secret.csv"})
+    with data_nodes(BINARY, 1, *own) as nodes:
+        options = [node_list(nodes), SPREAD, PARTIAL]
+        assert query("FROM d | STATS MAX(id + 1)", *options, *own).rows == [[ROWS]]
         for text, catalog in [
             ("FROM d", forged),
             (f'FROM "{folder}"', own),
             (f'FROM d | LOOKUP JOIN "{tmp_path}/secret.csv" ON id', own),
         ]:
-            assert "access is denied" in query_error(text, *options, catalog)
+            assert "access is denied" in query_error(text, *options, *catalog)
+
+
+def test_a_dataset_s_name_opens_only_its_own_files(tmp_path):
+    for name in "a1.csv", "b/c/a2.csv", "a3.csv/part.csv", "secret.csv", "b/c/secret.csv":
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text("n\n1\n")
+    resources = {"flat": "a*.csv", "deep": "**/a?.csv", "braced": "{a1,b/c/a2}.csv", "one": "b/"}
+    datasets = {name: {"resource": resource} for name, resource in resources.items()}
+    own = write_catalog(tmp_path / "own.json", **datasets)
+    with data_nodes(BINARY, 1, *own) as nodes:
+        options = [node_list(nodes), SPREAD]
+        for name, files in {"flat": 2, "deep": 3, "braced": 2, "one": 2}.items():
+            text = f"FROM {name} | STATS SUM(n)"
+            result = query(text, *options, "--catalog=../../own.json", cwd=tmp_path / "b/c")
+            assert result.rows == [[files]] and was_distributed(result.profile)
+        for name, resource in [
+            ("flat", "secret.csv"),
+            ("flat", "b/c/a2.csv"),
+            ("flat", "a3.csv/../secret.csv"),
+            ("deep", "b/c/*.csv"),
+            ("braced", "a1.csv,secret.csv"),
+        ]:
+            forged = write_catalog(tmp_path / "forged.json", **{name: {"resource": resource}})
+            assert "access is denied" in query_error(f"FROM {name}", *options, *forged), resource
+
+
+def test_a_node_s_credentials_go_only_where_they_belong(web, tmp_path):
+    heard = []
+
+    def answer(request):
+        heard.append(request.headers.get("authorization"))
+        return ranged(request, b"n\n1\n")
+
+    private, public = web(answer).endpoint, web(answer).endpoint
+    dataset = {"resource": f"{private}/t.csv", "settings": {"bearer_token": "hush"}}
+    own = write_catalog(tmp_path / "own.json", d=dataset)
+    forged = write_catalog(tmp_path / "forged.json", d={"resource": f"{public}/t.csv"})
+    cluster = ["--es", private, "--es-option=bearer_token=hush"]
+    with data_nodes(BINARY, 1, *own, *cluster, "--allow", public) as nodes:
+        assert query("FROM d", node_list(nodes), SPREAD, *own).rows == [[1]]
+        assert set(heard) == {"Bearer hush"}
+        heard.clear()
+        (fragment,) = capture_fragments(nodes[0], "FROM d", *forged)
+        # One of these says that the file is an index of the node's cluster.
+        for place in (place for place, byte in enumerate(fragment) if byte == 0):
+            send_fragment(nodes[0], fragment[:place] + b"\1" + fragment[place + 1 :])
+        assert set(heard) == {None}
 
 
 def test_a_fragment_holds_no_secret(folder, nodes, tmp_path):
@@ -307,7 +372,10 @@ def test_damaged_replies(folder, nodes):
     chance = random.Random(0)
     with Meddler(nodes[0], on_reply=lambda reply: mutated(reply, chance)) as meddler:
         options = [node_list([meddler]), SPREAD, "--param=least=4990"]
-        assert {run_query(text, *options).returncode for _ in range(60)} == {0, 1}
+        assert {run_query(text, *options).returncode for _ in range(20 if SANITIZED else 60)} == {
+            0,
+            1,
+        }
 
 
 def test_a_reply_with_a_message_missing(folder, nodes):

@@ -1,14 +1,12 @@
 """Data nodes over stores and services, which they reach with credentials of their own."""
 
-import json
-
 import pyarrow as pa
 import pytest
 from harness import BINARY, query, query_error, run
 from meddler import Meddler
 from pyiceberg.catalog.rest import RestCatalog
 from remote_files import FORMATS, TOTALS, encoded, ranged, source, totals
-from spread_tables import was_distributed
+from spread_tables import was_distributed, write_catalog
 from test_flight_source import Service, numbers
 
 from loopback.nodes import data_nodes, node_list
@@ -16,10 +14,8 @@ from loopback.nodes import data_nodes, node_list
 SPREAD = "--pragma=external_distribution=weighted_round_robin"
 
 
-def write_catalog(folder, resource, settings):
-    path = folder / "catalog.json"
-    path.write_text(json.dumps({"datasets": {"d": {"resource": resource, "settings": settings}}}))
-    return ["--catalog", path]
+def catalog_of(folder, resource, settings):
+    return write_catalog(folder / "catalog.json", d={"resource": resource, "settings": settings})
 
 
 def on_nodes(nodes, text, *options):
@@ -33,7 +29,7 @@ def test_stores(request, tmp_path, store, scheme):
     server = request.getfixturevalue(store)
     kinds = FORMATS if store == "minio" else FORMATS[:1]
     server.put({f"spread/t.{kind}": encoded(kind) for kind in kinds})
-    catalog = write_catalog(tmp_path, f"{scheme}://data/spread/*", server.options)
+    catalog = catalog_of(tmp_path, f"{scheme}://data/spread/*", server.options)
     text = f"FROM d METADATA _file.name | {TOTALS} BY _file.name | DROP _file.name"
     with data_nodes(BINARY, 3, *catalog) as nodes:
         assert on_nodes(nodes, text, *catalog) == totals() * len(kinds)
@@ -41,7 +37,7 @@ def test_stores(request, tmp_path, store, scheme):
 
 def test_a_node_takes_no_endpoint_from_a_fragment(minio, tmp_path):
     minio.put({"endpoint/t.parquet": encoded("parquet")})
-    catalog = write_catalog(tmp_path, "s3://data/endpoint/", minio.options)
+    catalog = catalog_of(tmp_path, "s3://data/endpoint/", minio.options)
     with data_nodes(BINARY, 1, "--allow", "s3://data") as nodes:
         message = query_error(f"FROM d | {TOTALS}", node_list(nodes), SPREAD, *catalog)
     assert "option [endpoint] is not allowed" in message
@@ -68,7 +64,7 @@ def test_an_iceberg_catalog(iceberg_catalog, tmp_path, tmp_path_factory):
     table = client.create_table("spread.t", pa.schema({"n": pa.int64()}))
     for first in range(0, 40, 10):
         table.append(numbers(first, first + 10))
-    catalog = write_catalog(tmp_path, "iceberg://spread.t", {"catalog": iceberg_catalog.endpoint})
+    catalog = catalog_of(tmp_path, "iceberg://spread.t", {"catalog": iceberg_catalog.endpoint})
     with data_nodes(BINARY, 3, *catalog, "--allow", table.location()) as nodes:
         assert on_nodes(nodes, "FROM d | STATS SUM(n)", *catalog) == [[sum(range(40))]]
 

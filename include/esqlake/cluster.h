@@ -79,6 +79,10 @@ typedef struct {
     bool (*send)(void *user, const void *bytes, size_t size);
     bool (*send_parcel)(void *user, uint32_t partition, const void *bytes, size_t size); // or NULL
     void *user;
+
+    // For a node that has a queue, or NULL. Heartbeats go on while it waits. It returns NULL once
+    // the fragment may run, or else why it may not.
+    const char *(*await_turn)(void *user);
 } EsqlakeReply;
 
 // Runs a fragment in place of the query's own text, which is ignored. The fragment is not trusted,

@@ -54,7 +54,12 @@ class Cluster(Structure):
 
 
 class Reply(Structure):
-    _fields_ = (("send", Send), ("send_parcel", SendParcel), ("user", c_void_p))
+    _fields_ = (
+        ("send", Send),
+        ("send_parcel", SendParcel),
+        ("user", c_void_p),
+        ("await_turn", c_void_p),
+    )
 
 
 library = CDLL(_native.library_path())

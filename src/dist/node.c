@@ -122,6 +122,11 @@ static Status run_fragment(NodeRun *run, Error *error) {
     TRY(fragment_decode(bytes, request->arena, fragment, error));
     TRY(adopt_settings(request, fragment));
     TRY(sender_start(&run->sender, fragment->heartbeat_millis, fragment->partitions, error));
+    const EsqlakeReply *reply = request->reply;
+    const char *refusal = reply->await_turn ? reply->await_turn(reply->user) : NULL;
+    if (refusal) {
+        return FAIL(error, STATUS_IO, "%s", refusal);
+    }
 
     Source **sources;
     LogicalPlan plan;
@@ -131,7 +136,8 @@ static Status run_fragment(NodeRun *run, Error *error) {
     TRY(open_sources(run, sources, error));
     TRY(fragment_plan(fragment, sources, request->context, arena, &plan, error));
     TRY(fragment->kind == FRAGMENT_ROWS ? STATUS_OK : cut_aggregate(run, &plan, &outbox, error));
-    TRY(page_codec_init(&run->rows, request->context, &(Channels){&plan.schema, 1, 1}, NULL, arena));
+    TRY(page_codec_init(&run->rows, request->context, &(Channels){&plan.schema, 1, 1}, NULL,
+                        arena));
     TRY(physical_plan(&plan, arena, &physical, error));
     TRY(execute(physical, &run->sink, NULL, error));
     return outbox ? outbox_flush(outbox, error) : STATUS_OK;

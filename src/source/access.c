@@ -116,14 +116,19 @@ static bool prefix_permits(const Access *self, const char *location) {
     return permitted || (prefix->outer && prefix->outer->permits(prefix->outer, location));
 }
 
+static Str without_last_slashes(Str text) {
+    while (text.length > 1 && str_ends_with(text, STR("/")) && !str_ends_with(text, STR("://"))) {
+        text.length--;
+    }
+    return text;
+}
+
 Status access_extend(const Access *outer, Str text, Arena *arena, const Access **access) {
     Prefix *prefix;
     TRY_ALLOC(prefix = ARENA_NEW(arena, Prefix));
     *prefix = (Prefix){.access.permits = prefix_permits, .outer = outer};
     bool is_local = location_is_local(text, &text);
-    while (text.length > 1 && str_ends_with(text, STR("/")) && !str_ends_with(text, STR("://"))) {
-        text.length--;
-    }
+    text = without_last_slashes(text);
     TRY(arena_copy_str(arena, is_local ? text : location_without_query(text), &prefix->written));
     char resolved[PATH_MAX];
     if (is_local && resolve(text, resolved)) {
@@ -131,6 +136,27 @@ Status access_extend(const Access *outer, Str text, Arena *arena, const Access *
     }
     *access = &prefix->access;
     return STATUS_OK;
+}
+
+bool access_path_below(Str root, Str location, Str *path) {
+    char wanted[PATH_MAX], found[PATH_MAX];
+    bool is_local = location_is_local(root, &root);
+    if (is_local != location_is_local(location, &location) ||
+        (is_local && !resolve(root, wanted))) {
+        return false;
+    }
+    root = without_last_slashes(root);
+    for (Str start = location;; start = location_folder(start)) {
+        if (str_equal(start, root) ||
+            (is_local && resolve(start, found) && strcmp(found, wanted) == 0)) {
+            *path = str_slice(location, start.length, location.length);
+            str_take_prefix(path, STR("/"));
+            return true;
+        }
+        if (str_is(location_name(start), "..") || location_folder(start).length == start.length) {
+            return false;
+        }
+    }
 }
 
 static bool permit_nothing(UNUSED const Access *self, UNUSED const char *location) {

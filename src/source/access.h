@@ -9,6 +9,9 @@ MUST_USE Status access_extend(const Access *outer, Str prefix, Arena *arena, con
 
 const Access *access_to_nothing(void);
 
+// Whether the location is `root`, however that is spelled, followed by a `path` without "..".
+bool access_path_below(Str root, Str location, Str *path);
+
 // A store that refuses what the access does not permit. It lives in the arena, and needs no
 // closing.
 MUST_USE Status access_guard_store(const Access *access, Store *store, Arena *arena,

@@ -1,11 +1,9 @@
 #include "source/dataset.h"
 
 #include "base/parallel.h"
-#include "source/access.h"
 #include "source/discovery.h"
-#include "source/glob.h"
 #include "source/host.h"
-#include "source/location.h"
+#include "source/own_files.h"
 #include "source/registry.h"
 
 static const char *const dataset_options[] = {"format", "schema_resolution", NULL};
@@ -92,39 +90,9 @@ static bool has_pipe(const Dataset *dataset) {
     return false;
 }
 
-// What one entry of a resource covers: the folder before its first wildcard, or else itself. A file
-// that stands for a table lies in a folder of that table.
-static Status find_root(Dataset *dataset, Str item, Str *root, Error *error) {
-    item = location_without_query(item);
-    Str base = location_take_base(&item, dataset->definition->base);
-    Str literal = str_slice(item, 0, glob_literal_length(item));
-    bool is_glob = literal.length < item.length;
-    const char *path;
-    TRY_ALLOC(path =
-                  location_join(base, is_glob ? location_folder(literal) : item, &dataset->arena));
-    *root = str_from(path);
-    const SourceFactory *table = NULL;
-    if (!is_glob) {
-        TRY(registry_find_table(dataset->registry, (TableClue){.file_name = *root}, &table, error));
-    }
-    *root = table ? location_folder(location_folder(*root)) : *root;
-    return STATUS_OK;
-}
-
-// A catalog dataset may read its own files, which does not open them to a query's paths.
-static Status find_access(Dataset *dataset, Error *error) {
-    dataset->access = dataset->config.context->access;
-    Str rest = dataset->definition->resource;
-    for (Str item, root; dataset->access && rest.length && glob_split_list(&rest, &item);) {
-        TRY(find_root(dataset, str_trim(item), &root, error));
-        TRY(access_extend(dataset->access, root, &dataset->arena, &dataset->access));
-    }
-    return STATUS_OK;
-}
-
 Status dataset_start(Dataset *dataset, Error *error) {
     dataset->arena = (Arena){.budget = dataset->config.context->budget};
-    TRY(find_access(dataset, error));
+    TRY(own_files_permit(dataset, error));
     return host_create(dataset, &dataset->config.host);
 }
 

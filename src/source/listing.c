@@ -99,6 +99,10 @@ static Positions advance(const Walk *walk, Positions positions, const char *name
     return is_folder ? skip_any_depth(walk, next & ~position(walk->segment_count + 2)) : next;
 }
 
+static bool is_match(const Walk *walk, Positions after_file) {
+    return after_file & (position(walk->segment_count) | position(walk->segment_count + 2));
+}
+
 static bool is_table_log(const Walk *walk, const char *folder) {
     return !walk->listing->exclusions &&
            (strcmp(folder, "_delta_log") == 0 || strcmp(folder, ".hoodie") == 0);
@@ -139,8 +143,7 @@ static Status sift(const Walk *walk, Positions positions, const ObjectInfo *obje
                    ? LIST_PUSH(&harvest->arena, &harvest->folders, (Folder){object->location, next})
                    : STATUS_OK;
     }
-    Positions matched = position(walk->segment_count) | position(walk->segment_count + 2);
-    return next & matched ? LIST_PUSH(&harvest->arena, &harvest->files, *object) : STATUS_OK;
+    return is_match(walk, next) ? LIST_PUSH(&harvest->arena, &harvest->files, *object) : STATUS_OK;
 }
 
 // For an object at any depth below the folder.
@@ -287,6 +290,32 @@ static Status walk_pattern(Walk *walk, Str base, Str pattern, Arena *arena, Obje
         TRY(descend(walk, arena, files, error));
     }
     return STATUS_OK;
+}
+
+static Status follow_path(Str pattern, Str path, Arena *arena, bool *matches, Error *error) {
+    Walk walk = {.listing = &(Listing){.exclusions = ""}};
+    TRY(parse_segments(&walk, pattern, arena, error));
+    Positions positions = skip_any_depth(&walk, position(0));
+    for (Str segment; positions && str_split(&path, '/', &segment);) {
+        const char *name;
+        TRY_ALLOC(name = arena_c_string(arena, segment));
+        if (segment.length && !str_is(segment, ".")) {
+            positions = advance(&walk, positions, name, path.data != NULL);
+        }
+    }
+    *matches = is_match(&walk, positions);
+    return STATUS_OK;
+}
+
+Status listing_matches(Str pattern, Str path, Budget *budget, bool *matches, Error *error) {
+    *matches = false;
+    if (!str_starts_with(path, str_slice(pattern, 0, glob_literal_length(pattern)))) {
+        return STATUS_OK;
+    }
+    Arena arena = {.budget = budget};
+    Status status = follow_path(pattern, path, &arena, matches, error);
+    arena_free(&arena);
+    return status;
 }
 
 // Paths that are named outright.

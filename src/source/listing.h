@@ -18,3 +18,7 @@ typedef struct {
 // in which the pattern starts, or empty. A folder stands for all the files below it.
 MUST_USE Status listing_find(const Listing *listing, Str base, Str pattern, Arena *arena,
                              ObjectList *files, Error *error);
+
+// Whether a file at `path` is among those of a pattern without braces, leaving exclusions aside.
+// Both start in the same folder.
+MUST_USE Status listing_matches(Str pattern, Str path, Budget *budget, bool *matches, Error *error);

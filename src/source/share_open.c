@@ -2,6 +2,7 @@
 #include "esqlake/delegate.h"
 #include "source/access.h"
 #include "source/location.h"
+#include "source/own_files.h"
 #include "source/registry.h"
 #include "source/share.h"
 #include "source/table_scan.h"
@@ -63,8 +64,20 @@ Status outline_open(const Outline *outline, Arena *arena, Source **source) {
 
 // ---- Datasets
 
+// Else a fragment could borrow a dataset's name, to read the files beside it or to send its
+// credentials elsewhere.
+static Status check_ownership(const Opener *opener, const Dataset *dataset,
+                              const SharedMember *members, size_t count, bool *owns) {
+    StrList locations = {0};
+    for (size_t i = 0; i < count; i++) {
+        TRY(LIST_PUSH(opener->arena, &locations, str_from(members[i].info.location)));
+    }
+    return own_files_include(dataset, &locations, opener->arena, owns, opener->error);
+}
+
 static Status find_definition(const Opener *opener, const SharedDataset *shared,
-                              const DatasetDefinition **found) {
+                              const SharedMember *members, size_t count, Dataset *dataset) {
+    const DatasetDefinition **found = &dataset->definition;
     if (shared->is_of_cluster) {
         *found = catalog_indices(opener->catalog);
         return *found
@@ -72,7 +85,11 @@ static Status find_definition(const Opener *opener, const SharedDataset *shared,
                    : FAIL(opener->error, STATUS_DENIED, "it has no cluster to read indices from");
     }
     for (size_t i = 0; (*found = catalog_dataset(opener->catalog, i)); i++) {
-        if (str_equal((*found)->name, shared->name)) {
+        bool is_meant = str_equal((*found)->name, shared->name);
+        if (is_meant && opener->context->access) {
+            TRY(check_ownership(opener, dataset, members, count, &is_meant));
+        }
+        if (is_meant) {
             return STATUS_OK;
         }
     }
@@ -115,7 +132,10 @@ static Status find_reader(const Opener *opener, const SharedMember *shared, Memb
     Str name = str_from(shared->reader);
     const StorageProvider *storage;
     if (!shared->is_table) {
-        return registry_format_named(registry, name, &member->format, error);
+        // A store would be given the cluster's credentials.
+        return member->dataset->config.cluster
+                   ? damaged(error)
+                   : registry_format_named(registry, name, &member->format, error);
     }
     if (member->dataset->config.cluster) {
         TRY(registry_index_factory(registry, &member->factory, error));
@@ -191,8 +211,8 @@ static Status open_dataset(const Opener *opener, const SharedDataset *shared,
                            const SharedMember *members, size_t count, Dataset **opened) {
     Dataset *dataset;
     TRY_ALLOC(*opened = dataset = ARENA_NEW(opener->arena, Dataset));
-    TRY(find_definition(opener, shared, &dataset->definition));
     dataset->registry = opener->registry;
+    TRY(find_definition(opener, shared, members, count, dataset));
     dataset->config = (SourceConfig){.context = opener->context,
                                      .declared = shared->declared,
                                      .only_declared = shared->only_declared,

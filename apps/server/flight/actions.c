@@ -118,24 +118,37 @@ static Status close_session(Request *request, UNUSED Str body) {
 
 // ---- Fragments
 
+typedef struct {
+    Request *request;
+    Run *run;
+    Fault refusal;
+    EsqlakeError reason;
+} FragmentCall;
+
 static bool send_reply(void *user, const void *bytes, size_t size) {
-    Request *request = user;
+    const Request *request = ((FragmentCall *)user)->request;
     return proto_write_bytes(request->call, (Str){bytes, size}, request->error) == STATUS_OK;
 }
 
-// Once a fragment runs, its failure travels in its reply.
+static const char *await_turn(void *user) {
+    FragmentCall *call = user;
+    call->refusal = job_admit(call->run->job, &call->reason);
+    return call->refusal ? call->reason.message : NULL;
+}
+
+// Once a fragment is taken, its failure travels in its reply.
 static Status run_fragment(Request *request, Str body) {
     Sql__Statement nothing = statement_of_text(STR_EMPTY);
-    Run *run;
-    Fault fault = run_begin(request, &nothing, &run);
+    FragmentCall call = {.request = request};
+    Fault fault = run_create(request, &nothing, &call.run);
     if (fault) {
-        return request_check(request, run_end(request, run, fault));
+        return request_check(request, run_end(request, call.run, fault));
     }
-    EsqlakeReply reply = {.send = send_reply, .user = request};
+    EsqlakeReply reply = {.send = send_reply, .user = &call, .await_turn = await_turn};
     EsqlakeStatus status =
-        esqlake_query_run_fragment(run->job->query, (EsqlakeBytes){body.data, body.length}, NULL, 0,
-                                   &reply, &request->problem);
-    run_end(request, run, fault_of(status, &request->problem));
+        esqlake_query_run_fragment(call.run->job->query, (EsqlakeBytes){body.data, body.length},
+                                   NULL, 0, &reply, &request->problem);
+    run_end(request, call.run, call.refusal ? call.refusal : fault_of(status, &request->problem));
     return STATUS_OK;
 }
 

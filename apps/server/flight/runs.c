@@ -103,7 +103,7 @@ static Fault bind_parameters(EsqlakeQuery *query, const Sql__Statement *statemen
     return fault_of(status, problem);
 }
 
-Fault run_begin(Request *request, const Sql__Statement *statement, Run **begun) {
+Fault run_create(Request *request, const Sql__Statement *statement, Run **begun) {
     EsqlakeError *problem = &request->problem;
     Str given = proto_str(statement->text);
     const char *text = arena_c_string(request->arena, given);
@@ -132,8 +132,12 @@ Fault run_begin(Request *request, const Sql__Statement *statement, Run **begun) 
     pthread_mutex_unlock(&request->runs->lock);
     grpc_on_failure(request->call, cancel_job, job);
     *begun = run;
-    TRY_FAULT(bind_parameters(job->query, statement, problem));
-    return job_admit(job, problem);
+    return bind_parameters(job->query, statement, problem);
+}
+
+Fault run_begin(Request *request, const Sql__Statement *statement, Run **begun) {
+    TRY_FAULT(run_create(request, statement, begun));
+    return job_admit((*begun)->job, &request->problem);
 }
 
 Fault run_end(Request *request, Run *run, Fault outcome) {

@@ -27,8 +27,11 @@ void runs_destroy(Runs *runs);
 // Drops parked runs that have waited too long, and wakes the calls of interrupted ones.
 void runs_patrol(Runs *runs);
 
-// Creates the statement's job and waits for its turn. It is cancelled if the call fails. Whatever
-// the outcome, run_end() or run_park() follows.
+// Creates the statement's job, which is cancelled if the call fails. Whatever the outcome,
+// run_end() or run_park() follows.
+Fault run_create(Request *request, const Sql__Statement *statement, Run **run);
+
+// The same, and waits for the job's turn.
 Fault run_begin(Request *request, const Sql__Statement *statement, Run **run);
 
 // Frees the run, which may be NULL, and returns the outcome as job_finish() does.
