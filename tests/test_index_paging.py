@@ -216,11 +216,13 @@ def test_a_met_limit_waits_for_no_other_page(proxy):
 
     def stall(number, _):
         if number > 1:
-            released.append(release.wait(30))
+            released.append(release.wait(20))
 
     server = proxy(spoil=stall)
-    text = "FROM paged-6 | EVAL m = [1, 2] | MV_EXPAND m | WHERE n + m > 0 | LIMIT 3"
-    assert len(numbers(text, server, "--threads", "2")) == 3
+    # One page is enough, and takes so long that the other thread starts to wait for the next.
+    slow = 'WHERE MD5(REPEAT(CONCAT(pad, n::keyword), 500)) != ""'
+    text = f"FROM paged-6 | {slow} | EVAL m = [1, 2] | MV_EXPAND m | LIMIT 150"
+    assert len(numbers(text, server, *SMALL_PAGES, "--threads", "2")) == 150
     assert not released
     release.set()
 
