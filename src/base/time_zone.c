@@ -2,6 +2,7 @@
 #include "base/time_zone.h"
 
 #include <ctype.h>
+#include <errno.h>
 
 #include "base/calendar.h"
 #include "base/module.h"
@@ -50,7 +51,9 @@ static Status read_changes(TimeZone *zone, Arena *arena, Error *error) {
     void *read_zone;
     TRY(module_load("time_zones", "esqlake_read_zone", arena, &read_zone, error));
     ZoneChange changes[MAX_ZONE_CHANGES];
+    errno = 0;
     zone->count = ((ZoneReader)read_zone)(zone->name, changes, MAX_ZONE_CHANGES);
+    TRY_ALLOC(zone->count || errno != ENOMEM);
     if (zone->count > MAX_ZONE_CHANGES) {
         return FAIL(error, STATUS_BAD_DATA, "time zone [%s] has over %d changes of offset",
                     zone->name, MAX_ZONE_CHANGES);
