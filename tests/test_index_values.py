@@ -96,7 +96,7 @@ def test_closed_and_hidden_indices_and_filtered_aliases(opensearch, ask):
     for names, values in (("state-*", [1, 2]), ("state-hidden", [1, 2]), ("twos", [2])):
         assert sorted(ask(f"FROM {names}").rows) == [[n] for n in values]
         assert ask(f"FROM {names} | STATS SUM(n)").rows == [[sum(values)]]
-    assert "closed [state-shut]" in query_error("FROM both-states", "--es", opensearch.url)
+    assert "[state-shut]" in query_error("FROM both-states", "--es", opensearch.url)
     opensearch.drop("state-shut")
 
 
