@@ -39,10 +39,10 @@ static PyObject *open_engine(PyObject *Py_UNUSED(module), PyObject *arguments) {
     int threads;
     int profile;
     PyObject *engine = NULL;
-    if (PyArg_ParseTuple(arguments, "zzO&izzO&pzO&", &config.catalog, &config.es, settings_from_tuple,
-                         &config.es_options, &threads, &config.memory_limit,
-                         &config.total_memory_limit, settings_from_tuple, &config.pragmas,
-                         &profile, &config.nodes, settings_from_tuple, &config.node_options)) {
+    if (PyArg_ParseTuple(arguments, "zzO&izzO&pzO&", &config.catalog, &config.es,
+                         settings_from_tuple, &config.es_options, &threads, &config.memory_limit,
+                         &config.total_memory_limit, settings_from_tuple, &config.pragmas, &profile,
+                         &config.nodes, settings_from_tuple, &config.node_options)) {
         config.threads = (unsigned)threads;
         config.profile = profile;
         engine = open_configured(&config);

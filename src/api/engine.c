@@ -90,7 +90,8 @@ static Status apply_config(EsqlakeEngine *engine, const EsqlakeConfig *config, E
     }
     TRY(set_memory_limits(engine, config, error));
     TRY(set_access(engine, config, error));
-    TRY(error_prefix(error, cluster_from_config(config, &engine->arena, &engine->cluster, error), "nodes"));
+    TRY(error_prefix(error, cluster_from_config(config, &engine->arena, &engine->cluster, error),
+                     "nodes"));
     engine->threads = config->threads ? config->threads : default_threads(engine->memory_limit);
     return error_prefix(error, set_pragmas(engine, config->pragmas, error), "pragmas");
 }

@@ -10,7 +10,7 @@ struct EsqlakeQuery {
     Context context;
     Arena arena;
     LIST(QueryParameter) parameters;
-    Options settings; // from esqlake_query_configure()
+    Options settings;            // from esqlake_query_configure()
     const ClusterSetup *cluster; // in place of the engine's; or NULL
     bool wants_profile;
 

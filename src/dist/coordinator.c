@@ -40,8 +40,8 @@ static Status explain_node(const Placement *placement, size_t node, Explanation 
         fragments++;
     }
     TRY_ALLOC(line = arena_printf(arena, "%s: %zu split%s, %.0f bytes, in %zu fragment%s%s%s",
-                                  dispatch->setup->cluster.nodes[node], splits, plural(splits), bytes,
-                                  fragments, plural(fragments), names,
+                                  dispatch->setup->cluster.nodes[node], splits, plural(splits),
+                                  bytes, fragments, plural(fragments), names,
                                   splits > MOST_SPLITS_NAMED ? ", ..." : ""));
     return explain_line(explanation, 2, line);
 }
@@ -51,11 +51,12 @@ static Status explain_placement(const Placement *placement, Explanation *explana
     Str label = placement->branch->nodes.items[0]->scan.label;
     size_t splits = dispatch->division.portions.count;
     const char *line;
-    TRY_ALLOC(line = placement->why_at_home
-                         ? arena_printf(placement->arena, "%.*s: coordinator_only, as %s",
-                                        STR_ARGS(label), placement->why_at_home)
-                         : arena_printf(placement->arena, "%.*s: %s, %zu split%s", STR_ARGS(label),
-                                        strategy_names[placement->strategy], splits, plural(splits)));
+    TRY_ALLOC(line =
+                  placement->why_at_home
+                      ? arena_printf(placement->arena, "%.*s: coordinator_only, as %s",
+                                     STR_ARGS(label), placement->why_at_home)
+                      : arena_printf(placement->arena, "%.*s: %s, %zu split%s", STR_ARGS(label),
+                                     strategy_names[placement->strategy], splits, plural(splits)));
     TRY(explain_line(explanation, 1, line));
     if (placement->why_at_home) {
         return STATUS_OK;

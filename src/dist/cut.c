@@ -78,7 +78,8 @@ size_t branch_reach(const Branch *branch, size_t first, size_t first_barred_join
 bool branch_samples_splits(const Branch *branch) {
     for (size_t i = 0; i < branch->nodes.count; i++) {
         NodeKind kind = branch->nodes.items[i]->kind;
-        if (kind == NODE_SAMPLE || kind == NODE_SORT || kind == NODE_TOP || kind == NODE_AGGREGATE) {
+        if (kind == NODE_SAMPLE || kind == NODE_SORT || kind == NODE_TOP ||
+            kind == NODE_AGGREGATE) {
             return kind == NODE_SAMPLE;
         }
     }
@@ -124,7 +125,8 @@ Status branch_as_plan(const Branch *branch, size_t last, const Positions *output
     ColumnList columns = {0};
     TRY(tree_collect_columns(plan->root, arena, &columns));
     for (size_t i = 0; i < outputs->count; i++) {
-        Column *column = outputs->items[i] < columns.count ? columns.items[outputs->items[i]] : NULL;
+        Column *column =
+            outputs->items[i] < columns.count ? columns.items[outputs->items[i]] : NULL;
         if (!column || !type_in(column->type, TYPES_ANY)) {
             return misfit(error);
         }

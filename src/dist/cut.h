@@ -17,9 +17,9 @@ MUST_USE Status branches_list(const LogicalPlan *plan, Arena *arena, BranchList 
 // The scan on the right side of a LOOKUP JOIN; NULL for any other node.
 const Node *lookup_scan(const Node *node);
 
-// The position of the last node, from `first` on, that can work on a part of the rows. It takes them
-// one at a time; or it is a STATS, top-N or limit that the coordinator will repeat. Of the joins,
-// only those before `first_barred_join` count.
+// The position of the last node, from `first` on, that can work on a part of the rows. It takes
+// them one at a time; or it is a STATS, top-N or limit that the coordinator will repeat. Of the
+// joins, only those before `first_barred_join` count.
 size_t branch_reach(const Branch *branch, size_t first, size_t first_barred_join);
 
 // Whether the coordinator must repeat the node.

@@ -1,8 +1,8 @@
 // A fragment: a part of a plan, and the splits to run it on.
 //
 // The plan travels in the one form that a node can check in full, as the statement that it was made
-// from, with all that planning depends on: the parameters, the settings, the time, and the schema of
-// each source. The node plans it again, pushes filters and limits into its own scans, and makes
+// from, with all that planning depends on: the parameters, the settings, the time, and the schema
+// of each source. The node plans it again, pushes filters and limits into its own scans, and makes
 // sure by a fingerprint that it has come to the coordinator's plan.
 #pragma once
 

@@ -54,9 +54,10 @@ static void mix_key(const Vector *key, uint32_t rows, uint64_t *hashes) {
     Storage storage = type_storage(key->type);
     for (uint32_t row = 0; row < rows; row++) {
         Cell cell = vector_cell(key, row);
-        uint64_t word = !cell.count              ? 0
-                        : storage == STORAGE_STR ? hash_str(cell_value(cell, 0).str)
-                                                 : order_word(storage, cell.owner->values, cell.first);
+        uint64_t word = !cell.count ? 0
+                        : storage == STORAGE_STR
+                            ? hash_str(cell_value(cell, 0).str)
+                            : order_word(storage, cell.owner->values, cell.first);
         hashes[row] = hash_combine(hashes[row], hash_word(word));
     }
 }

@@ -1,5 +1,5 @@
-// Pages as the bodies of messages. They are written and read as Arrow by the code that serves users,
-// so a peer's bytes are checked as a file's are.
+// Pages as the bodies of messages. They are written and read as Arrow by the code that serves
+// users, so a peer's bytes are checked as a file's are.
 #pragma once
 
 #include "dist/message.h"

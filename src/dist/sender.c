@@ -34,7 +34,8 @@ static Status send_bytes(Sender *sender, Str bytes) {
     const EsqlakeReply *reply = sender->reply;
     for (size_t at = 0; at < bytes.length; at += LARGEST_PIECE) {
         size_t size = MIN(bytes.length - at, LARGEST_PIECE);
-        TRY(note_sent(sender, !sender->is_cut_off && reply->send(reply->user, bytes.data + at, size)));
+        TRY(note_sent(sender,
+                      !sender->is_cut_off && reply->send(reply->user, bytes.data + at, size)));
     }
     return STATUS_OK;
 }
@@ -44,7 +45,8 @@ static Status send_waiting(Sender *sender, bool as_parcels) {
     for (uint32_t i = 0; i < sender->partition_count; i++) {
         Str messages = buffer_str(&sender->partitions[i]);
         if (as_parcels && messages.length) {
-            TRY(note_sent(sender, reply->send_parcel(reply->user, i, messages.data, messages.length)));
+            TRY(note_sent(sender,
+                          reply->send_parcel(reply->user, i, messages.data, messages.length)));
             sender->report.parcels++;
         }
         TRY(as_parcels ? STATUS_OK : send_bytes(sender, messages));

@@ -63,8 +63,8 @@ struct Dataset {
 MUST_USE Status dataset_open(Dataset *dataset, const ListingHint *hint, Error *error);
 void dataset_close(Dataset *dataset);
 
-// On a node, in place of dataset_open(): the caller adds the members between these two. Each is opened
-// with what was declared for it, and settled if it is marked so.
+// On a node, in place of dataset_open(): the caller adds the members between these two. Each is
+// opened with what was declared for it, and settled if it is marked so.
 MUST_USE Status dataset_start(Dataset *dataset, Error *error);
 MUST_USE Status dataset_open_members(Dataset *dataset, Error *error);
 

@@ -63,7 +63,8 @@ MUST_USE Status resolver_open(Resolver *resolver, const SourceRequest *request, 
 // The sources that are open, in turn; NULL past the last.
 const Source *resolver_table(const Resolver *resolver, size_t index, Span *place);
 
-// For a resolver without a registry, which opens and settles nothing. The source stays the caller's.
+// For a resolver without a registry, which opens and settles nothing. The source stays the
+// caller's.
 MUST_USE Status resolver_adopt(Resolver *resolver, Span place, Source *source);
 
 // Makes the schemas final for the files that are listed. Earlier plans become invalid.

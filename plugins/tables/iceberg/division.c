@@ -49,7 +49,8 @@ Status table_take_division(Table *table, const Division *division, Error *error)
     TRY_ALLOC(table->chosen = ARENA_ARRAY(&table->arena, FilePlace, count));
     for (size_t i = 0; i < count; i++) {
         Str token = division->portions.items[i].token;
-        table->chosen[i] = wire_expect(&wire, token.length == sizeof(FilePlace)) ? load_u64(token.data) : 0;
+        table->chosen[i] =
+            wire_expect(&wire, token.length == sizeof(FilePlace)) ? load_u64(token.data) : 0;
     }
     qsort(table->chosen, count, sizeof(FilePlace), compare_places);
     Status status = wire_finish(&wire);

@@ -18,8 +18,8 @@ static void close_source(Source *self) {
     memory_free(self);
 }
 
-Status source_open(const SourceConfig *config, const char *location, const Division *division, TableFinder find,
-                   Source **source, Error *error) {
+Status source_open(const SourceConfig *config, const char *location, const Division *division,
+                   TableFinder find, Source **source, Error *error) {
     static const char *const metadata_tables[] = {"snapshots", NULL};
     int metadata_table = -1;
     TRY(options_choice(&config->options, "metadata_table", metadata_tables, &metadata_table,
@@ -40,7 +40,7 @@ Status source_open(const SourceConfig *config, const char *location, const Divis
                                    .random_access = true,
                                    .has_files = true,
                                    .scan = scan_rows,
-.divide = table_divide}
+                                   .divide = table_divide}
                         : (Source){.schema = snapshots_schema(), .scan = scan_snapshots};
     table->source.close = close_source;
     *source = &table->source;

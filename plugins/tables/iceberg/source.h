@@ -15,5 +15,6 @@
 typedef Status (*TableFinder)(Table *table, const char *location, Error *error);
 
 // `division` is NULL, except on a node.
-MUST_USE Status source_open(const SourceConfig *config, const char *location, const Division *division, TableFinder find,
-                            Source **source, Error *error);
+MUST_USE Status source_open(const SourceConfig *config, const char *location,
+                            const Division *division, TableFinder find, Source **source,
+                            Error *error);

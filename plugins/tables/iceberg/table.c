@@ -53,10 +53,12 @@ static Status choose_view(Table *table, bool *is_past, Error *error) {
     TRY(as_of ? find_as_of(table, as_of, &id, error) : STATUS_OK);
     TRY(branch ? find_ref(table, "branch", branch, &id, error) : STATUS_OK);
     TRY(tag ? find_ref(table, "tag", tag, &id, error) : STATUS_OK);
-    const json_t *snapshot = json_find(json_object_get(table->metadata, "snapshots"), "snapshot-id", id);
+    const json_t *snapshot =
+        json_find(json_object_get(table->metadata, "snapshots"), "snapshot-id", id);
     int64_t schema_id = json_integer_at(table->metadata, "current-schema-id", -1);
     table->view.snapshot_id = id;
-    table->view.schema_id = *is_past ? json_integer_at(snapshot, "schema-id", schema_id) : schema_id;
+    table->view.schema_id =
+        *is_past ? json_integer_at(snapshot, "schema-id", schema_id) : schema_id;
     return STATUS_OK;
 }
 

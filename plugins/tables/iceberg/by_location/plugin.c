@@ -129,8 +129,8 @@ static Status find_latest(const Folder *folder, ObjectInfo *latest) {
 static Status find_viewed(const Folder *folder, ObjectInfo *viewed) {
     Table *table = folder->table;
     viewed->size = COUNT_UNKNOWN;
-    TRY_ALLOC(viewed->location =
-                  arena_printf(&table->arena, "%s/%s", folder->location, table->view.metadata_name));
+    TRY_ALLOC(viewed->location = arena_printf(&table->arena, "%s/%s", folder->location,
+                                              table->view.metadata_name));
     return STATUS_OK;
 }
 
@@ -222,8 +222,8 @@ static Status open_table(const SourceConfig *config, const char *location, Sourc
     return source_open(config, location, NULL, find_table, source, error);
 }
 
-static Status reopen_table(const SourceConfig *config, const char *location, const Division *division,
-                           Source **source, Error *error) {
+static Status reopen_table(const SourceConfig *config, const char *location,
+                           const Division *division, Source **source, Error *error) {
     return source_open(config, location, division, find_table, source, error);
 }
 
