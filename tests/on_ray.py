@@ -172,6 +172,16 @@ def test_large_states_are_merged_on_the_workers(many_groups, monkeypatch):
     assert not esqlake.ray._parcels
 
 
+def test_keys_that_multiply_are_partitioned_in_little_memory(tmp_path):
+    lists = [list(range(40))] * 2000
+    for name in "ab":
+        pq.write_table(
+            pa.table({"x": lists, "y": lists, "n": range(2000)}), tmp_path / f"{name}.parquet"
+        )
+    text = f'FROM "{tmp_path}" | STATS m = MEDIAN(n) BY x, y | STATS COUNT(*) BY m'
+    assert rows_on_ray(text, worker_settings={"memory_limit": "64MB"}) == [[1600, 999.5]]
+
+
 def test_the_module_s_functions(tables, tmp_path):
     text = f"FROM {tables['parquet']} | WHERE id < ? | KEEP id"
     assert esqlake.ray.query(text, [3], pragmas=SPREAD, tasks=2).to_arrow()["id"].to_pylist() == [
@@ -197,7 +207,7 @@ def worker_processes():
     for path in Path("/proc").glob("[0-9]*/cmdline"):
         with contextlib.suppress(OSError):
             titles[int(path.parent.name)] = path.read_bytes()
-    for start in b"ray::run_fragment", b"ray::":
+    for start in b"ray::run_fragment", b"ray::IDLE":
         if pids := [pid for pid, title in titles.items() if title.startswith(start)]:
             return pids
     return []
@@ -233,9 +243,10 @@ def test_harm_at_seeded_moments(cluster, many_groups, monkeypatch, seed):
         add_node(cluster)
     assert len(harmed) == len(moments)
     # On a busy machine sound tasks may seem silent, too, and use up a fragment's tries.
-    assert "silent" in outcome if isinstance(outcome, str) else outcome[1] == many_groups[1], (
-        outcome
-    )
+    if isinstance(outcome, str):
+        assert "silent" in outcome
+    else:
+        assert outcome[1] == many_groups[1]
     assert not esqlake.ray._parcels
 
 

@@ -11,6 +11,7 @@ import pytest
 import test_queries
 from harness import BINARY, DATA, SANITIZED, query, query_error, run, seeds
 from random_queries import Generator, random_table
+from served import post, serve
 from spread_tables import CASES, ROWS, STRATEGIES, alike, spell, was_distributed, write_tables
 from test_property import LAYOUTS, canonical, drifting_files, first_difference, hive
 
@@ -100,6 +101,26 @@ def test_parameters_settings_and_relative_paths(on_nodes, tmp_path):
         | EVAL day = DATE_EXTRACT("day_of_month", at) | KEEP day, _file.path"""
     actual, _ = check(text, on_nodes(), "--param", "least=1", cwd=tmp_path)
     assert actual.rows == [[3, "t.csv"]]
+
+
+def test_a_server_coordinates(tables, tmp_path_factory):
+    """Its requests' settings reach the nodes, and the limit on rows is about its result alone."""
+    common = ["--allow", tmp_path_factory.getbasetemp(), "--max-rows=10"]
+    text = f"FROM {tables['parquet']} | EVAL at = (id::long * 60000)::datetime | SORT id % ?n, id"
+    days = 'STATS n = COUNT(*) BY day = DATE_EXTRACT("day_of_month", at) | SORT day'
+    request = {
+        "filter": {"range": {"id": {"gte": 8000, "lt": 9600}}},
+        "time_zone": "Asia/Tokyo",
+        "params": [{"n": 7}],
+    }
+    with data_nodes(BINARY, 2, *common) as nodes:
+        spread = [node_list(nodes), "--pragma=external_distribution=round_robin"]
+        with serve(*common, *spread) as server:
+            reply = post(server, f"{text} | {days}", profile=True, **request)
+            assert reply.values == [[100, 6], [1440, 7], [60, 8]]
+            assert was_distributed(reply.json["profile"])
+            assert post(server, f"{text} | LIMIT 99 | STATS MAX(id)", **request).values == [[8687]]
+            assert "10 rows" in post(server, text, **request).reason(400)
 
 
 def test_a_late_value_overturns_the_schema(on_nodes, tmp_path):

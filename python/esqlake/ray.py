@@ -43,15 +43,25 @@ _worker_settings: list[dict[str, Any]] = [{}]
 _parcels: dict[int, Any] = {}
 _parcel_numbers = itertools.count(1)
 
+# Ray queues tasks by the resources that they ask for, and a queue can wait for ever on a node that
+# has frozen. So once a task has been given up unstarted, later ones ask for other resources:
+# a few bytes of memory.
+_queue_numbers = itertools.cycle(range(1, 64))
+_queue: dict[str, int] = {}
+
 
 def _objects(stream: Any, call: Call) -> Iterator[Any]:
     """References to what the task yields, for as long as the engine wants them."""
+    has_started = False
     while call.receive(addressof(call), None, 0):
         if ray.wait([stream], timeout=POLL_SECONDS, fetch_local=False)[0]:
             if (reference := next(stream, None)) is None:
                 return
+            has_started = True
             yield reference
     ray.cancel(stream)
+    if not has_started:
+        _queue["memory"] = next(_queue_numbers)
 
 
 def _fetch(reference: Any, call: Call) -> Any:
@@ -67,8 +77,8 @@ def _carry(settings: dict[str, Any], call: Call) -> None:
         for item in call.inputs[: call.input_count]
     ]
     fragment = string_at(call.fragment.data, call.fragment.size)
-    stream = _task.options(num_cpus=settings["threads"]).remote(settings, fragment, inputs)
-    objects = _objects(stream, call)
+    task = _task.options(num_cpus=settings["threads"], **_queue)
+    objects = _objects(task.remote(settings, fragment, inputs), call)
     for reference in objects:
         item = _fetch(reference, call)
         if isinstance(item, InputsLost):

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "base/parallel.h"
+#include "base/thread.h"
 
 static uint64_t allowed_silence(const Attempt *attempt) {
     return attempt->timeout_millis * (attempt->has_answered ? 1 : attempt->first_patience);

@@ -8,7 +8,7 @@
 
 #include "base/data_nodes_module.h"
 #include "base/module.h"
-#include "base/parallel.h"
+#include "base/thread.h"
 #include "dist/schedule.h"
 
 enum {
@@ -217,7 +217,7 @@ static Status start(Dispatch *self, Error *error) {
     for (; self->worker_count < node_count; self->worker_count++) {
         Worker *worker = &self->workers[self->worker_count];
         *worker = (Worker){.dispatch = self, .node = self->worker_count};
-        errno = pthread_create(&worker->thread, NULL, work, worker);
+        errno = thread_spawn(&worker->thread, work, worker);
         if (errno) {
             return FAIL(error, STATUS_IO, "cannot start a thread for each node: %m");
         }

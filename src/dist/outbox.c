@@ -2,17 +2,20 @@
 
 #include "base/hash.h"
 #include "data/order.h"
-#include "exec/grouper.h"
+#include "exec/grouping/feed_rows.h"
 
 // A thread's encoders are flushed together after this many rows, however many partitions there are.
 enum { MOST_ROWS_HELD = 512 << 10 };
 
+typedef struct StateOutbox StateOutbox;
+
 typedef struct {
+    StateOutbox *outbox;
     Encoder **encoders; // by channel, then partition; made when first needed
     uint64_t rows_held;
 } Lane;
 
-typedef struct {
+struct StateOutbox {
     Outbox outbox;
     Sender *sender;
     const PageCodec *codec;
@@ -20,7 +23,7 @@ typedef struct {
     uint32_t partitions;
     size_t encoder_count; // of a lane
     Lane lanes[];         // of each thread
-} StateOutbox;
+};
 
 static Status send_chunk(StateOutbox *self, size_t encoder, Chunk *chunk, Error *error) {
     return chunk ? sender_send(self->sender, self->codec, (uint32_t)(encoder / self->partitions),
@@ -39,13 +42,13 @@ static Status flush_lane(StateOutbox *self, Lane *lane, Error *error) {
     return STATUS_OK;
 }
 
-static Status encode(StateOutbox *self, Lane *lane, uint32_t partition, ChannelRows rows,
+static Status encode(StateOutbox *self, Lane *lane, uint32_t partition, FeedRows rows,
                      Error *error) {
-    size_t index = (size_t)rows.channel * self->partitions + partition;
+    size_t index = (size_t)rows.feed * self->partitions + partition;
     Encoder **encoder = &lane->encoders[index];
     Chunk *chunk = NULL;
-    TRY(*encoder ? STATUS_OK : pages_open_encoder(self->codec, rows.channel, encoder));
-    TRY((*encoder)->add(*encoder, rows.columns, rows.rows, &chunk, error));
+    TRY(*encoder ? STATUS_OK : pages_open_encoder(self->codec, rows.feed, encoder));
+    TRY((*encoder)->add(*encoder, rows.columns, rows.count, &chunk, error));
     return send_chunk(self, index, chunk, error);
 }
 
@@ -62,27 +65,15 @@ static void mix_key(const Vector *key, uint32_t rows, uint64_t *hashes) {
     }
 }
 
-static Status take_rows(ChannelRows *rows, size_t first_column, Selection selection, Arena *arena) {
-    const Vector **columns;
-    TRY_ALLOC(columns = ARENA_ARRAY(arena, const Vector *, rows->width));
-    for (size_t i = 0; i < rows->width; i++) {
-        TRY_ALLOC(columns[i] = i < first_column ? rows->columns[i]
-                                                : vector_take(rows->columns[i], selection, arena));
-    }
-    rows->columns = columns;
-    rows->rows = selection.count;
-    return STATUS_OK;
-}
-
 // A counting sort of the rows by partition. Those of each end at `ends[partition]`.
-static Status sort_by_partition(const StateOutbox *self, ChannelRows rows, Arena *scratch,
+static Status sort_by_partition(const StateOutbox *self, FeedRows rows, Arena *scratch,
                                 uint32_t *order, uint32_t *ends) {
     uint64_t *hashes;
-    TRY_ALLOC(hashes = ARENA_ZEROED(scratch, uint64_t, rows.rows));
+    TRY_ALLOC(hashes = ARENA_ZEROED(scratch, uint64_t, rows.count));
     for (size_t i = 0; i < self->key_count; i++) {
-        mix_key(rows.columns[i], rows.rows, hashes);
+        mix_key(rows.columns[i], rows.count, hashes);
     }
-    for (uint32_t row = 0; row < rows.rows; row++) {
+    for (uint32_t row = 0; row < rows.count; row++) {
         hashes[row] = (hashes[row] >> 32) * self->partitions >> 32;
         ends[hashes[row]]++;
     }
@@ -91,33 +82,31 @@ static Status sort_by_partition(const StateOutbox *self, ChannelRows rows, Arena
         ends[i] = total;
         total += count;
     }
-    for (uint32_t row = 0; row < rows.rows; row++) {
+    for (uint32_t row = 0; row < rows.count; row++) {
         order[ends[hashes[row]]++] = row;
     }
     return STATUS_OK;
 }
 
-static Status encode_partitioned(StateOutbox *self, Lane *lane, ChannelRows rows, Arena *scratch,
-                                 Error *error) {
-    uint64_t combinations;
-    Selection sources;
-    TRY(keys_count_combinations(rows.columns, self->key_count, rows.rows, &combinations, error));
-    TRY(keys_expand(rows.columns, self->key_count, rows.rows, scratch, &sources));
-    TRY(sources.rows ? take_rows(&rows, self->key_count, sources, scratch) : STATUS_OK);
+static Status encode_partitioned(void *user, FeedRows rows, Arena *scratch, Error *error) {
+    Lane *lane = user;
+    StateOutbox *self = lane->outbox;
     uint32_t *order, *ends;
-    TRY_ALLOC(order = ARENA_ARRAY(scratch, uint32_t, rows.rows));
+    TRY_ALLOC(order = ARENA_ARRAY(scratch, uint32_t, rows.count));
     TRY_ALLOC(ends = ARENA_ZEROED(scratch, uint32_t, self->partitions));
     TRY(sort_by_partition(self, rows, scratch, order, ends));
     for (uint32_t partition = 0, first = 0; partition < self->partitions; partition++) {
         while (first < ends[partition]) {
-            ChannelRows some = rows;
+            FeedRows some = rows;
             Selection selection = {order + first, MIN(ends[partition] - first, PAGE_ROWS)};
-            TRY(take_rows(&some, 0, selection, scratch));
+            TRY(feed_rows_take(&some, 0, selection, scratch));
             TRY(encode(self, lane, partition, some, error));
             first += selection.count;
         }
     }
-    return STATUS_OK;
+    lane->rows_held += rows.count;
+    bool is_full = lane->rows_held >= MOST_ROWS_HELD || budget_is_tight(scratch->budget);
+    return is_full ? flush_lane(self, lane, error) : STATUS_OK;
 }
 
 // An aggregate may save a column of nulls without its type.
@@ -136,17 +125,15 @@ static Status send_rows(Outbox *outbox, unsigned thread, ChannelRows rows, Arena
     StateOutbox *self = (StateOutbox *)outbox;
     Lane *lane = &self->lanes[thread];
     if (!lane->encoders) {
+        lane->outbox = self;
         TRY_ALLOC(lane->encoders = (Encoder **)memory_zeroed(
                       scratch->budget, self->encoder_count * sizeof(Encoder *)));
     }
     TRY(give_types(&self->codec->channels.items[rows.channel], rows, scratch));
-    if (self->partitions == 1) {
-        return encode(self, lane, 0, rows, error);
-    }
-    TRY(encode_partitioned(self, lane, rows, scratch, error));
-    lane->rows_held += rows.rows;
-    bool is_full = lane->rows_held >= MOST_ROWS_HELD || budget_is_tight(scratch->budget);
-    return is_full ? flush_lane(self, lane, error) : STATUS_OK;
+    FeedRows fed = {rows.channel, rows.rows, rows.width, rows.columns};
+    FeedExpansion expansion = {self->codec->context, self->key_count, encode_partitioned, lane};
+    return self->partitions == 1 ? encode(self, lane, 0, fed, error)
+                                 : feed_rows_expand(&expansion, fed, scratch, error);
 }
 
 Status outbox_flush(Outbox *outbox, Error *error) {

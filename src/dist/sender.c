@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "base/parallel.h"
+#include "base/thread.h"
 
 enum {
     LARGEST_PIECE = 1 << 20,
@@ -79,7 +79,7 @@ Status sender_start(Sender *sender, unsigned heartbeat_millis, size_t partitions
     }
     sender->heartbeat_millis =
         MIN(MAX(heartbeat_millis, SHORTEST_HEARTBEAT_MILLIS), LONGEST_HEARTBEAT_MILLIS);
-    errno = pthread_create(&sender->heart, NULL, beat, sender);
+    errno = thread_spawn(&sender->heart, beat, sender);
     sender->is_beating = !errno;
     return sender->is_beating ? STATUS_OK : FAIL(error, STATUS_IO, "cannot start a thread: %m");
 }

@@ -149,52 +149,29 @@ Status into_local(Destination *to, FeedRows rows) {
     return due ? judge_table(to, rows, ids) : STATUS_OK;
 }
 
-static Status add_part(Aggregation *self, unsigned thread, FeedRows rows, uint32_t first,
-                       uint32_t count, Arena *scratch, Error *error) {
-    uint32_t *positions;
-    TRY(context_check(self->context));
-    TRY_ALLOC(positions = ARENA_ARRAY(scratch, uint32_t, count));
-    for (uint32_t i = 0; i < count; i++) {
-        positions[i] = first + i;
-    }
-    TRY(feed_rows_take(&rows, 0, (Selection){positions, count}, scratch));
-    return aggregation_add(self, thread, rows, scratch, error);
-}
+typedef struct {
+    Aggregation *aggregation;
+    unsigned thread;
+} Adder;
 
-// So that the combinations of a whole page's keys never stand in memory together.
-static Status add_in_halves(Aggregation *self, unsigned thread, FeedRows rows, Error *error) {
-    Arena scratch = {.budget = self->context->budget};
-    uint32_t half = rows.count / 2;
-    Status status = add_part(self, thread, rows, 0, half, &scratch, error);
-    arena_free(&scratch);
-    if (!status) {
-        status = add_part(self, thread, rows, half, rows.count - half, &scratch, error);
-    }
-    arena_free(&scratch);
-    return status;
-}
-
-Status aggregation_add(Aggregation *self, unsigned thread, FeedRows rows, Arena *scratch,
-                       Error *error) {
-    size_t key_count = self->layout->key_count;
-    uint64_t combinations;
-    TRY(keys_count_combinations(rows.columns, key_count, rows.count, &combinations, error));
-    if (combinations > (uint64_t)16 * PAGE_ROWS && rows.count > 1) {
-        return add_in_halves(self, thread, rows, error);
-    }
-    Selection sources;
-    TRY(keys_expand(rows.columns, key_count, rows.count, scratch, &sources));
-    if (sources.rows) {
-        TRY(feed_rows_take(&rows, key_count, sources, scratch));
-    }
+static Status add_expanded(void *user, FeedRows rows, Arena *scratch, Error *error) {
+    const Adder *adder = user;
+    Aggregation *self = adder->aggregation;
     // Where there are only keys, a row that repeats the one before adds nothing.
     KeyRuns runs = {0};
     if (!self->layout->use_count) {
-        TRY(key_runs_find(rows.columns, key_count, rows.count, scratch, &runs));
+        TRY(key_runs_find(rows.columns, self->layout->key_count, rows.count, scratch, &runs));
     }
     if (runs.is_start) {
         TRY(feed_rows_take(&rows, 0, runs.starts, scratch));
     }
-    return into_local(&(Destination){into_local, self, &self->locals[thread], scratch, error},
-                      rows);
+    return into_local(
+        &(Destination){into_local, self, &self->locals[adder->thread], scratch, error}, rows);
+}
+
+Status aggregation_add(Aggregation *self, unsigned thread, FeedRows rows, Arena *scratch,
+                       Error *error) {
+    FeedExpansion expansion = {self->context, self->layout->key_count, add_expanded,
+                               &(Adder){self, thread}};
+    return feed_rows_expand(&expansion, rows, scratch, error);
 }

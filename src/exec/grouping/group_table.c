@@ -16,18 +16,6 @@ struct GroupTable {
     Accumulator accumulators[];
 };
 
-Status feed_rows_take(FeedRows *rows, size_t first_column, Selection selection, Arena *arena) {
-    const Vector **columns;
-    TRY_ALLOC(columns = ARENA_ARRAY(arena, const Vector *, rows->width));
-    for (size_t i = 0; i < rows->width; i++) {
-        TRY_ALLOC(columns[i] = i < first_column ? rows->columns[i]
-                                                : vector_take(rows->columns[i], selection, arena));
-    }
-    rows->columns = columns;
-    rows->count = selection.count;
-    return STATUS_OK;
-}
-
 static size_t state_size_of(const GroupLayout *layout, size_t index) {
     const AggregateUse *use = &layout->uses[index];
     return use->owner == index ? use->aggregate->state_size : 0;

@@ -1,13 +1,8 @@
 // Groups with the states of their aggregates. One thread at a time.
 #pragma once
 
-#include "exec/grouper.h"
+#include "exec/grouping/feed_rows.h"
 #include "exec/grouping/key_window.h"
-
-// Rows come from feeds. A feed's rows have the keys, then the inputs of that feed's aggregates.
-// Saved states are a feed too, with every aggregate's partial columns after the keys.
-typedef uint32_t Feed;
-#define SAVED_STATES ((Feed)UINT32_MAX)
 
 typedef struct {
     const Vector *constant; // or else:
@@ -44,18 +39,6 @@ static inline Type aggregate_partial_type(const AggregateUse *use, size_t index)
     Type type = use->aggregate->partial_types[index];
     return type == TYPE_NULL ? use->input_type : type;
 }
-
-// No row of a key column holds several values.
-typedef struct {
-    Feed feed;
-    uint32_t count;
-    size_t width;
-    const Vector **columns;
-} FeedRows;
-
-// Keeps the selected rows. The columns before `first_column` are left as they are.
-MUST_USE Status feed_rows_take(FeedRows *rows, size_t first_column, Selection selection,
-                               Arena *arena);
 
 typedef struct GroupTable GroupTable;
 
