@@ -33,7 +33,8 @@ def gate():
 @pytest.fixture(scope="module")
 def server(folder, gate):
     options = ["--allow", folder, *gate.options, f"--max-rows={LARGE_ROWS * 2}"]
-    with serve(*options, ESQLAKE_TOKEN=TOKEN) as started:
+    # With a second thread, the limit might be met before the first rows have left.
+    with serve(*options, "--threads=1", ESQLAKE_TOKEN=TOKEN) as started:
         yield started
 
 
