@@ -13,8 +13,6 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
-# The second is where a wheel puts the library.
-set(CMAKE_INSTALL_RPATH $ORIGIN/../lib $ORIGIN/../libexec/esqlake)
 
 add_compile_definitions(_GNU_SOURCE ESQLAKE_VERSION="${PROJECT_VERSION}")
 # No fused multiply-add, so that every CPU path gives the same doubles.

@@ -8,7 +8,6 @@ target_link_libraries(esqlake_apps PUBLIC Threads::Threads)
 sources_in(cli_sources cli)
 add_executable(esqlake ${cli_sources})
 target_link_libraries(esqlake PRIVATE esqlake_core esqlake_apps)
-set_target_properties(esqlake PROPERTIES INSTALL_RPATH "")
 install(TARGETS esqlake DESTINATION bin COMPONENT runtime)
 
 # Builds the current folder as a program that the command hands over to. Further arguments are
@@ -17,6 +16,10 @@ function(add_program name)
   sources_in(sources .)
   add_executable(${name} ${sources})
   target_link_libraries(${name} PRIVATE esqlake_apps esqlake_shared ${ARGN})
+  # The library is there in the build, once installed, and in a wheel. One path serves them all, since
+  # CMake would make room for another with empty entries, which stand for the working folder.
+  set_target_properties(${name} PROPERTIES BUILD_WITH_INSTALL_RPATH ON
+    INSTALL_RPATH "$ORIGIN;$ORIGIN/../lib;$ORIGIN/../libexec/esqlake")
   install(TARGETS ${name} DESTINATION bin COMPONENT runtime)
 endfunction()
 

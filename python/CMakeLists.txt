@@ -14,9 +14,10 @@ target_compile_definitions(python_native PRIVATE Py_LIMITED_API=0x030A0000 PY_SS
 target_link_libraries(python_native PRIVATE Python3::Module esqlake_apps esqlake_shared)
 # A wheel puts the library in PREFIX/libexec/esqlake, and this in
 # PREFIX/lib/pythonX.Y/site-packages/esqlake or, under `pip install --target PREFIX`, in PREFIX/esqlake.
+# The last path is for the build; see add_program().
 set_target_properties(python_native PROPERTIES
-  PREFIX "" OUTPUT_NAME _native.abi3 LIBRARY_OUTPUT_DIRECTORY ${package}
-  INSTALL_RPATH "$ORIGIN/../libexec/esqlake;$ORIGIN/../../../../libexec/esqlake")
+  PREFIX "" OUTPUT_NAME _native.abi3 LIBRARY_OUTPUT_DIRECTORY ${package} BUILD_WITH_INSTALL_RPATH ON
+  INSTALL_RPATH "$ORIGIN/../libexec/esqlake;$ORIGIN/../../../../libexec/esqlake;$ORIGIN/../..")
 install(TARGETS python_native DESTINATION python COMPONENT python EXCLUDE_FROM_ALL)
 
 file(MAKE_DIRECTORY ${package})

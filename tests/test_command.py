@@ -309,3 +309,9 @@ def test_guess_is_settled_before_a_pipe_is_read(drifting):
         stdin="k,w\n-1,4\n3,1\n",
     )
     assert result.rows == [[5.0]]
+
+
+def test_no_library_is_loaded_from_the_working_folder(tmp_path):
+    for name in ["libc.so.6", "libjansson.so.4", "libesqlake.so.0"]:
+        (tmp_path / name).write_bytes(b"not a library")
+    assert run("serve", "--help", cwd=tmp_path).returncode == 0
