@@ -51,7 +51,9 @@ def explain(text, *options):
 
 
 @pytest.mark.parametrize("strategy", FORCED[:1] if SANITIZED else STRATEGIES)
-@pytest.mark.parametrize("path", test_queries.FILES, ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path", test_queries.FILES[:: 8 if SANITIZED else 1], ids=lambda path: path.stem
+)
 def test_query_files(on_nodes, path, strategy):
     for case in test_queries.read_cases(path):
         if re.search("from", " ".join(case.query), re.I) and "EXPLAIN" not in case.query[0]:
@@ -66,7 +68,7 @@ def test_many_splits(on_nodes, tables, kind, text, strategy):
     assert sorted(actual.warnings) == sorted(expected.warnings)
 
 
-@pytest.mark.parametrize("seed", seeds(1 if SANITIZED else 4))
+@pytest.mark.parametrize("seed", seeds(4)[:1] if SANITIZED else seeds(4))
 def test_random_queries(on_nodes, tmp_path, seed):
     chance = random.Random(seed)
     table = random_table(seed, 9000)

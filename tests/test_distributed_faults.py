@@ -115,7 +115,7 @@ TRIALS = [
 HARMS = [kill, freeze, lambda _, link: link.cut(), lambda _, link: link.silence()]
 
 
-@pytest.mark.parametrize("seed", seeds(4 if SANITIZED else 12))
+@pytest.mark.parametrize("seed", seeds(12)[:4] if SANITIZED else seeds(12))
 def test_nodes_harmed_at_seeded_moments(folder, seed):
     chance = random.Random(seed)
     rest, reply_bytes, ids_of = chance.choice(TRIALS)
