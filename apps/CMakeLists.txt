@@ -10,12 +10,11 @@ add_executable(esqlake ${cli_sources})
 target_link_libraries(esqlake PRIVATE esqlake_core esqlake_apps)
 install(TARGETS esqlake DESTINATION bin COMPONENT runtime)
 
-# Builds the current folder as a program that the command hands over to. Further arguments are
-# libraries.
+# Builds a program that the command hands over to.
 function(add_program name)
-  sources_in(sources .)
-  add_executable(${name} ${sources})
-  target_link_libraries(${name} PRIVATE esqlake_apps esqlake_shared ${ARGN})
+  cmake_parse_arguments(PARSE_ARGV 1 program "" "" "SOURCES;LIBRARIES")
+  add_executable(${name} ${program_SOURCES})
+  target_link_libraries(${name} PRIVATE ${program_LIBRARIES} esqlake_apps esqlake_shared)
   # The library is there in the build, once installed, and in a wheel. One path serves them all, since
   # CMake would make room for another with empty entries, which stand for the working folder.
   set_target_properties(${name} PROPERTIES BUILD_WITH_INSTALL_RPATH ON

@@ -39,10 +39,12 @@ static Status try_key(Gate *gate, const Vector *key, Arena *scratch) {
 Status gate_settle(Gate *gate, const Vector *const *keys, size_t key_count, Arena *scratch) {
     Status status = STATUS_OK;
     pthread_mutex_lock(&gate->lock);
-    for (size_t i = 0; i < 2 * key_count && !gate->is_settled && !gate->values && !status; i++) {
-        const Vector *key = keys[gate->key = i % key_count];
-        if (key && (type_storage(key->type) == STORAGE_STR) == (i >= key_count)) {
-            status = try_key(gate, key, scratch);
+    for (int strings = 0; strings < 2 && !gate->is_settled; strings++) {
+        for (size_t i = 0; i < key_count && !gate->values && !status; i++) {
+            if (keys[i] && (type_storage(keys[i]->type) == STORAGE_STR) == strings) {
+                gate->key = i;
+                status = try_key(gate, keys[i], scratch);
+            }
         }
     }
     gate->is_settled = true;
