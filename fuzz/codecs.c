@@ -35,6 +35,14 @@ static void decode_in_steps(Unpacker unpacker, Str expected, size_t step) {
     memory_free(unpacker.output.data);
 }
 
+static void decode_packed_anew(Str plain, Budget *budget) {
+    static char packed[ZSTD_COMPRESSBOUND(CAPACITY) + MEMORY_PADDING];
+    size_t size =
+        ZSTD_compress(packed, sizeof packed - MEMORY_PADDING, plain.data, plain.length, 1);
+    REQUIRE(!ZSTD_isError(size));
+    decode_in_steps((Unpacker){CODEC_ZSTD, {packed, size}, .budget = budget}, plain, plain.length);
+}
+
 static void compare_decoders(UNUSED const Target *self, Str input) {
     static Budget *budget;
     static char ours[CAPACITY + MEMORY_PADDING], theirs[CAPACITY];
@@ -49,7 +57,11 @@ static void compare_decoders(UNUSED const Target *self, Str input) {
     CodecOutput actual = {ours, 0, CAPACITY}, expected = {theirs, 0, CAPACITY};
     Error error;
     bool accepted = codec_decompress(codec, packed, &actual, &error) == STATUS_OK;
-    REQUIRE(accepted == library_decodes(codec, packed, &expected));
+    // libzstd 1.5.4 takes some damaged frames, which its later releases refuse too.
+    if (accepted != library_decodes(codec, packed, &expected)) {
+        REQUIRE(!accepted && codec == CODEC_ZSTD);
+        decode_packed_anew((Str){theirs, expected.size}, budget);
+    }
     if (accepted) {
         Str plain = {theirs, expected.size};
         REQUIRE(str_equal((Str){ours, actual.size}, plain));
