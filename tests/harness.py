@@ -8,11 +8,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import pytest
+
 ROOT = Path(__file__).resolve().parent.parent
 DATA = ROOT / "tests" / "data"
 BINARY = Path(os.environ.get("ESQLAKE", ROOT / "build" / "esqlake")).resolve()
 SANITIZED = re.search(rb"__[at]san_init", BINARY.read_bytes()) is not None
 TIMEOUT_SECONDS = 120
+
+signals_the_command = pytest.mark.skipif(
+    b"__tsan_init" in BINARY.read_bytes(),
+    reason="ThreadSanitizer holds a signal back while its thread waits for a lock",
+)
 
 SANITIZER_REPORT = re.compile(
     r"^(==\d+==|WARNING: ThreadSanitizer|\S+:\d+:\d+: runtime error:)", re.M

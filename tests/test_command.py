@@ -11,7 +11,7 @@ import subprocess
 import time
 
 import pytest
-from harness import BINARY, check_health, query, query_error, run
+from harness import BINARY, check_health, query, query_error, run, signals_the_command
 
 # A million rows from no file.
 MANY_ROWS = (
@@ -179,6 +179,7 @@ def test_failed_write_keeps_the_old_file(old):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+@signals_the_command
 def test_signal_keeps_the_old_file(old, number):
     with subprocess.Popen(
         [BINARY, "-o", old, 'FROM "-" WITH {"format": "csv"}'],
@@ -192,6 +193,7 @@ def test_signal_keeps_the_old_file(old, number):
 
 
 @pytest.mark.parametrize("signals", [[signal.SIGTERM], [signal.SIGHUP, signal.SIGTERM]])
+@signals_the_command
 def test_signal_ends_a_query_that_is_stuck_on_its_reader(signals):
     with subprocess.Popen(
         [BINARY, MANY_ROWS],

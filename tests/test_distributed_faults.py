@@ -14,7 +14,16 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from flights import certify
-from harness import BINARY, SANITIZED, check_health, query, query_error, run_query, seeds
+from harness import (
+    BINARY,
+    SANITIZED,
+    check_health,
+    query,
+    query_error,
+    run_query,
+    seeds,
+    signals_the_command,
+)
 from meddler import Meddler, send_fragment
 from remote_files import ranged
 from served import Gate, eventually, metric, post
@@ -202,6 +211,7 @@ def test_a_busy_node_is_not_a_lost_one(folder):
         assert (waiting.result().rows, waiting.result().warnings) == ([[ROWS_PER_FILE]], [])
 
 
+@signals_the_command
 def test_cancelling_stops_the_nodes(folder, nodes):
     text = f'FROM "{folder}" | {slowed(1000)} | STATS COUNT(*)'
     before = [cpu_seconds(node) for node in nodes]

@@ -8,7 +8,7 @@ import threading
 import time
 
 import pytest
-from harness import BINARY, check_health, query, query_error, run
+from harness import BINARY, check_health, query, query_error, run, signals_the_command
 from index_proxy import ClusterProxy
 
 from loopback.proxy import Reply
@@ -192,6 +192,7 @@ def start_export(server, *options):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@signals_the_command
 def test_a_signal_closes_the_point(cluster, proxy, stop):
     stalled, release = threading.Event(), threading.Event()
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pyte
 import pytest
-from harness import BINARY, DATA, SANITIZED, run
+from harness import BINARY, DATA, SANITIZED, run, signals_the_command
 
 PROMPT = "esqlake> "
 
@@ -188,6 +188,7 @@ def test_history_can_be_switched_off(start, tmp_path):
 BAR = r"\[#* *\] +\d+%  [\d.]+k? rows  [\d.]+k? rows/s  [\d:]+ left"
 
 
+@signals_the_command
 def test_ctrl_c_cancels_just_the_query_or_the_line(start, slow_query):
     repl = start()
     repl.process.send(slow_query + ";\r")
@@ -200,6 +201,7 @@ def test_ctrl_c_cancels_just_the_query_or_the_line(start, slow_query):
     assert repl.rows("ROW b = 2;\r") == ["b", "2"]
 
 
+@signals_the_command
 def test_command_erases_its_progress_and_dies_of_ctrl_c(tmp_path, slow_query):
     terminal = Terminal(tmp_path, "-o", "out.csv", slow_query)
     terminal.wait_for(BAR)
