@@ -14,10 +14,11 @@ ROOT = Path(__file__).resolve().parent.parent
 DATA = ROOT / "tests" / "data"
 BINARY = Path(os.environ.get("ESQLAKE", ROOT / "build" / "esqlake")).resolve()
 SANITIZED = re.search(rb"__[at]san_init", BINARY.read_bytes()) is not None
+FINDS_RACES = b"__tsan_init" in BINARY.read_bytes()
 TIMEOUT_SECONDS = 120
 
 signals_the_command = pytest.mark.skipif(
-    b"__tsan_init" in BINARY.read_bytes(),
+    FINDS_RACES,
     reason="ThreadSanitizer holds a signal back while its thread waits for a lock",
 )
 

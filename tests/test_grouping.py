@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
-from harness import query
+from harness import FINDS_RACES, query
 from varied_rows import assert_same_rows, duckdb_table, esqlake_table, write_rows
 
 ROWS = 400_000
@@ -87,6 +87,8 @@ def test_groups_agree_with_duckdb(source, keys, aggregates, monkeypatch):
     expected = duckdb_table(f"SELECT {theirs}, {by} FROM {source} GROUP BY {by} ORDER BY {by}")
     text = f"FROM {source} | STATS {ours} BY {by} | SORT {by}"
     assert_same_rows(esqlake_table(text, "--threads", 3), expected)
+    if FINDS_RACES:  # one thread has none
+        return
     monkeypatch.setitem(os.environ, "ESQLAKE_SIMD", "off")
     assert_same_rows(esqlake_table(text, "--threads", 1, "--memory-limit", "40MB"), expected)
 
