@@ -401,3 +401,13 @@ def test_a_reply_with_a_message_missing(folder, nodes):
         assert "its reply is damaged" in query_error(
             f'FROM "{folder}"', node_list([meddler]), SPREAD
         )
+
+
+def test_a_failure_without_a_reason(nodes, tmp_path):
+    path = tmp_path / "t.parquet"
+    pq.write_table(pa.table({"n": range(100)}), path)
+    path.write_bytes(path.read_bytes()[:4] + b"\xff" * 40 + path.read_bytes()[44:])
+    name = bytes(path)
+    with Meddler(nodes[0], on_reply=lambda reply: reply.replace(name, bytes(len(name)))) as meddler:
+        message = query_error(f'FROM "{path}" | STATS SUM(n)', node_list([meddler]), SPREAD)
+    assert f"{meddler.flight}: it has failed, and gives no reason" in message

@@ -44,6 +44,9 @@ static Outcome judge_report(Attempt *attempt, const char *node) {
     case STATUS_BAD_QUERY:
     case STATUS_BAD_DATA:
     case STATUS_SCHEMA_CHANGED:
+        if (!*report->error.message) {
+            error_set(&attempt->error, "%s: it has failed, and gives no reason", node);
+        }
         return OUTCOME_FAILED;
     default:
         attempt->status = report->status == STATUS_DENIED ? STATUS_DENIED : STATUS_IO;
