@@ -15,7 +15,7 @@ struct Admission {
 
 // The others name the server's own resources.
 static const char *const client_pragmas[] = {"allow_partial_results", "disable",
-                                             "external_distribution", "seed"};
+                                             "external_distribution", "seed", NULL};
 
 static void set_state(Job *job, int state) {
     Metrics *metrics = &job->server->metrics;
@@ -116,11 +116,7 @@ Fault job_create_internal(Server *server, EsqlakeEngine *engine, const char *tex
 }
 
 Fault job_set_pragma(Job *job, const char *name, const char *value, EsqlakeError *error) {
-    size_t known = 0;
-    while (known < COUNT_OF(client_pragmas) && strcmp(name, client_pragmas[known]) != 0) {
-        known++;
-    }
-    if (known == COUNT_OF(client_pragmas)) {
+    if (!name_is_listed(name, client_pragmas)) {
         return REFUSE(error, FAULT_BAD_REQUEST,
                       "a client cannot set the pragma [%s], only allow_partial_results, disable, "
                       "external_distribution and seed",

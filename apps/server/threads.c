@@ -13,7 +13,7 @@ void threads_deepen_stacks(void) {
 }
 
 Fault thread_start(pthread_t *thread, void *(*run)(void *), void *state, EsqlakeError *error) {
-    int code = pthread_create(thread, NULL, run, state);
+    int code = thread_spawn(thread, run, state);
     return code ? REFUSE(error, FAULT_BUSY, "cannot start a thread: %s", strerror(code))
                 : FAULT_NONE;
 }

@@ -2,10 +2,7 @@
 #include "lang/sql/sql.h"
 
 static bool at_any(const Parser *parser, const char *const *words) {
-    while (*words && !parser_at(parser, *words)) {
-        words++;
-    }
-    return *words;
+    return str_is_any(parser->token.text, words);
 }
 
 static const char *const joins[] = {"join", "inner", "left", "right", "full", "cross", ",", NULL};
