@@ -4,7 +4,7 @@
 #   make demo        a few queries over examples/
 #   make install     into PREFIX, /usr/local by default, under DESTDIR
 #   make deb, wheel  a package, in build/packages/
-#   make test        the tests; TESTS passes arguments to pytest
+#   make test        the tests; TESTS passes arguments to pytest, and SERVERS names those to install
 #   make test-asan   the tests under AddressSanitizer and UndefinedBehaviorSanitizer
 #   make test-tsan   the tests that use several threads, under ThreadSanitizer
 #   make test-pip    pip install of the last commit, which compiles it afresh
@@ -16,6 +16,7 @@
 
 PREFIX ?= /usr/local
 VENV ?= .venv
+SERVERS ?= minio opensearch azurite elasticsearch_js iceberg_catalog flight_jdbc
 FUZZ_SECONDS ?= 600
 JOBS ?= $(shell nproc)
 PYTEST = $(VENV)/bin/python -m pytest $(if $(TESTS),,--numprocesses=$(JOBS) --dist=loadgroup)
@@ -45,9 +46,9 @@ comma := ,
 packages:
 	@scripts/install-packages scripts/packages.txt
 
-servers:
-	@scripts/install-servers flight_jdbc minio azurite iceberg_catalog opensearch elasticsearch_js
-	@scripts/install-packages iproute2
+servers: packages
+	@scripts/install-packages tests/packages.txt
+	@scripts/install-servers $(SERVERS)
 	@command -v chromium >/dev/null || scripts/install-packages chromium
 
 demo: all
@@ -67,7 +68,7 @@ test-pip: all $(VENV)/tests.installed
 	@scripts/install-packages git
 	ESQLAKE_TEST_FROM_SOURCE=1 $(PYTEST) tests/test_install.py -k from_git
 
-test: all servers $(VENV)/tests.installed
+test: servers all $(VENV)/tests.installed
 	ESQLAKE=build/esqlake $(PYTEST) $(TESTS)
 
 test-clusters: all $(VENV)/tests.installed
@@ -104,6 +105,8 @@ fuzz-quick: asan fuzz-packages
 
 lint: all $(VENV)/scripts.installed
 	@scripts/install-packages clang-format clang-tidy
+	@echo conflict markers; ! grep -rnIE '^([<]{7}|[|]{7}|[=]{7}|[>]{7})( |$$)' . \
+	  --exclude-dir=.git --exclude-dir='build*' --exclude-dir='.venv*' --exclude-dir=.servers
 	@echo check-includes; scripts/check-includes $(C_FILES)
 	@echo clang-format; clang-format --dry-run --Werror $(C_FILES)
 	$(VENV)/bin/ruff format --check .
