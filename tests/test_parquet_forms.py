@@ -40,6 +40,8 @@ from parquet_bytes import (
 )
 
 BODY = int32s(1, 2, 1, 2)
+# A run of 2,000 bytes, in a frame whose window is 1 KB.
+BLOCK_PAST_WINDOW = b"\x28\xb5\x2f\xfd\0\0" + (2000 << 3 | 3).to_bytes(3, "little") + b"\0"
 CHECKED_ZSTD = bytes.fromhex(
     "28b52ffd0458810000010000000200000001000000020000001f0c0e47"
 )  # with a checksum
@@ -178,6 +180,7 @@ def test_nan_bounds_are_ignored(path):
         (Chunk(dictionary_page(1, BODY) + page(4, b"\2\x08\1", RLE_DICTIONARY), 4), "past the end"),
         (Chunk(page(4, BODY, stored=compress(BODY[1:], "zstd")), 4, ZSTD), "zstd data"),
         (Chunk(page(4, BODY, stored=CHECKED_ZSTD[:-1] + b"?"), 4, ZSTD), "zstd data"),
+        (Chunk(page(4, bytes(2000), stored=BLOCK_PAST_WINDOW), 4, ZSTD), "zstd data"),
         (Chunk(page(4, BODY, stored=compress(BODY * 2, "snappy")), 4, SNAPPY), "snappy data"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

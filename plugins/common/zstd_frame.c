@@ -202,6 +202,7 @@ static Status take_block(Unpacker *unpacker) {
     unsigned type = header >> 1 & 3;
     size_t size = header >> 3;
     TRY(take_piece(&unpacker->input, type == BLOCK_RUN ? 1 : size, &block));
+    size_t start = output->size;
     if (type == BLOCK_COMPRESSED) {
         Str literals;
         TRY(take_literals(frame, &block, &literals));
@@ -214,6 +215,9 @@ static Status take_block(Unpacker *unpacker) {
         char *out = output->data + output->size;
         type == BLOCK_RAW ? memcpy(out, block.data, size) : memset(out, block.data[0], size);
         output->size += size;
+    }
+    if (output->size - start > frame->header.blockSizeMax) {
+        return STATUS_BAD_DATA;
     }
     return header & 1 ? end_frame(unpacker) : STATUS_OK;
 }
