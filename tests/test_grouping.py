@@ -131,3 +131,51 @@ def test_a_limit_takes_whole_groups_where_statistics_answer_some(tmp_path):
     result = query(f"FROM {source} | STATS COUNT(*) BY k | LIMIT 5", "--threads", 1)
     assert len(result.rows) == 5
     assert all(n == (3001 if k in (1, 2999) else 1) for n, k in result.rows)
+
+
+SEVERAL_RANGES = """COUNT(*) WHERE crowded < 2, COUNT(*) WHERE crowded > 4, COUNT(crowded),
+    SUM(crowded * 3), AVG(crowded + 0.25), MIN(crowded + 7), MAX(-crowded),
+    COUNT_DISTINCT(crowded % 7), PRESENT(crowded) WHERE crowded > 12, ROUND(STD_DEV(crowded), 6)"""
+SEVERAL_RANGES_SQL = """count(*) FILTER (crowded < 2), count(*) FILTER (crowded > 4),
+    count(crowded), sum(crowded * 3), avg(crowded + 0.25), min(crowded + 7), max(-crowded),
+    count(DISTINCT crowded % 7), count(*) FILTER (crowded > 12) > 0, round(stddev_pop(crowded), 6)"""
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("key", ["1 + 1", "label", "rising - rising % 1000", "drifting", "dense"])
+def test_much_work_on_few_values_agrees_with_duckdb(source, key, threads):
+    expected = duckdb_table(
+        f"SELECT {SEVERAL_RANGES_SQL}, {key} AS k FROM {source} GROUP BY k ORDER BY k"
+    )
+    text = f"FROM {source} | STATS {SEVERAL_RANGES} BY k = {key} | SORT k"
+    assert_same_rows(esqlake_table(text, "--threads", threads), expected)
+
+
+def test_much_work_on_a_column_that_turns_multivalued(source):
+    sums = ", ".join(f"SUM(MV_MAX(few) + {n}), COUNT(few) WHERE {n} > 0" for n in range(1, 4))
+    text = f"FROM {source} | EVAL few = MV_SLICE(scores, 0, 1)::boolean::integer | STATS {sums}"
+    total, rows, values = duckdb.sql(f"""SELECT sum((list_max(scores[:2]) > 0)::INT),
+        count(scores[1]), sum(len(scores[:2])) FROM {source}""").fetchall()[0]
+    assert query(text).rows == [[x for n in range(1, 4) for x in (total + n * rows, values)]]
+
+
+def test_a_value_that_many_rows_hold_warns_and_overflows_as_they_would(source):
+    sums = "SUM(12 / (crowded - 1)), SUM(crowded + 4611686018427387904), MIN(crowded + 1)"
+    result = query(f"FROM {source} | STATS {sums}", "--threads", 1)
+    [quotients] = duckdb.sql(f"SELECT sum(12 // nullif(crowded - 1, 0)) FROM {source}").fetchall()[
+        0
+    ]
+    assert result.rows == [[quotients, None, 2]]
+    assert ["by zero" in result.warnings[0], "long overflow" in result.warnings[1]] == [True, True]
+
+
+@pytest.mark.parametrize(
+    "order", ["dense", "late DESC", "real NULLS FIRST", "crowded DESC NULLS LAST"]
+)
+def test_a_top_bound_before_the_filter_drops_no_winner(source, order):
+    nulls = " NULLS FIRST" * order.endswith("DESC")
+    expected = duckdb_table(f"""SELECT name, rising, topmost FROM {source} WHERE name LIKE '%1%'
+        ORDER BY {order}{nulls}, rising, topmost LIMIT 30""")
+    text = f"""FROM {source} | WHERE name LIKE "*1*" | SORT {order}, rising, topmost | LIMIT 30
+        | KEEP name, rising, topmost"""
+    assert_same_rows(esqlake_table(text, "--threads", 3), expected)

@@ -140,6 +140,17 @@ static Status narrow_by_verdict(Page *page, int8_t *verdicts, int8_t worst) {
     return page_narrow(page, kept);
 }
 
+Status cutoff_narrow_by_bound(const SortKey *key, Value bound, Page *page, Error *error) {
+    const Vector *values, *worst;
+    int8_t *verdicts;
+    OrderKey order = {.descending = key->descending, .nulls_first = key->nulls_first};
+    TRY(page_get(page, key->column->slot, &values, error));
+    TRY_ALLOC(worst = vector_constant(key->column->type, &bound, 1, page->arena));
+    TRY_ALLOC(verdicts = arena_alloc(page->arena, page->rows));
+    TRY(judge_rows(values, order, vector_cell(worst, 0), page->arena, verdicts));
+    return narrow_by_verdict(page, verdicts, 0);
+}
+
 Status cutoff_narrow(Cutoff *cutoff, const Driver *driver, Page *page) {
     Ordering ordering = cutoff->sorter->layout.ordering;
     size_t key_count = ordering.count - 1;

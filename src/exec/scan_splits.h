@@ -27,6 +27,7 @@ typedef struct {
     const ScanPiece *piece;
     ListedSplit streamed; // without random access, the split in hand
     Reading reading;
+    int64_t fruitful_lead; // pages in which a row passed the conditions, less the others
 } ScanStage;
 
 // These are entries of the operator.

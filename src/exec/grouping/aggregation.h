@@ -22,6 +22,11 @@ void aggregation_destroy(Aggregation *aggregation);
 MUST_USE Status aggregation_add(Aggregation *aggregation, unsigned thread, FeedRows rows,
                                 Arena *scratch, Error *error);
 
+// Up to a page of rows with single keys, each as often as its count says. The aggregates must be
+// compact.
+MUST_USE Status aggregation_add_repeated(Aggregation *aggregation, unsigned thread, FeedRows rows,
+                                         const int64_t *counts, Error *error);
+
 // The groups then stand in `*part_count` parts.
 MUST_USE Status aggregation_finish(Aggregation *aggregation, size_t *part_count, Error *error);
 

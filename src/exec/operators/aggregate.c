@@ -5,6 +5,7 @@
 #include "exec/aggregate_layout.h"
 #include "exec/grouping/aggregation.h"
 #include "exec/grouping/gate.h"
+#include "exec/tally.h"
 
 typedef struct {
     Feed feed;
@@ -17,11 +18,13 @@ typedef struct {
     LIST(Part) parts;           // to be read
     atomic_size_t next_part;
     Gate gate;
+    TallyLayout tallied;
 } AggregateState;
 
 typedef struct {
     Evaluator **keys;
     Evaluator **inputs; // of each feed in turn
+    Tally tally;
 } AggregateStage;
 
 static const AggregateNode *node_of(const Operator *op) {
@@ -38,6 +41,7 @@ static Status aggregate_create(Operator *op, UNUSED Error *error) {
     gate_init(&shared->gate, op->arena.budget,
               node_of(op)->phase == AGGREGATE_WHOLE ? node_of(op)->wanted_groups : 0);
     TRY(aggregate_lay_out(node_of(op), &op->arena, &shared->layout));
+    TRY(tally_lay_out(node_of(op), groups_of(shared), &op->arena, &shared->tallied));
     size_t count = shared->layout.feeds.count;
     TRY_ALLOC(shared->aggregations = ARENA_ZEROED(&op->arena, Aggregation *, count));
     for (size_t i = 0; i < count; i++) {
@@ -72,6 +76,7 @@ static Status aggregate_open(Stage *stage) {
     AggregateState *shared = stage->op->state;
     AggregateStage *local = stage->state;
     Arena *arena = &stage->driver->arena;
+    local->tally = tally_start(stage->op->execution->context, &shared->tallied);
     AssignmentList inputs = {0};
     for (size_t i = 0; i < shared->layout.feeds.count; i++) {
         const ExprList *exprs = &shared->layout.feeds.items[i].inputs;
@@ -112,20 +117,13 @@ static Status pass_gate(Stage *stage, Page *page, const Vector **keys) {
     return page_narrow(page, admitted);
 }
 
-static Status aggregate_push(Stage *stage, Page *page) {
+// With `counts`, each row stands for so many.
+static Status feed_page(void *state, const Vector **keys, Page *page, const int64_t *counts) {
+    Stage *stage = state;
     AggregateState *shared = stage->op->state;
-    AggregateStage *local = stage->state;
     Driver *driver = stage->driver;
     size_t key_count = groups_of(shared)->key_count;
-    const Vector **keys;
-    TRY_ALLOC(keys = ARENA_ARRAY(page->arena, const Vector *, key_count));
-    TRY(pass_gate(stage, page, keys));
-    if (page->rows == 0) {
-        return STATUS_OK;
-    }
-    TRY(evaluate_all(local->keys, key_count, page, keys, driver->error));
-
-    Evaluator **inputs = local->inputs;
+    Evaluator **inputs = ((AggregateStage *)stage->state)->inputs;
     for (size_t i = shared->layout.direct_is_idle; i < shared->layout.feeds.count; i++) {
         const FeedPlan *feed = &shared->layout.feeds.items[i];
         FeedRows rows = {DIRECT_FEED, page->rows, key_count + feed->inputs.count, NULL};
@@ -135,11 +133,43 @@ static Status aggregate_push(Stage *stage, Page *page) {
                          driver->error));
         inputs += feed->inputs.count;
         Aggregation *aggregation = shared->aggregations[i];
-        TRY(aggregation
-                ? aggregation_add(aggregation, driver->index, rows, page->arena, driver->error)
-                : send_rows(stage, (Feed)i, rows, page->arena));
+        if (!aggregation) {
+            TRY(send_rows(stage, (Feed)i, rows, page->arena));
+        } else if (counts && !feed->is_distinct) {
+            TRY(aggregation_add_repeated(aggregation, driver->index, rows, counts, driver->error));
+        } else {
+            TRY(aggregation_add(aggregation, driver->index, rows, page->arena, driver->error));
+        }
     }
     return STATUS_OK;
+}
+
+static Status feed_tally(Stage *stage) {
+    AggregateStage *local = stage->state;
+    return tally_read(&local->tally, feed_page, stage, stage->driver->error);
+}
+
+static Status aggregate_push(Stage *stage, Page *page) {
+    AggregateStage *local = stage->state;
+    Error *error = stage->driver->error;
+    size_t key_count = node_of(stage->op)->keys.count;
+    const Vector **keys;
+    TRY_ALLOC(keys = ARENA_ARRAY(page->arena, const Vector *, key_count));
+    TRY(pass_gate(stage, page, keys));
+    if (page->rows == 0) {
+        return STATUS_OK;
+    }
+    TRY(evaluate_all(local->keys, key_count, page, keys, error));
+    bool counted;
+    TRY(tally_add(&local->tally, keys, page, &counted, error));
+    if (!counted) {
+        return feed_page(stage, keys, page, NULL);
+    }
+    return tally_is_full(&local->tally) ? feed_tally(stage) : STATUS_OK;
+}
+
+static void aggregate_close(Stage *stage) {
+    tally_free(&((AggregateStage *)stage->state)->tally);
 }
 
 Status aggregate_merge(Stage *aggregate, ChannelRows sent, Arena *scratch) {
@@ -351,6 +381,8 @@ const OperatorClass aggregate_operator = {
     .stage_size = sizeof(AggregateStage),
     .open = aggregate_open,
     .push = aggregate_push,
+    .drain = feed_tally,
+    .close = aggregate_close,
     .producer_size = sizeof(Part),
     .split_count = aggregate_split_count,
     .claim = aggregate_claim,

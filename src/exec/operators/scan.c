@@ -5,6 +5,7 @@
 // without reading it.
 #include "exec/aggregate.h"
 #include "exec/scan_splits.h"
+#include "exec/top.h"
 
 // ---- Lazy pages
 
@@ -69,6 +70,26 @@ static Status add_row_ids(Stage *stage, int64_t first_row, Page *page) {
     return STATUS_OK;
 }
 
+// Once it is clear that a top-N will load its key for most pages, its bound is the first condition:
+// it soon leaves whole pages without a row, and their other columns are not decompressed.
+static Status filter_page(Stage *stage, Page *page) {
+    enum { CLEAR_LEAD = 3 };
+    ScanStage *local = stage->state;
+    const ScanStep *step = &stage->op->step->scan;
+    Error *error = stage->driver->error;
+    bool bounds_first = step->bounded_by && local->fruitful_lead >= CLEAR_LEAD;
+    if (bounds_first && (step->conditions.count || stage->next->op->step != step->bounded_by)) {
+        TRY(top_narrow(&stage->op->execution->operators[step->bounded_by->id], page, error));
+    }
+    for (size_t i = 0; i < step->conditions.count && page->rows; i++) {
+        if (!local->holds[i]) {
+            TRY(evaluator_filter(local->conditions[i], page, error));
+        }
+    }
+    local->fruitful_lead += bounds_first || page->rows ? 1 : -1;
+    return STATUS_OK;
+}
+
 static Status read_batches(Stage *stage, const Split *split, Reader *reader, uint64_t *rows_read) {
     ScanStage *local = stage->state;
     const ScanStep *step = &stage->op->step->scan;
@@ -93,11 +114,7 @@ static Status read_batches(Stage *stage, const Split *split, Reader *reader, uin
         if (batch.kept) {
             TRY(page_narrow(&page, *batch.kept));
         }
-        for (size_t i = 0; i < step->conditions.count && page.rows; i++) {
-            if (!local->holds[i]) {
-                TRY(evaluator_filter(local->conditions[i], &page, error));
-            }
-        }
+        TRY(page.rows ? filter_page(stage, &page) : STATUS_OK);
         TRY(stage_emit(stage, &page));
     }
 }

@@ -92,6 +92,16 @@ Status top_bound(Operator *op, Arena *arena, Value *bound, bool *known) {
     return status;
 }
 
+Status top_narrow(Operator *op, Page *page, Error *error) {
+    Value bound;
+    bool known = false;
+    const SortKey *key = &op->step->node->sort.keys.items[0];
+    if (type_storage(key->column->type) != STORAGE_STR) {
+        TRY(top_bound(op, page->arena, &bound, &known));
+    }
+    return known ? cutoff_narrow_by_bound(key, bound, page, error) : STATUS_OK;
+}
+
 // ---- Candidates
 
 // When the input runs against the order, every row beats the cutoff; but only a few of each page
