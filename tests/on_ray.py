@@ -12,6 +12,8 @@ import os
 import random
 import re
 import signal
+import subprocess
+import sys
 import time
 import warnings
 from pathlib import Path
@@ -24,6 +26,7 @@ import pytest
 import ray
 import test_queries
 from harness import DATA, seeds
+from manual import blocks
 from pyiceberg.catalog.rest import RestCatalog
 from remote_files import TOTALS, encoded, source, totals
 from served import eventually
@@ -98,6 +101,16 @@ def engines(request):
         esqlake.ray.Engine(**settings, pragmas=pragmas),
         request.param,
     )
+
+
+@pytest.mark.parametrize("block", blocks("ray"), ids=str)
+def test_example_of_the_manual(block, cluster, tmp_path):
+    pq.write_table(pa.table({"user_id": [7, 8, 7]}), tmp_path / "a.parquet")
+    code = block.text.replace("s3://logs", str(tmp_path)) + "print(top.rows())"
+    assert "://" not in code
+    environment = {**os.environ, "RAY_ADDRESS": cluster.address}
+    output = subprocess.check_output([sys.executable, "-c", code], env=environment, text=True)
+    assert "[(2, 7), (1, 8)]" in output
 
 
 def test_query_files(engines, monkeypatch):

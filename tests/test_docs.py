@@ -1,5 +1,6 @@
 """Runs the examples in the README and under docs/, on made-up data of the names that they use."""
 
+import contextlib
 import gzip
 import json
 import os
@@ -8,6 +9,7 @@ import shlex
 import subprocess
 from datetime import datetime
 
+import pexpect
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.orc
@@ -15,7 +17,7 @@ import pyarrow.parquet as pq
 import pytest
 from flights import certify
 from harness import BINARY, DATA, ROOT, TIMEOUT_SECONDS, check_health, run
-from pyarrow import flight
+from manual import blocks
 from pyiceberg.catalog.rest import RestCatalog
 from remote_files import ranged
 
@@ -23,14 +25,9 @@ from bench.iceberg_writer import TableWriter
 from loopback.esqlake import serving
 from loopback.proxy import WebServer
 
-BLOCK = re.compile(r"^```(\w*)\n((?:.*\n)*?)```|(?<=\n\n)((?:    .*\n)+)", re.M)
 COMMANDS = "EVAL|WHERE|STATS|LOOKUP|DISSECT|GROK"
-
-# What does not run here: outputs, synopses, the project's own targets, and what other tests run.
-OUTPUTS = ("text ->", '{"', "[##", "error:", "warning:", "formats =", "id:long,")
-SYNOPSES = ("esqlake [options]", "[WITH ", "SET time_zone")
-TARGETS = re.compile(r"([A-Z_]+=\S+ )*(make|pip|python -m bench)\b")
-RUN_ELSEWHERE = ("c-api.md", "plugins.md", "python.md", "repl.md", "install.md", "distributed.md")
+MAKE = re.compile(r"([A-Z_]+=\S+ )*make\b")
+PROMPTS = ("esqlake> ", "     ... ")
 
 ROW = {"ts": datetime(2026, 3, 1)} | json.loads("""{
     "service": "web", "status": 500, "bytes": 10, "latency": 2.5, "cached": false, "price": 3.5,
@@ -40,15 +37,6 @@ ROW = {"ts": datetime(2026, 3, 1)} | json.loads("""{
 NESTED = pa.Table.from_pylist([ROW])
 FLAT = NESTED.drop_columns(["http", "host"])
 SALES = pa.table({"region": ["EMEA"], "amount": [1], "product": ["lamp"]})
-
-
-def blocks():
-    for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]:
-        for language, fenced, indented in BLOCK.findall(page.read_text()):
-            text = fenced or re.sub(r"^    ", "", indented, flags=re.M)
-            is_example = not (text.startswith(OUTPUTS + SYNOPSES) or TARGETS.match(text))
-            if is_example and page.name not in (*RUN_ELSEWHERE, "functions.md"):
-                yield pytest.param(language, text, id=f"{page.stem}-{text.split()[0]}")
 
 
 def encoded(name):
@@ -91,6 +79,7 @@ def folder(tmp_path_factory):
     requests["resource"] = str(DATA / requests["resource"])
     datasets = {"requests": requests, "orders": {"resource": "orders.csv"}}
     (folder / "catalog.json").write_text(json.dumps({"datasets": datasets}))
+    (folder / "token").write_text("not-a-real-token")
     (folder / "examples").symlink_to(ROOT / "examples")
     for made, name in zip(certify(folder), ["cert.pem", "key.pem"]):
         made.rename(folder / name)
@@ -107,7 +96,7 @@ def stand_ins(folder, minio, gcs, azurite, opensearch, iceberg_catalog):
     table = folder / "sales"
     files = [path for path in table.rglob("*") if path.is_file()]
     minio.put({f"docs/sales/{path.relative_to(table)}": path.read_bytes() for path in files})
-    minio.put({"docs/web/day=1/a.parquet": encoded(".parquet")})
+    minio.put({f"docs/web/day={day}/a.parquet": encoded(".parquet") for day in (1, 2)})
     gcs.put({"docs/web/a.parquet": encoded(".parquet")})
     azurite.put({"docs/web/a.csv.gz": encoded(".csv.gz")})
     catalog = RestCatalog("docs", uri=iceberg_catalog.endpoint)
@@ -129,7 +118,7 @@ def stand_ins(folder, minio, gcs, azurite, opensearch, iceberg_catalog):
             "https://catalog.example.com": iceberg_catalog.endpoint,
             "s3://bucket/warehouse/db/": "s3://data/docs/",
             "s3://archive/logs/": "s3://data/docs/web/day=1/",
-            "://logs/": "://data/docs/",
+            "://logs": "://data/docs",
             '"credentials": "key.json"': keys(gcs.options),
             '"account": "acme", "sas_token": "sv=..."': keys(azurite.options),
             "grpc://flights.example.com:8815/sales/2024": f"{server.flight}/orders",
@@ -144,55 +133,105 @@ def stand_ins(folder, minio, gcs, azurite, opensearch, iceberg_catalog):
     opensearch.drop("logs-docs")
 
 
-@pytest.fixture
-def shell(folder, minio):
-    environment = {
-        **os.environ,
-        "PATH": f"{BINARY.parent}:{os.environ['PATH']}",
-        "AWS_ENDPOINT_URL": minio.endpoint,
-        "AWS_SHARED_CREDENTIALS_FILE": str(folder / "aws"),
-        "AWS_PROFILE": "analytics",
-    }
+class Reader:
+    """Follows an example as a reader would. Its servers stay up until the example ends."""
 
-    def shell(line, stdin=b""):
-        how = {"cwd": folder, "env": environment, "timeout": TIMEOUT_SECONDS}
+    def __init__(self, folder, environment, servers):
+        self.folder, self.environment, self.servers = folder, environment, servers
+        self.node = None
+
+    def shell(self, line, stdin=b"", cwd=None):
+        how = {"cwd": cwd or self.folder, "env": self.environment, "timeout": TIMEOUT_SECONDS}
         done = subprocess.run(["sh", "-c", line], input=stdin, capture_output=True, **how)
         check_health(done.returncode, done.stderr.decode())
         return done.returncode, done.stdout.decode(errors="replace") + done.stderr.decode()
 
-    return shell
+    def serve(self, step):
+        """On a free port of loopback, whatever address it shows."""
+        options = shlex.split(re.sub(r" --(http|flight) \S+", "", step))[2:]
+        how = {"protocols": re.findall(r" --(http|flight) ", step) or ["http"], "cwd": self.folder}
+        server = self.servers.enter_context(serving(BINARY, *options, **how, **self.environment))
+        self.node = server.urls.get("flight")
+
+    def make(self, step):
+        """These build, test and measure for minutes, so make only says what it would run."""
+        status, output = self.shell(re.sub(r"\bmake\b", "make --dry-run", step, count=1), cwd=ROOT)
+        assert status == 0, output
+        assert all((ROOT / path).exists() for path in re.findall(r"tests/\w+\.py", step))
+
+    def step(self, step):
+        if step.startswith("esqlake serve"):
+            return self.serve(step)
+        if MAKE.match(step):
+            return self.make(step)
+        if re.match(COMMANDS, step):
+            step = f'FROM "impala.parquet" | {step}'
+        stdin = encoded(".arrow" if '"arrow"' in step else ".ndjson")
+        if step.startswith(("FROM", "SELECT", "SET", "ROW")):
+            step = f"esqlake --catalog catalog.json {shlex.quote(step)}"
+        # So little data would stay on the coordinator.
+        spread = f"--pragma external_distribution=round_robin --nodes {self.node}"
+        step = re.sub(r"--nodes \S+", spread, step)
+        command, _, expected = step.partition("\n") if step.startswith("$ ") else (step, "", "")
+        status, output = self.shell(command.removeprefix("$ "), stdin)
+        if expected:
+            assert output == expected
+        else:
+            assert status == 0 and not re.search('"error"|warning: .*node', output), step + output
+
+    def repl(self, text):
+        command, *lines = text.splitlines()
+        how = {"cwd": self.folder, "env": self.environment, "timeout": TIMEOUT_SECONDS}
+        arguments = ["-c", f"exec {command.removeprefix('$ ')}"]
+        with pexpect.spawn("sh", arguments, encoding="utf-8", **how) as repl:
+            for line in [*lines, "esqlake> .quit"]:
+                (prompt,) = filter(line.startswith, PROMPTS)
+                repl.expect_exact(prompt)
+                assert "error" not in repl.before
+                repl.sendline(line.removeprefix(prompt))
+            repl.expect(pexpect.EOF)
+        assert repl.exitstatus == 0
+        for name in re.findall(r"\.save (\S+)", text):
+            assert (self.folder / name).stat().st_size
 
 
-def run_step(step, shell, folder):
-    if step.startswith("esqlake serve"):
-        options = re.sub(r" --(http|flight) \S+", "", step)
-        with serving(BINARY, *shlex.split(options)[2:], cwd=folder):
-            return
-    if re.match(COMMANDS, step):
-        step = f'FROM "impala.parquet" | {step}'
-    stdin = encoded(".arrow" if '"arrow"' in step else ".ndjson")
-    if step.startswith(("FROM", "SELECT")):
-        step = f"esqlake --catalog catalog.json {shlex.quote(step)}"
-    command, _, expected = step.partition("\n") if step.startswith("$ ") else (step, "", "")
-    status, output = shell(command.removeprefix("$ "), stdin)
-    if expected:
-        assert output == expected
-    else:
-        assert status == 0 and '"error"' not in output, f"{step}\n{output}"
+@pytest.fixture
+def reader(folder, minio):
+    environment = {
+        **os.environ,
+        "PATH": f"{BINARY.parent}:{os.environ['PATH']}",
+        "TERM": "xterm",
+        "MAKEFLAGS": "",
+        "ESQLAKE_HISTORY": "",
+        "SSL_CERT_FILE": str(folder / "cert.pem"),
+        "AWS_ENDPOINT_URL": minio.endpoint,
+        "AWS_SHARED_CREDENTIALS_FILE": str(folder / "aws"),
+        "AWS_PROFILE": "analytics",
+    }
+    environment.pop("ESQLAKE_TOKEN", None)
+    with contextlib.ExitStack() as servers:
+        yield Reader(folder, environment, servers)
 
 
-@pytest.mark.parametrize(("language", "text"), list(blocks()))
-def test_example(language, text, stand_ins, shell, folder):
+@pytest.mark.parametrize("block", blocks("general"), ids=str)
+def test_example(block, stand_ins, reader, folder):
+    text = block.text
     for shown, real in stand_ins.items():
         text = text.replace(shown, real)
-    assert set(re.findall(r"(?:https?|grpc\S*)://([^/:\s]+)", text)) <= {"127.0.0.1"}
-    if language == "python":
-        with flight.connect(stand_ins["grpc://127.0.0.1:8815"]) as client:
-            exec(text, {"flight": flight, "client": client})
-    elif language == "json":
+    named = re.findall(r"(?:https?|grpc\S*)://([^/:\s]+)", re.sub(r"--nodes \S+", "", text))
+    assert set(named) <= {"127.0.0.1"}
+    if block.language == "python":
+        exec(text, {})
+    elif block.language == "json":
         (folder / "shown.json").write_text(text.replace('";"', '","'))
-        run_step("esqlake --catalog shown.json 'FROM logs-web | SORT @timestamp'", shell, folder)
+        reader.step("esqlake --catalog shown.json 'FROM logs-web | SORT @timestamp'")
+    elif PROMPTS[0] in text:
+        reader.repl(text)
     else:
-        starts = r"\$ " if language == "console" else r"[A-Za-z]"
-        for step in re.split(rf"^(?={starts})", text, flags=re.M)[1:]:
-            run_step(step, shell, folder)
+        starts = r"\$ " if block.language == "console" else r"[A-Za-z]"
+        before, *steps = re.split(rf"^(?={starts})", text, flags=re.M)
+        assert block.language in ("", "sh", "console") and steps and not before, (
+            "no test runs this block: if it is grammar or output, fence it as text"
+        )
+        for step in steps:
+            reader.step(step)

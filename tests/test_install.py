@@ -12,12 +12,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from harness import BINARY, ROOT, SANITIZED
+from manual import blocks
 
 pytestmark = pytest.mark.skipif(SANITIZED, reason="only a plain build is installed")
 
 BUILD = BINARY.parent
 # It needs a format's plugin, a support module and a writer's plugin.
 QUERY = 'FROM "t.parquet" | WHERE n > 1 | STATS s = SUM(n) | EVAL h = LEFT(SHA256("abc"), 4)'
+PROGRAMS = {block.page: block.text for block in blocks("installed") if block.language == "c"}
+EXAMPLES = [block for block in blocks("installed") if block.language != "c"]
 
 
 def output(*command, cwd=None, **environment):
@@ -80,12 +83,37 @@ def test_command_finds_its_plugins_through_a_link(prefix, tmp_path):
     assert output(tmp_path / "esqlake", 'FROM "a.csv"', cwd=tmp_path) == "a\n1\n"
 
 
-def test_example_of_the_c_api(prefix, tmp_path):
-    example = re.search(r"```c\n(.*?)```", (ROOT / "docs/c-api.md").read_text(), re.S)[1]
-    (tmp_path / "example.c").write_text(example)
-    output("cc", "example.c", "-Wall", "-Werror", *pkg_config(prefix, "esqlake"), cwd=tmp_path)
-    assert "[libesqlake.so.0]" in output("readelf", "--dynamic", tmp_path / "a.out")
-    assert output(tmp_path / "a.out", LD_LIBRARY_PATH=prefix / "lib") == "3 rows\n"
+@pytest.mark.parametrize("block", EXAMPLES, ids=str)
+def test_example_of_the_manual(block, prefix, tmp_path):
+    def shell(script):
+        path = f"{prefix}/bin:{os.environ['PATH']}"
+        places = {"PKG_CONFIG_PATH": prefix / "lib/pkgconfig", "LD_LIBRARY_PATH": prefix / "lib"}
+        return output("bash", "-ec", script, cwd=tmp_path, PATH=path, **places)
+
+    shutil.copytree(ROOT / "examples/plugin", tmp_path / "examples/plugin")
+    (tmp_path / "include").symlink_to(ROOT / "include")
+    (tmp_path / "build").symlink_to(BUILD)
+    if block.text.startswith("pip "):
+        offline = ["--dry-run", "--no-build-isolation", "--no-index"]
+        command = [sys.executable, "-m", *shlex.split(block.text, comments=True), *offline]
+        said = output(*command, cwd=ROOT, ESQLAKE_BUILD=BUILD)
+        assert "Would install esqlake-" in said
+        assert all(f"satisfied: {extra}" in said for extra in re.findall(r"\[(\w+)]", block.text))
+    elif block.language == "console":
+        script = "".join(re.findall(r"^\$ (.*\n)", block.text, re.M))
+        assert shell(script) == re.sub(r"^\$ .*\n", "", block.text, flags=re.M)
+    else:
+        (tmp_path / "example.c").write_text(PROGRAMS[block.page])
+        for recipe in block.text.splitlines():
+            shell(recipe.replace("cc ", "cc -Wall -Werror ", 1))
+            assert "[libesqlake.so.0]" in shell("readelf --dynamic a.out")
+            assert shell("./a.out; rm a.out") == "3 rows\n"
+
+
+def test_each_c_example_is_compiled():
+    compiling = [block.page for block in EXAMPLES if block.text.startswith("cc example.c")]
+    assert compiling == [block.page for block in blocks("installed") if block.language == "c"]
+    assert len(compiling) == len(PROGRAMS)
 
 
 def test_library_exports_only_what_its_headers_declare(prefix):

@@ -6,7 +6,6 @@ import gc
 import io
 import os
 import pickle
-import re
 import signal
 import subprocess
 import sys
@@ -23,6 +22,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from harness import BINARY, DATA, ROOT, SANITIZED, query
+from manual import blocks
 
 if SANITIZED:
     pytest.skip("Python is not built with sanitizers", allow_module_level=True)
@@ -419,7 +419,7 @@ def test_import_loads_nothing_else_and_exit_does_not_wait():
 
 def test_examples_of_the_manual(tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
-    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)
+    examples = [block.text for block in blocks("package")]
     output = output_of(f"import os; os.chdir({str(tmp_path)!r})\n" + "".join(examples))
     assert {"service", "today"} <= set(output)
     assert pq.read_table(tmp_path / "teams.parquet").num_rows > 0
