@@ -40,7 +40,11 @@ set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
   "Runs queries over Parquet, ORC, CSV, NDJSON, Iceberg, Arrow Flight and Elasticsearch.")
 set(CPACK_DEBIAN_PACKAGE_SECTION database)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+# CPack can write the like of these, but then warns of each plugin's missing soname.
+set(control ${CMAKE_CURRENT_BINARY_DIR}/control)
+file(WRITE ${control}/shlibs "libesqlake ${PROJECT_VERSION_MAJOR} esqlake (= ${PROJECT_VERSION})\n")
+file(WRITE ${control}/triggers "activate-noawait ldconfig\n")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${control}/shlibs ${control}/triggers)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # These are data, or are loaded on demand, so the linker knows nothing of them.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "ca-certificates, liblzo2-2, libsnappy1v5, tzdata")
