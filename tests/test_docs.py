@@ -113,6 +113,7 @@ def stand_ins(folder, minio, gcs, azurite, opensearch, iceberg_catalog):
     with serving(BINARY, "--catalog=catalog.json", **how) as server:
         yield {
             "https://host:9200": opensearch.url,
+            "http://host:9200": opensearch.url,
             "logs-*": "logs-docs*",
             "https://example.com": web.endpoint,
             "https://catalog.example.com": iceberg_catalog.endpoint,
