@@ -179,3 +179,43 @@ def test_a_top_bound_before_the_filter_drops_no_winner(source, order):
     text = f"""FROM {source} | WHERE name LIKE "*1*" | SORT {order}, rising, topmost | LIMIT 30
         | KEEP name, rising, topmost"""
     assert_same_rows(esqlake_table(text, "--threads", 3), expected)
+
+
+# The end of a query after `STATS s = ..., n = ...`, and as SQL.
+HIGH_COUNTS = {
+    "top": ("SORT n DESC, {by} | LIMIT 40", "ORDER BY n DESC, {by} LIMIT 40"),
+    "at_least": ("WHERE n >= 4 | SORT {by}", "HAVING n >= 4 ORDER BY {by}"),
+    "top_of_some": (
+        "WHERE n > 1 AND s % 3 == 0 | SORT n DESC, {by} | LIMIT 5",
+        "HAVING n > 1 AND s % 3 = 0 ORDER BY n DESC, {by} LIMIT 5",
+    ),
+}
+
+
+@pytest.mark.parametrize("rest", HIGH_COUNTS)
+@pytest.mark.parametrize(
+    ("count", "counted", "by"),
+    [
+        ("COUNT(*)", "count(*)", "sparse"),
+        ("COUNT(late)", "count(late)", "name, label"),
+        ("COUNT(tags)", "sum(coalesce(len(tags), 0))", "real"),
+        ("COUNT_DISTINCT(crowded)", "count(DISTINCT crowded)", "name"),
+    ],
+)
+def test_groups_with_high_counts_are_all_there_and_whole(source, count, counted, by, rest):
+    ours, theirs = (text.format(by=by) for text in HIGH_COUNTS[rest])
+    expected = duckdb_table(
+        f"SELECT sum(dense) AS s, {counted} AS n, {by} FROM {source} GROUP BY {by} {theirs}"
+    )
+    text = f"FROM {source} | STATS s = SUM(dense), n = {count} BY {by} | {ours}"
+    assert_same_rows(esqlake_table(text, "--threads", 3), expected)
+    assert_same_rows(esqlake_table(text, "--threads", 1, "--memory-limit", "40MB"), expected)
+
+
+def test_most_groups_with_low_counts_are_never_made(source):
+    def groups_made(*options):
+        text = f"FROM {source} | STATS n = COUNT(*) BY name | SORT n DESC | LIMIT 3"
+        operators = query(text, "--profile", "--threads", 2, *options).profile["operators"]
+        return next(each["rows_out"] for each in operators if each["operator"] == "Aggregate")
+
+    assert groups_made() < groups_made("--pragma", "disable=sift_groups") / 4

@@ -283,6 +283,10 @@ static Status explain_step(Explanation *explanation, const Step *step, bool is_f
                      step->kind == STEP_VALUES || step->kind == STEP_EXCHANGE;
     if (is_first && !is_source) {
         TRY(buffer_printf(line, "rows of step %u", step->id));
+        if (step->aggregate.count) {
+            TRY(buffer_printf(line, ", without groups whose %.*s is too low",
+                              STR_ARGS(step->aggregate.count->column->name)));
+        }
         return end_line(explanation);
     }
     TRY(buffer_printf(line, "%u %s", step->id, step_kind_name(step->kind)));

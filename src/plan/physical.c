@@ -280,7 +280,9 @@ static Status plan_node(Planner *planner, const Node *node, const Downstream *re
     case NODE_SORT:
         return plan_breaker(planner, STEP_SORT, node, rest);
     case NODE_AGGREGATE:
-        return plan_breaker(planner, STEP_AGGREGATE, node, rest);
+        TRY(plan_breaker(planner, STEP_AGGREGATE, node, rest));
+        push_into_aggregate(latest_pipeline(planner), planner->context);
+        return STATUS_OK;
     case NODE_TOP:
         return plan_top(planner, node, rest);
     case NODE_JOIN:

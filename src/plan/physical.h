@@ -65,6 +65,13 @@ typedef struct {
     const Step *top;
 } FetchStep;
 
+// Groups that a later step would drop for their low count need not be made.
+typedef struct {
+    const Assignment *count; // one of the aggregates; or NULL
+    int64_t least;           // that a filter lets pass
+    const Step *bounded_by;  // a top-N of the highest counts; or NULL
+} AggregateStep;
+
 struct Step {
     StepKind kind;
     uint32_t id;        // its position in the plan's steps
@@ -72,6 +79,7 @@ struct Step {
     ColumnList carried; // the columns of its input that later steps read
     ScanStep scan;
     FetchStep fetch;
+    AggregateStep aggregate;
     const Step *build; // of a probe
 };
 

@@ -1,18 +1,26 @@
 #include "plan/pushdown.h"
 
-#include "functions/aggregate.h"
+#include "functions/aggregates/totals.h"
 #include "plan/column_map.h"
 #include "plan/condition.h"
 
 // The first six are the skip methods, in the order of their bits.
 const char *const physical_rule_names[] = {
-    "skip_by_partition",    "skip_by_statistics",
-    "skip_by_page_index",   "skip_by_dictionary",
-    "skip_by_bloom_filter", "skip_by_query",
-    "trust_full_matches",   "answer_from_statistics",
-    "limit_scan",           "bound_scan_by_top",
-    "fetch_late",           "read_doc_values",
-    "filter_source",        NULL,
+    "skip_by_partition",
+    "skip_by_statistics",
+    "skip_by_page_index",
+    "skip_by_dictionary",
+    "skip_by_bloom_filter",
+    "skip_by_query",
+    "trust_full_matches",
+    "answer_from_statistics",
+    "limit_scan",
+    "bound_scan_by_top",
+    "fetch_late",
+    "read_doc_values",
+    "filter_source",
+    "sift_groups",
+    NULL,
 };
 
 // Past this, the winners lie in nearly every page anyway.
@@ -127,6 +135,56 @@ Status push_into_scan(const StepList *steps, const FilterNode *filter, const Con
         scan->bounded_by = next;
     }
     return STATUS_OK;
+}
+
+// The aggregate that makes a column, if a row adds at most one to it.
+static const Assignment *count_behind(const AggregateNode *node, const Column *column) {
+    for (size_t i = 0; i < node->aggregates.count; i++) {
+        const Expr *call = node->aggregates.items[i].expr;
+        if (node->aggregates.items[i].column == column &&
+            (call->aggregate == &count_distinct_aggregate ||
+             (call->aggregate == &count_aggregate && !call->args[0]->multivalued))) {
+            return &node->aggregates.items[i];
+        }
+    }
+    return NULL;
+}
+
+static void take_least_count(const AggregateNode *node, const Expr *condition,
+                             AggregateStep *step) {
+    Role role = expr_role(condition);
+    Value limit;
+    if ((role != ROLE_GREATER && role != ROLE_GREATER_EQUAL) ||
+        condition->args[0]->kind != EXPR_COLUMN || condition->args[1]->type != TYPE_LONG ||
+        !expr_single_value(condition->args[1], &limit)) {
+        return;
+    }
+    const Assignment *count = count_behind(node, condition->args[0]->column);
+    int64_t least = limit.int64 + (role == ROLE_GREATER && limit.int64 < INT64_MAX);
+    if (count && least > MAX(step->least, 1)) {
+        step->count = count;
+        step->least = least;
+    }
+}
+
+void push_into_aggregate(const StepList *steps, const Context *context) {
+    const AggregateNode *node = &steps->items[0]->node->aggregate;
+    AggregateStep *step = &steps->items[0]->aggregate;
+    if (node->phase == AGGREGATE_PARTIAL || !node->keys.count ||
+        !rule_enabled(context, "sift_groups")) {
+        return;
+    }
+    const Step *next = first_step_past(steps, KEEP_EVERY_ROW);
+    for (size_t i = 0; next->kind == STEP_FILTER && i < next->node->filter.conditions.count; i++) {
+        take_least_count(node, next->node->filter.conditions.items[i], step);
+    }
+    next = first_step_past(steps, TAKE_ROWS_SINGLY);
+    const SortKey *key = next->kind == STEP_TOP ? &next->node->sort.keys.items[0] : NULL;
+    const Assignment *count = key && key->descending ? count_behind(node, key->column) : NULL;
+    if (count && (!step->count || step->count == count)) {
+        step->count = count;
+        step->bounded_by = next;
+    }
 }
 
 Status find_late_fetch(const Node *top, const ColumnList *needed, const Context *context,

@@ -1,4 +1,4 @@
-// Decides what a scan takes over from the steps that follow it.
+// Decides what a scan or an aggregate takes over from the steps that follow it.
 #pragma once
 
 #include "plan/physical.h"
@@ -10,6 +10,9 @@ extern const char *const physical_rule_names[];
 // which has no step of its own, or NULL.
 MUST_USE Status push_into_scan(const StepList *steps, const FilterNode *filter,
                                const Context *context, Arena *arena);
+
+// Likewise for a pipeline that starts with an aggregate's groups.
+void push_into_aggregate(const StepList *steps, const Context *context);
 
 // The scan under a top-N whose other columns are better fetched for the winners alone; or NULL.
 // `needed` are the columns that are read after the top-N.

@@ -16,7 +16,8 @@ static Status create_at_level(Context *context, const GroupLayout *layout, unsig
     TRY_ALLOC(self = memory_zeroed(context->budget, sizeof *self + threads * sizeof(Local)));
     self->context = context;
     self->layout = layout;
-    self->partitioning.level = level;
+    self->partitioning = (Partitioning){
+        .level = level, .marked_keys = layout->sifted_by && !level ? layout->key_count : 0};
     pthread_mutex_init(&self->lock, NULL);
     self->threads = threads;
     for (size_t i = 0; i < PARTITION_COUNT; i++) {
@@ -145,12 +146,13 @@ static Status move_unmerged(Aggregation *self, size_t part, Destination *to) {
 static Status read_partition(Aggregation *self, size_t part, Destination *to, GroupConsumer consume,
                              void *state) {
     GroupTable **table = &self->partitions[part].table;
+    bool sifts = can_sift(self, part);
     if (!*table) {
         TRY(group_table_create(self->context, self->layout, table));
     }
     // Partitions are much alike, so the last one tells how much room this one needs.
     TRY(group_table_reserve(*table, self->last_part_groups / 16 * 17));
-    TRY(move_unmerged(self, part, to));
+    TRY(sifts ? move_sifted(part, to) : move_unmerged(self, part, to));
     self->last_part_groups = group_table_count(*table);
     return read_table(table, to, consume, state);
 }
@@ -192,6 +194,10 @@ static Status read_through(Aggregation *inner, Aggregation *self, size_t part,
         TRY(aggregation_read(inner, i, consume, state, error));
     }
     return STATUS_OK;
+}
+
+void aggregation_want_count(Aggregation *self, int64_t least) {
+    self->least_count = least;
 }
 
 Status aggregation_read(Aggregation *self, size_t part, GroupConsumer consume, void *state,

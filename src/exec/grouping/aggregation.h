@@ -33,6 +33,9 @@ MUST_USE Status aggregation_finish(Aggregation *aggregation, size_t *part_count,
 // Takes up to a page of groups: their keys, then their results. They die with `arena`'s next reset.
 typedef Status (*GroupConsumer)(void *state, FeedRows groups, Arena *arena);
 
+// From now on, groups whose count `sifted_by` is lower may be left out. Thread-safe.
+void aggregation_want_count(Aggregation *aggregation, int64_t least);
+
 // Once for each part; threads may read different parts at once.
 MUST_USE Status aggregation_read(Aggregation *aggregation, size_t part, GroupConsumer consume,
                                  void *state, Error *error);

@@ -18,7 +18,7 @@ Status destination_close(Destination *to, Status status) {
     return status;
 }
 
-static Status next_batch(Destination *to) {
+Status destination_next_batch(Destination *to) {
     arena_reset(to->scratch);
     return context_check(to->aggregation->context);
 }
@@ -26,7 +26,7 @@ static Status next_batch(Destination *to) {
 Status move_groups(GroupTable *table, size_t first, size_t end, Destination *to) {
     for (; first < MIN(end, group_table_count(table)); first += PAGE_ROWS) {
         FeedRows rows;
-        TRY(next_batch(to));
+        TRY(destination_next_batch(to));
         TRY(group_table_save(table, (uint32_t)first, to->scratch, &rows, to->error));
         if (rows.count) {
             TRY(to->take(to, rows));
@@ -47,10 +47,11 @@ Status move_table(GroupTable **table, Destination *to) {
 Status move_scattered(const Local *local, size_t partition, Destination *to) {
     for (size_t i = 0; i < local->scatters.count; i++) {
         const Scatter *scatter = local->scatters.items[i];
-        for (const ScatterBlock *block = scatter_first_block(scatter, partition); block;) {
+        for (const ScatterBlock *block = scatter_first_block(scatter, partition); block;
+             block = block->next) {
             FeedRows rows;
-            TRY(next_batch(to));
-            TRY(scatter_read(scatter, &block, to->scratch, &rows));
+            TRY(destination_next_batch(to));
+            TRY(scatter_read(scatter, block, to->scratch, &rows));
             TRY(to->take(to, rows));
         }
     }
@@ -61,7 +62,7 @@ Status move_spilled(SpillFile *file, const Partition *partition, Destination *to
     const SpilledRows *spilled = (const SpilledRows *)partition->spilled.data;
     for (size_t i = 0; i < partition->spilled.length / sizeof *spilled; i++) {
         FeedRows rows = {spilled[i].feed, spilled[i].count, spilled[i].width, NULL};
-        TRY(next_batch(to));
+        TRY(destination_next_batch(to));
         TRY_ALLOC(rows.columns = ARENA_ARRAY(to->scratch, const Vector *, rows.width));
         TRY(spill_read(file, spilled[i].extent, to->scratch, rows.columns, rows.width, to->error));
         TRY(to->take(to, rows));
@@ -137,6 +138,30 @@ Status drain_scatters(Aggregation *self, Local *local, Error *error) {
     return STATUS_OK;
 }
 
+// Rows that hardly repeat take no less memory as groups, and are grouped fastest all at once. One
+// partition tells.
+static Status would_shrink(Aggregation *self, Local *local, size_t size, bool *shrinks,
+                           Error *error) {
+    GroupTable *sample = NULL;
+    Destination to = DESTINATION(into_table, self, &sample, error);
+    TRY(close_scatters(local));
+    Status status = move_scattered(local, 0, &to);
+    *shrinks = table_size(sample) * PARTITION_COUNT < size / 2;
+    local->sampled_size = *shrinks ? 0 : size;
+    group_table_destroy(sample);
+    return destination_close(&to, status);
+}
+
+// A drain sweeps all the tables, so it waits for a comparable amount of rows.
+static Status judge_scatters(Aggregation *self, Local *local, size_t size, bool *drains,
+                             Error *error) {
+    size_t most = MAX(LARGEST_SCATTER, self->partition_bytes / self->threads);
+    *drains = size > thread_share(self, 4) || must_shed(self, size);
+    return *drains || size <= MAX(most, 2 * local->sampled_size)
+               ? STATUS_OK
+               : would_shrink(self, local, size, drains, error);
+}
+
 Status into_scatter(Destination *to, FeedRows rows) {
     Aggregation *self = to->aggregation;
     Local *local = to->target;
@@ -148,10 +173,9 @@ Status into_scatter(Destination *to, FeedRows rows) {
             scatter = local->scatters.items[i];
         }
     }
-    // A drain sweeps all the tables, so it waits for a comparable amount of rows.
-    size_t most =
-        MIN(MAX(LARGEST_SCATTER, self->partition_bytes / self->threads), thread_share(self, 4));
-    if (size > most || must_shed(self, size)) {
+    bool drains;
+    TRY(judge_scatters(self, local, size, &drains, to->error));
+    if (drains) {
         TRY(drain_scatters(self, local, to->error));
         scatter = NULL;
     }

@@ -21,6 +21,7 @@ typedef struct {
     uint32_t judged_groups;
     uint32_t next_room; // a table that is given up early is likely followed by one like it
     int64_t bypass_rows;
+    size_t sampled_size; // of the scatters, when they last proved not worth draining
     Arena arena;
     LIST(Scatter *) scatters; // one for each feed
 } Local;
@@ -35,6 +36,7 @@ struct Aggregation {
     KeyWindow window;          // of the dense tables; it can only be set before that
     atomic_bool has_window;
     uint64_t expected_rows;
+    _Atomic int64_t least_count; // of a wanted group
     atomic_bool spilling;
     atomic_size_t partition_bytes; // of their tables
     atomic_size_t last_part_groups;
@@ -70,6 +72,9 @@ struct Destination {
     ((Destination){take, aggregation, target, &(Arena){.budget = (aggregation)->context->budget}, \
                    error})
 
+// Resets its scratch memory, and checks for cancellation.
+MUST_USE Status destination_next_batch(Destination *to);
+
 // Frees the destination's memory, and passes on how the moves went.
 MUST_USE Status destination_close(Destination *to, Status status);
 
@@ -81,6 +86,10 @@ MUST_USE Status move_table(GroupTable **table, Destination *to);
 
 MUST_USE Status move_scattered(const Local *local, size_t partition, Destination *to);
 MUST_USE Status move_spilled(SpillFile *file, const Partition *partition, Destination *to);
+
+// All the threads' rows of a partition, but for many of those whose groups are too small.
+bool can_sift(const Aggregation *self, size_t partition);
+MUST_USE Status move_sifted(size_t partition, Destination *to);
 
 // Ways to take rows, with what their target is.
 MUST_USE Status into_table(Destination *to, FeedRows rows);   // a table's place; made if need be

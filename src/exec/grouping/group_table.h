@@ -25,7 +25,8 @@ typedef struct {
     size_t key_count;
     const AggregateUse *uses;
     size_t use_count;
-    bool yields_states; // an aggregation gives saved states in place of results
+    const AggregateUse *sifted_by; // a count by which small groups may be left out; or NULL
+    bool yields_states;            // an aggregation gives saved states in place of results
 } GroupLayout;
 
 // The bytes that all the states of one group take.

@@ -15,16 +15,9 @@ enum {
 };
 
 // How a column is held. It only ever changes toward the more general, and then new blocks begin.
-typedef struct {
+struct ColumnForm {
     bool coded;
     LaneShape shape;
-} ColumnForm;
-
-struct ScatterBlock {
-    ScatterBlock *next;
-    const ColumnForm *forms;
-    uint32_t rows;
-    char *lanes[];
 };
 
 // Where one lane of each partition's latest block is being written.
@@ -149,10 +142,38 @@ typedef struct {
     uint32_t counts[PARTITION_COUNT];
 } Delivery;
 
-static Status split_columns(Scatter *scatter, FeedRows rows, Arena *scratch, Delivery *delivery) {
+VECTORIZED(void, add_to_marks, (const uint64_t *hashes, size_t rows, Mark *restrict marks),
+           (hashes, rows, marks)) {
+    for (size_t row = 0; row < rows; row++) {
+        marks[row] += (Mark)(hashes[row] >> 16);
+    }
+}
+
+// `hashes` are of the keys that decide the partition.
+static Status mark_rows(Partitioning by, FeedRows rows, const uint64_t *hashes, Arena *scratch,
+                        Lane *lane) {
+    Mark *marks;
+    TRY_ALLOC(marks = ARENA_ZEROED(scratch, Mark, rows.count));
+    add_to_marks(hashes, rows.count, marks);
+    for (size_t key = 0; key < by.marked_keys; key++) {
+        if (key - by.first_key >= by.key_count) {
+            uint64_t *more;
+            TRY(key_hashes(&rows.columns[key], 1, rows.count, scratch, &more));
+            add_to_marks(more, rows.count, marks);
+        }
+    }
+    *lane = (Lane){sizeof *marks, marks};
+    return STATUS_OK;
+}
+
+static Status split_columns(Scatter *scatter, FeedRows rows, const uint64_t *hashes, Arena *scratch,
+                            Delivery *delivery) {
     Lane *next;
     TRY_ALLOC(delivery->lanes = next =
-                  ARENA_ARRAY(scratch, Lane, rows.width * MOST_LANES_OF_A_COLUMN));
+                  ARENA_ARRAY(scratch, Lane, 1 + rows.width * MOST_LANES_OF_A_COLUMN));
+    if (scatter->partitioning.marked_keys) {
+        TRY(mark_rows(scatter->partitioning, rows, hashes, scratch, next++));
+    }
     for (size_t i = 0; i < rows.width; i++) {
         const Vector *vector = rows.columns[i];
         if (scatter->forms[i].coded) {
@@ -276,6 +297,9 @@ static void write_lane(char **next, const uint8_t *partitions, Lane lane, size_t
     case 1:
         write_items(next, partitions, lane.items, 1, rows);
         break;
+    case 2:
+        write_items(next, partitions, lane.items, 2, rows);
+        break;
     case 4:
         write_items(next, partitions, lane.items, 4, rows);
         break;
@@ -302,7 +326,7 @@ Status scatter_add(Scatter *scatter, FeedRows rows, Arena *scratch) {
 
     Delivery delivery = {.rows = rows.count, .partitions = partitions};
     TRY(adapt_forms(scatter, rows));
-    TRY(split_columns(scatter, rows, scratch, &delivery));
+    TRY(split_columns(scatter, rows, hashes, scratch, &delivery));
     TRY(measure(&delivery, scratch));
     TRY(make_room(scatter, &delivery));
     for (size_t i = 0; i < delivery.lane_count; i++) {
@@ -329,13 +353,11 @@ const ScatterBlock *scatter_first_block(const Scatter *scatter, size_t partition
     return scatter->first[partition];
 }
 
-Status scatter_read(const Scatter *scatter, const ScatterBlock **next, Arena *arena,
+Status scatter_read(const Scatter *scatter, const ScatterBlock *block, Arena *arena,
                     FeedRows *rows) {
-    const ScatterBlock *block = *next;
-    *next = block->next;
     *rows = (FeedRows){.feed = scatter->feed, .count = block->rows, .width = scatter->width};
     TRY_ALLOC(rows->columns = ARENA_ARRAY(arena, const Vector *, scatter->width));
-    char *const *lanes = block->lanes;
+    char *const *lanes = block->lanes + (scatter->partitioning.marked_keys > 0);
     for (size_t i = 0; i < scatter->width; i++) {
         const ScatterColumn *column = &scatter->columns[i];
         if (block->forms[i].coded) {

@@ -6,6 +6,7 @@
 #include "exec/grouping/aggregation.h"
 #include "exec/grouping/gate.h"
 #include "exec/tally.h"
+#include "exec/top.h"
 
 typedef struct {
     Feed feed;
@@ -41,6 +42,11 @@ static Status aggregate_create(Operator *op, UNUSED Error *error) {
     gate_init(&shared->gate, op->arena.budget,
               node_of(op)->phase == AGGREGATE_WHOLE ? node_of(op)->wanted_groups : 0);
     TRY(aggregate_lay_out(node_of(op), &op->arena, &shared->layout));
+    if (op->step->aggregate.count) {
+        GroupLayout *groups = &shared->layout.feeds.items[DIRECT_FEED].groups;
+        groups->sifted_by =
+            &groups->uses[op->step->aggregate.count - node_of(op)->aggregates.items];
+    }
     TRY(tally_lay_out(node_of(op), groups_of(shared), &op->arena, &shared->tallied));
     size_t count = shared->layout.feeds.count;
     TRY_ALLOC(shared->aggregations = ARENA_ZEROED(&op->arena, Aggregation *, count));
@@ -365,7 +371,21 @@ static Status emit_groups(void *state, FeedRows groups, UNUSED Arena *arena) {
     return stage_emit(stage, &page);
 }
 
+static Status update_least_count(Stage *stage) {
+    const AggregateStep *step = &stage->op->step->aggregate;
+    Value bound;
+    bool known = false;
+    if (step->bounded_by) {
+        TRY(top_bound(&stage->op->execution->operators[step->bounded_by->id],
+                      &stage->driver->page_arena, &bound, &known));
+    }
+    aggregation_want_count(((AggregateState *)stage->op->state)->aggregations[DIRECT_FEED],
+                           known ? MAX(bound.int64, step->least) : step->least);
+    return STATUS_OK;
+}
+
 static Status aggregate_produce(Stage *stage) {
+    TRY(update_least_count(stage));
     AggregateState *shared = stage->op->state;
     const Part *part = stage->state;
     GroupConsumer consume = node_of(stage->op)->outbox ? send_groups : emit_groups;
