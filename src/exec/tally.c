@@ -16,9 +16,6 @@ static bool would_pay(const AggregateNode *node, const GroupLayout *direct,
                       const ColumnList *columns) {
     size_t passes = 0;
     for (size_t i = 0; i < direct->use_count; i++) {
-        if (!direct->uses[i].aggregate->compact) {
-            return false;
-        }
         if (direct->uses[i].owner == i) {
             passes += 1 + (node->aggregates.items[i].expr->args[0]->kind == EXPR_CALL);
         }
@@ -28,7 +25,7 @@ static bool would_pay(const AggregateNode *node, const GroupLayout *direct,
             return false; // a grouper takes the two zeros for one, and a function may not
         }
     }
-    return columns->count && passes >= 2 * (2 + columns->count);
+    return group_layout_is_compact(direct) && columns->count && passes >= 2 * (2 + columns->count);
 }
 
 Status tally_lay_out(const AggregateNode *node, const GroupLayout *direct, Arena *arena,

@@ -90,6 +90,26 @@ static Status offer_window(Destination *to, const Vector *latest, double hit_sha
     return STATUS_OK;
 }
 
+// Finds the runs of equal keys, if there are enough to pay for making each a state.
+static Status find_runs(const Destination *to, FeedRows rows, KeyRuns *runs) {
+    const GroupLayout *layout = to->aggregation->layout;
+    *runs = (KeyRuns){0};
+    if (layout->use_count && rows.feed != SAVED_STATES && group_layout_is_compact(layout)) {
+        TRY(key_runs_find(rows.columns, layout->key_count, rows.count, to->scratch, runs));
+    }
+    return STATUS_OK;
+}
+
+static Status bypass_table(Destination *to, FeedRows rows) {
+    KeyRuns runs;
+    TRY(find_runs(to, rows, &runs));
+    if (runs.is_start) {
+        TRY(group_runs(to->aggregation->layout, runs, &rows, to->scratch, to->error));
+    }
+    ((Local *)to->target)->bypass_rows -= rows.count;
+    return into_scatter(to, rows);
+}
+
 // A table is given up when its older groups get no rows, as with sorted or unique keys; or when it
 // is leaving the cache and still meets many new keys. Strings cost more to scatter, so a table of
 // them is kept longer.
@@ -104,6 +124,9 @@ static Status judge_table(Destination *to, FeedRows latest, GroupIds ids) {
     if (self->has_window && !local->dense) {
         return adopt_window(self, local, to->error);
     }
+    KeyRuns runs;
+    TRY(find_runs(to, latest, &runs));
+    new_share *= runs.is_start ? (double)latest.count / runs.starts.count : 1;
     bool cached = group_table_size(local->table) <= CACHED_TABLE;
     if (hit_share >= 0.01 && (cached || new_share <= (has_string_key(self->layout) ? 0.6 : 0.4))) {
         return STATUS_OK;
@@ -132,8 +155,7 @@ Status into_local(Destination *to, FeedRows rows) {
         return STATUS_OK;
     }
     if (local->bypass_rows > 0) {
-        local->bypass_rows -= rows.count;
-        return into_scatter(to, rows);
+        return bypass_table(to, rows);
     }
     if (!local->table) {
         TRY(group_table_create(self->context, self->layout, &local->table));

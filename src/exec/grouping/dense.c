@@ -6,13 +6,9 @@
 enum { LARGEST_DENSE_TABLE = 48 << 20 };
 
 static bool suits(const GroupLayout *layout) {
-    for (size_t i = 0; i < layout->use_count; i++) {
-        if (!layout->uses[i].aggregate->compact) {
-            return false;
-        }
-    }
     Storage storage = type_storage(layout->key_types[0]);
-    return layout->key_count == 1 && storage != STORAGE_STR && storage != STORAGE_DOUBLE;
+    return group_layout_is_compact(layout) && layout->key_count == 1 && storage != STORAGE_STR &&
+           storage != STORAGE_DOUBLE;
 }
 
 Status dense_propose(const GroupTable *table, const GroupLayout *layout, const Vector *latest,

@@ -29,6 +29,15 @@ size_t group_layout_state_size(const GroupLayout *layout) {
     return size;
 }
 
+bool group_layout_is_compact(const GroupLayout *layout) {
+    for (size_t i = 0; i < layout->use_count; i++) {
+        if (!layout->uses[i].aggregate->compact) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static Status reserve_states(GroupTable *table, size_t groups) {
     if (groups <= table->capacity) {
         return STATUS_OK;
@@ -250,6 +259,33 @@ Status group_table_add_dense(GroupTable *table, FeedRows *rows, Arena *scratch, 
         present[ids.groups[row]] = 1;
     }
     return ids.rows ? add_to_states(table, inside, ids, scratch, error) : STATUS_OK;
+}
+
+Status group_runs(const GroupLayout *layout, KeyRuns runs, FeedRows *rows, Arena *scratch,
+                  Error *error) {
+    GroupIds ids = {.rows = rows->count, .limit = runs.starts.count};
+    TRY_ALLOC(ids.groups = key_runs_number(runs, rows->count, scratch));
+    FeedRows states = {SAVED_STATES, ids.limit, layout->key_count, NULL};
+    size_t most = layout->key_count + layout->use_count * MAX_PARTIAL_COLUMNS;
+    TRY_ALLOC(states.columns = ARENA_ARRAY(scratch, const Vector *, most));
+    for (size_t i = 0; i < layout->key_count; i++) {
+        TRY_ALLOC(states.columns[i] = vector_take(rows->columns[i], runs.starts, scratch));
+    }
+    for (size_t i = 0; i < layout->use_count; i++) {
+        const AggregateUse *use = &layout->uses[i];
+        if (use->owner != i) {
+            continue;
+        }
+        Accumulator accumulator = {.heap = scratch, .bound = use->bound, .input = use->input_type};
+        Readout readout = {.count = ids.limit, .bound = use->bound, .arena = scratch};
+        TRY_ALLOC(accumulator.states = arena_zeroed(scratch, ids.limit * state_size_of(layout, i)));
+        lend(&accumulator, scratch, error);
+        TRY(rows->feed == use->feed ? add_inputs(use, &accumulator, *rows, ids) : STATUS_OK);
+        TRY(use->aggregate->save(&accumulator, &readout, states.columns + states.width));
+        states.width += use->aggregate->partial_count;
+    }
+    *rows = states;
+    return STATUS_OK;
 }
 
 static Status read_groups(GroupTable *table, uint32_t first, bool final, Arena *arena,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "exec/grouping/feed_rows.h"
+#include "exec/grouping/key_runs.h"
 #include "exec/grouping/key_window.h"
 
 typedef struct {
@@ -31,6 +32,8 @@ typedef struct {
 
 // The bytes that all the states of one group take.
 size_t group_layout_state_size(const GroupLayout *layout);
+
+bool group_layout_is_compact(const GroupLayout *layout); // every aggregate is
 
 static inline size_t aggregate_input_count(const Aggregate *aggregate) {
     return MAX(aggregate->input_count, 1);
@@ -63,6 +66,10 @@ MUST_USE Status group_table_create_dense(Context *context, const GroupLayout *la
 // Adds the rows whose keys are null or in the window, and leaves the others in `*rows`.
 MUST_USE Status group_table_add_dense(GroupTable *table, FeedRows *rows, Arena *scratch,
                                       Error *error);
+
+// Replaces each run of rows by its saved state, with no table. The aggregates must be compact.
+MUST_USE Status group_runs(const GroupLayout *layout, KeyRuns runs, FeedRows *rows, Arena *scratch,
+                           Error *error);
 
 // Read up to PAGE_ROWS groups from `first` on: the keys, then the saved states or the results. The
 // vectors may point into the table.

@@ -80,3 +80,12 @@ Status key_runs_find(const Vector *const *keys, size_t key_count, uint32_t rows,
     mark_starts(keys, key_count, rows, is_start);
     return selection_from_mask(is_start, rows, scratch, &runs->starts);
 }
+
+const uint32_t *key_runs_number(KeyRuns runs, uint32_t rows, Arena *scratch) {
+    uint32_t *restrict numbers = ARENA_ARRAY(scratch, uint32_t, rows);
+    for (uint32_t row = 0, started = 0; numbers && row < rows; row++) {
+        started += runs.is_start[row];
+        numbers[row] = started - 1;
+    }
+    return numbers;
+}

@@ -13,3 +13,6 @@ typedef struct {
 // string's bytes.
 MUST_USE Status key_runs_find(const Vector *const *keys, size_t key_count, uint32_t rows,
                               Arena *scratch, KeyRuns *runs);
+
+// The run of each row, counted from 0. NULL when memory runs out.
+MUST_USE const uint32_t *key_runs_number(KeyRuns runs, uint32_t rows, Arena *scratch);

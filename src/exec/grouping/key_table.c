@@ -16,6 +16,7 @@ enum {
     BUCKET_SLOTS = 1 << BUCKET_BITS,
     FEWEST_SLOT_BITS = 6,
     SPARSE_SLOT_BITS = 14, // tables up to this size are kept a quarter full
+    CACHED_SLOT_BITS = 18, // up to this size, comparing a key needs no looking ahead
     BATCH = 1024,
     LAG = 32, // keys between the stages of a guess
     LOOKAHEAD = 3 * LAG,
@@ -215,9 +216,48 @@ static ALWAYS_INLINE uint32_t *probe(Prober prober, const char *key, uint64_t ha
     }
 }
 
+// Finds or adds a key, and returns its id.
+static ALWAYS_INLINE uint32_t add_by_probing(Prober prober, const char *key, uint64_t hash,
+                                             uint32_t *next_id) {
+    uint32_t *slot = probe(prober, key, hash);
+    if (!*slot) {
+        memcpy(prober.keys + *next_id * key_size(prober.words), key, key_size(prober.words));
+        *slot = tag_of(prober, hash) | ++*next_id;
+    }
+    return (*slot & prober.id_mask) - 1;
+}
+
+// Where many keys are new, guessing is wasted, and no branch can foresee which they are. So each is
+// stored as if it were new, and keeps that place only if its bucket has no such tag.
+static ALWAYS_INLINE uint32_t add_blindly(Prober prober, const void *keys, size_t count,
+                                          const uint64_t *hashes, uint32_t next_id, uint32_t *ids) {
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(home_of(prober, hashes[i + LAG]));
+        const char *key = key_at(prober, keys, i);
+        uint32_t *bucket = home_of(prober, hashes[i]);
+        uint32_t tag = tag_of(prober, hashes[i]);
+        unsigned fitting = prober.match_slots(bucket, ~prober.id_mask, tag) |
+                           prober.match_slots(bucket, UINT32_MAX, 0);
+        if (LIKELY(fitting)) {
+            uint32_t *slot = &bucket[__builtin_ctz(fitting)];
+            uint32_t id = MIN((*slot & prober.id_mask) - 1, next_id);
+            memcpy(prober.keys + next_id * key_size(prober.words), key, key_size(prober.words));
+            if (LIKELY(same_key(prober, key, key_at(prober, prober.keys, id)))) {
+                next_id += !*slot;
+                *slot = tag | (id + 1);
+                ids[i] = id;
+                continue;
+            }
+        }
+        ids[i] = add_by_probing(prober, key, hashes[i], &next_id);
+    }
+    return next_id;
+}
+
 typedef enum {
     FIND,
     ADD,     // the table must have room for all the keys; new strings are not yet copied
+    ADD_NEW, // the same, where many are new
     REINDEX, // the keys are the table's own, from id `next_id` on
 } Action;
 
@@ -234,18 +274,17 @@ static ALWAYS_INLINE uint32_t act(Prober prober, Action action, const void *keys
         }
         return next_id;
     }
+    if (action == ADD_NEW) {
+        return add_blindly(prober, keys, count, hashes, next_id, ids);
+    }
     size_t missed_count = prober.slot_bits <= SPARSE_SLOT_BITS
                               ? guess_cached(prober, keys, count, hashes, next_id, ids, missed)
                               : guess_batch(prober, keys, count, hashes, next_id, ids, missed);
     for (size_t k = 0; k < missed_count; k++) {
         size_t i = missed[k];
-        uint32_t *slot = probe(prober, key_at(prober, keys, i), hashes[i]);
-        if (!*slot && action == ADD) {
-            size_t size = key_size(prober.words);
-            memcpy(prober.keys + next_id * size, key_at(prober, keys, i), size);
-            *slot = tag_of(prober, hashes[i]) | ++next_id;
-        }
-        ids[i] = (*slot & prober.id_mask) - 1;
+        const char *key = key_at(prober, keys, i);
+        ids[i] = action == ADD ? add_by_probing(prober, key, hashes[i], &next_id)
+                               : (*probe(prober, key, hashes[i]) & prober.id_mask) - 1;
     }
     return next_id;
 }
@@ -349,8 +388,11 @@ Status key_table_add(KeyTable *table, const void *keys, uint32_t count, uint32_t
         step = MIN(count - done, table->count ? BATCH : LAG);
         TRY(key_table_reserve(table, (size_t)table->count + step));
         uint32_t first_new = table->count;
-        table->count = run(table, ADD, (const char *)keys + done * key_size(table->words), step,
-                           first_new, ids + done);
+        table->count =
+            run(table, table->meets_new_keys ? ADD_NEW : ADD,
+                (const char *)keys + done * key_size(table->words), step, first_new, ids + done);
+        table->meets_new_keys =
+            table->count - first_new > step / 4 && table->slot_bits <= CACHED_SLOT_BITS;
         clear_next_key(table);
         if (!table->words && table->count > first_new) {
             TRY(strings_own((Str *)table->keys + first_new, table->count - first_new,

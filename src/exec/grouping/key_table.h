@@ -22,6 +22,7 @@ typedef struct {
     // holds an id + 1 in its low `slot_bits`, under some bits of the key's hash.
     uint32_t *slots;
     unsigned slot_bits;
+    bool meets_new_keys;
 } KeyTable;
 
 MUST_USE Status key_table_add(KeyTable *table, const void *keys, uint32_t count, uint32_t *ids);
