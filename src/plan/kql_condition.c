@@ -6,6 +6,7 @@
 
 #include "base/number.h"
 #include "data/time_span.h"
+#include "functions/full_text/bounds.h"
 #include "functions/full_text/match.h"
 #include "source/glob.h"
 

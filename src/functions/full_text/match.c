@@ -2,14 +2,13 @@
 // word; any other compares whole values. They are true if any value matches, and never null.
 #include "functions/full_text/match.h"
 
-#include "base/calendar.h"
 #include "base/number.h"
 #include "data/builder.h"
 #include "data/convert.h"
+#include "functions/full_text/bounds.h"
 #include "functions/full_text/fuzzy.h"
 #include "functions/full_text/words.h"
 #include "functions/multivalue/any.h"
-#include "functions/network.h"
 #include "functions/strings/casing.h"
 #include "functions/strings/parameters.h"
 #include "functions/strings/scan.h"
@@ -31,70 +30,6 @@ typedef struct {
 } Search;
 
 // ---- Whole values
-
-// How long the span is that an ISO-8601 text names, by its last field; in nanoseconds.
-static int64_t precision_of(Str text) {
-    IsoTimestamp timestamp;
-    if (!parse_iso_timestamp(text, &timestamp) || timestamp.fraction_digits) {
-        return 0;
-    }
-    int64_t seconds = timestamp.has_time ? 3600 : SECONDS_PER_DAY;
-    size_t at = text.length;
-    while (timestamp.has_time && at > 0 && text.data[at - 1] != 'T' && text.data[at - 1] != ' ') {
-        at--;
-    }
-    for (; at < text.length && text.data[at] != '+' && text.data[at] != '-'; at++) {
-        seconds /= text.data[at] == ':' ? 60 : 1;
-    }
-    return seconds * NANOS_PER_SECOND;
-}
-
-static Status network_bounds(Str text, Arena *arena, Value *low, Value *high) {
-    Network network;
-    if (!network_parse(text, &network)) {
-        return STATUS_BAD_DATA;
-    }
-    uint8_t *bytes;
-    TRY_ALLOC(bytes = arena_alloc(arena, (size_t)2 * IP_BYTES));
-    address_write(network.base, bytes);
-    address_write(network.base | ~network.mask, bytes + IP_BYTES);
-    low->str = (Str){(char *)bytes, IP_BYTES};
-    high->str = (Str){(char *)bytes + IP_BYTES, IP_BYTES};
-    return STATUS_OK;
-}
-
-static Status whole_number_bounds(Type type, Str text, Value *low, Value *high) {
-    Value number;
-    Type read = parse_int64(text, &number.int64)     ? TYPE_LONG
-                : parse_uint64(text, &number.uint64) ? TYPE_UNSIGNED_LONG
-                                                     : TYPE_DOUBLE;
-    if (read == TYPE_DOUBLE && !parse_double(text, &number.real)) {
-        return STATUS_BAD_DATA;
-    }
-    bool fits = value_convert_exactly(read, number, type, low);
-    *high = fits ? *low : (Value){.uint64 = 0};
-    *low = fits ? *low : (Value){.uint64 = 1};
-    return STATUS_OK;
-}
-
-Status match_bounds(Type type, Str text, const TimeZone *zone, Arena *arena, Value *low,
-                    Value *high) {
-    if (type == TYPE_IP) {
-        return network_bounds(text, arena, low, high);
-    }
-    if (type_in(type, TYPES_NUMERIC) && type != TYPE_DOUBLE) {
-        return whole_number_bounds(type, text, low, high);
-    }
-    TRY(value_parse(type, text, zone, arena, low));
-    *high = *low;
-    int64_t ticks = type_in(type, TYPES_INSTANT)
-                        ? precision_of(text) / (NANOS_PER_SECOND / type_ticks_per_second(type))
-                        : 0;
-    if (ticks && __builtin_add_overflow(low->int64, ticks - 1, &high->int64)) {
-        high->int64 = INT64_MAX;
-    }
-    return STATUS_OK;
-}
 
 static Status mark_values(Call *call, uint8_t *marks) {
     const Search *search = call->bound;
