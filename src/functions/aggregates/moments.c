@@ -2,6 +2,8 @@
 #include <math.h>
 
 #include "functions/aggregates/summaries.h"
+#include "functions/apply.h"
+#include "functions/kernel.h"
 
 enum { FIELDS = 4, RECENTER_EVERY = 1024 };
 
@@ -214,7 +216,7 @@ static Status weighted_merge(Accumulator *accumulator, GroupIds ids,
 static bool weighted_avg_of(const void *state, double *value, const char **problem) {
     const Weighted *sums = state;
     if (sums->multivalues > 0) {
-        *problem = "single-value function encountered multi-value";
+        *problem = MULTIVALUE_PROBLEM;
     }
     if (sums->count == 0) {
         return false;
@@ -247,10 +249,8 @@ Status weighted_avg_bind(Binding *binding, UNUSED Error *error) {
     Value weight = {.real = 1};
     if (binding->constants[1] ? binding_single_value(binding, 1, &weight)
                               : binding->constants[0] != NULL) {
-        double *bound;
-        TRY_ALLOC(binding->bound = bound = ARENA_NEW(binding->arena, double));
-        *bound = weight.real;
         binding->aggregate = &evenly_weighted_aggregate;
+        return binding_keep(binding, &weight.real, sizeof weight.real);
     }
     return STATUS_OK;
 }

@@ -4,6 +4,7 @@
 #include "data/order.h"
 #include "functions/aggregates/summaries.h"
 #include "functions/aggregates/value_list.h"
+#include "functions/kernel.h"
 
 typedef struct {
     uint32_t limit;
@@ -216,9 +217,7 @@ static Status bind_settings(Binding *binding, TopSettings settings, Error *error
                        settings.random_source ? "SAMPLE" : "TOP");
     }
     settings.limit = (uint32_t)limit.int32;
-    TopSettings *bound;
-    TRY_ALLOC(binding->bound = bound = ARENA_NEW(binding->arena, TopSettings));
-    *bound = settings;
+    TRY(binding_keep(binding, &settings, sizeof settings));
     if (settings.has_outputs) {
         Aggregate *aggregate;
         TRY_ALLOC(binding->aggregate = aggregate = ARENA_NEW(binding->arena, Aggregate));

@@ -27,10 +27,10 @@ static ALWAYS_INLINE void order_cells(Storage storage, CellOrder ordering, uint3
         uint32_t first = flat->offsets[row];
         uint32_t end = flat->offsets[row + 1];
         bool is_short = end - first <= LONGEST_INSERTION_SORT;
-        int64_t keys[LONGEST_INSERTION_SORT];
+        uint64_t keys[LONGEST_INSERTION_SORT];
         uint32_t *sorted = positions + first;
         for (uint32_t next = first; next < end; next++) {
-            int64_t key = value_key(storage, values, next);
+            uint64_t key = order_word(storage, values, next);
             uint32_t at = next - first;
             for (; is_short && at > 0 &&
                    (ordering.descending

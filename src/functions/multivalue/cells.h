@@ -30,32 +30,9 @@ MUST_USE static inline Status call_pass_through(Call *call) {
     return STATUS_OK;
 }
 
-// A number that sorts as the value does. Of a string it has only the first eight bytes.
-static ALWAYS_INLINE int64_t value_key(Storage storage, const void *values, size_t index) {
-    switch (storage) {
-    case STORAGE_BOOL:
-        return ((const uint8_t *)values)[index];
-    case STORAGE_INT32:
-        return ((const int32_t *)values)[index];
-    case STORAGE_INT64:
-        return ((const int64_t *)values)[index];
-    case STORAGE_UINT64:
-        return ((const int64_t *)values)[index] ^ INT64_MIN;
-    case STORAGE_DOUBLE:
-        return order_double(((const double *)values)[index]);
-    default: {
-        Str text = ((const Str *)values)[index];
-        size_t taken = MIN(text.length, 8);
-        uint64_t head =
-            __builtin_bswap64(load_u64(text.data)) & ~(UINT64_MAX >> 4 * taken >> 4 * taken);
-        return (int64_t)head ^ INT64_MIN;
-    }
-    }
-}
-
-// Whether the value at `a` sorts before the one at `b`, given their keys.
+// Whether the value at `a` sorts before the one at `b`, given their order words.
 static ALWAYS_INLINE bool value_precedes(Storage storage, const void *values, size_t a,
-                                         int64_t a_key, size_t b, int64_t b_key) {
+                                         uint64_t a_key, size_t b, uint64_t b_key) {
     if (storage == STORAGE_STR && UNLIKELY(a_key == b_key)) {
         return str_compare(((const Str *)values)[a], ((const Str *)values)[b]) < 0;
     }
@@ -64,7 +41,7 @@ static ALWAYS_INLINE bool value_precedes(Storage storage, const void *values, si
 
 // A word that equal values share. Of strings, unequal ones may too.
 static ALWAYS_INLINE uint64_t value_print(Storage storage, const void *values, size_t index) {
-    uint64_t key = (uint64_t)value_key(storage, values, index);
+    uint64_t key = order_word(storage, values, index);
     if (storage != STORAGE_STR) {
         return key;
     }

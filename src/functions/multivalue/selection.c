@@ -38,12 +38,12 @@ typedef enum {
 static ALWAYS_INLINE void track_extremes(Storage storage, const Vector *input, bool least,
                                          uint32_t *restrict leaders) {
     const void *values = input->values;
-    int64_t best_key = 0;
+    uint64_t best_key = 0;
     for (uint32_t i = 0, best = 0, count = vector_value_count(input); i < count; i++) {
-        int64_t key = value_key(storage, values, i);
+        uint64_t key = order_word(storage, values, i);
         bool leads = least ? value_precedes(storage, values, i, key, best, best_key)
                            : value_precedes(storage, values, best, best_key, i, key);
-        int64_t take = -(int64_t)(leads | leaders[i]);
+        uint64_t take = -(uint64_t)(leads | leaders[i]);
         best ^= (best ^ i) & (uint32_t)take;
         best_key ^= (best_key ^ key) & take;
         leaders[i] = best;

@@ -3,6 +3,7 @@
 
 #include "base/calendar.h"
 #include "base/utf8.h"
+#include "data/order.h"
 #include "functions/kernel.h"
 
 // Instantiates X(..., role, name, operator) for each comparison.
@@ -98,15 +99,9 @@ static Status compare_mixed(Call *call) {
 
 // ---- Strings
 
-// The first eight bytes, as a number that sorts as they do.
-static inline uint64_t prefix_of(Str text) {
-    uint64_t word = __builtin_bswap64(load_u64(text.data));
-    return text.length >= 8 ? word : word & ~(UINT64_MAX >> text.length * 8);
-}
-
 static inline int order_of(Str a, Str b) {
-    uint64_t left = prefix_of(a);
-    uint64_t right = prefix_of(b);
+    uint64_t left = order_string(a, 0);
+    uint64_t right = order_string(b, 0);
     if (left != right) {
         return left < right ? -1 : 1;
     }
