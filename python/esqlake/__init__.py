@@ -9,7 +9,7 @@
 from __future__ import annotations
 
 from ._native import version as __version__
-from .engine import Engine
+from .engine import Engine, Shortcuts
 from .errors import (
     AccessDeniedError,
     CancelledError,
@@ -28,10 +28,7 @@ from .values import Name, Pattern
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, BinaryIO
-
-    from .engine import Path
-    from .values import Parameters
+    from typing import Any
 
 __all__ = [
     "AccessDeniedError",
@@ -60,27 +57,13 @@ __all__ = [
 _default_engine: Engine | None = None  # kept, since an engine reuses memory between its queries
 
 
-def _take_engine(settings: dict[str, Any]) -> Engine:
-    """Removes the engine's settings from those given."""
+def _find_engine(**settings: Any) -> Engine:
     global _default_engine
-    if names := settings.keys() & (Engine.__init__.__kwdefaults__ or {}):
-        return Engine(**{name: settings.pop(name) for name in names})
+    if settings:
+        return Engine(**settings)
     _default_engine = _default_engine or Engine()
     return _default_engine
 
 
-def query(text: str, params: Parameters = None, **settings: Any) -> Result:
-    """Starts a query, and returns when its first rows are ready. See `Engine.query`."""
-    return _take_engine(settings).query(text, params, **settings)
-
-
-def write(
-    text: str, target: Path | BinaryIO, params: Parameters = None, **settings: Any
-) -> Outcome:
-    """Runs a query into a file. See `Engine.write`."""
-    return _take_engine(settings).write(text, target, params, **settings)
-
-
-def show(text: str, params: Parameters = None, **settings: Any) -> None:
-    """Prints a query's result as a table. See `Engine.show`."""
-    _take_engine(settings).show(text, params, **settings)
+_shortcuts = Shortcuts(_find_engine, Engine)
+query, write, show = _shortcuts.query, _shortcuts.write, _shortcuts.show

@@ -142,3 +142,29 @@ class Engine:
             text, table, params, format="table", format_options={"max_rows": rows}, **options
         )
         print(table.getvalue().decode(), end="")
+
+
+class Shortcuts:
+    """The methods of an engine as functions, which also take the settings of that engine."""
+
+    def __init__(self, find_engine: Callable[..., Engine], *kinds: type[Engine]) -> None:
+        self._find_engine = find_engine
+        self._names = {name for kind in kinds for name in kind.__init__.__kwdefaults__ or ()}
+
+    def _take_engine(self, settings: dict[str, Any]) -> Engine:
+        names = settings.keys() & self._names
+        return self._find_engine(**{name: settings.pop(name) for name in names})
+
+    def query(self, text: str, params: Parameters = None, **settings: Any) -> Result:
+        """Starts a query, and returns when its first rows are ready. See `Engine.query`."""
+        return self._take_engine(settings).query(text, params, **settings)
+
+    def write(
+        self, text: str, target: Path | BinaryIO, params: Parameters = None, **settings: Any
+    ) -> Outcome:
+        """Runs a query into a file. See `Engine.write`."""
+        return self._take_engine(settings).write(text, target, params, **settings)
+
+    def show(self, text: str, params: Parameters = None, **settings: Any) -> None:
+        """Prints a query's result as a table. See `Engine.show`."""
+        self._take_engine(settings).show(text, params, **settings)

@@ -13,7 +13,7 @@ import itertools
 import os
 from collections.abc import Iterator, Mapping
 from ctypes import addressof, c_char_p, string_at
-from typing import Any, BinaryIO
+from typing import Any
 
 import ray
 
@@ -21,12 +21,6 @@ from . import _native, engine
 from ._cluster import Call, Cluster, DropParcel, Run, library
 from ._ray_task import InputsLost, ParcelFollows, run_fragment
 from .errors import UsageError
-from .result import Outcome, Result
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from .engine import Path
-    from .values import Parameters
 
 __all__ = ["Engine", "query", "show", "write"]
 
@@ -164,27 +158,5 @@ class Engine(engine.Engine):
         return run
 
 
-def _take_engine(settings: dict[str, Any]) -> Engine:
-    """Removes the engine's settings from those given."""
-    known = {
-        **(Engine.__init__.__kwdefaults__ or {}),
-        **(engine.Engine.__init__.__kwdefaults__ or {}),
-    }
-    return Engine(**{name: settings.pop(name) for name in settings.keys() & known})
-
-
-def query(text: str, params: Parameters = None, **settings: Any) -> Result:
-    """As `esqlake.query`, on the cluster."""
-    return _take_engine(settings).query(text, params, **settings)
-
-
-def write(
-    text: str, target: Path | BinaryIO, params: Parameters = None, **settings: Any
-) -> Outcome:
-    """As `esqlake.write`, on the cluster. This process writes the file."""
-    return _take_engine(settings).write(text, target, params, **settings)
-
-
-def show(text: str, params: Parameters = None, **settings: Any) -> None:
-    """As `esqlake.show`, on the cluster."""
-    _take_engine(settings).show(text, params, **settings)
+_shortcuts = engine.Shortcuts(Engine, Engine, engine.Engine)
+query, write, show = _shortcuts.query, _shortcuts.write, _shortcuts.show
