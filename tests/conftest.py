@@ -1,11 +1,12 @@
-"""The servers that tests share. Each starts when a test first asks for it."""
+"""The servers and files that tests share. Each is made when a test first asks for it."""
 
 import os
 import socket
 import ssl
-import subprocess
 
 import pytest
+from flights import certify
+from served import Gate, write_large
 
 from loopback import clusters, isolate_from_clouds, servers
 from loopback.proxy import WebServer
@@ -70,13 +71,33 @@ def flight_jdbc_driver():
 @pytest.fixture(scope="session")
 def certified(tmp_path_factory):
     """A server's TLS settings, and its self-signed certificate for 127.0.0.1."""
-    folder = tmp_path_factory.mktemp("tls")
-    command = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key -out cert -subj /CN=test"
-    extension = ["-addext", "subjectAltName=IP:127.0.0.1"]
-    subprocess.run([*command.split(), *extension], cwd=folder, check=True, capture_output=True)
+    certificate, key = certify(tmp_path_factory.mktemp("tls"))
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(folder / "cert", folder / "key")
-    return context, str(folder / "cert")
+    context.load_cert_chain(certificate, key)
+    return context, str(certificate)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("served")
+
+
+@pytest.fixture(scope="module")
+def large(folder):
+    return write_large(folder)
+
+
+@pytest.fixture
+def gate():
+    with Gate() as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def shared_gate():
+    """For a server that lasts as long as its module."""
+    with Gate() as started:
+        yield started
 
 
 @pytest.fixture

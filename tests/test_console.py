@@ -6,7 +6,7 @@ import shutil
 import pytest
 from harness import ROOT, SANITIZED, TIMEOUT_SECONDS
 from playwright.sync_api import expect, sync_playwright
-from served import Gate, eventually, metric, serve, write_large
+from served import eventually, metric, serve, write_large
 
 pytestmark = pytest.mark.skipif(SANITIZED, reason="it is the page that is under test")
 
@@ -26,19 +26,8 @@ expect.set_options(timeout=TIMEOUT_SECONDS * 1000)
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    return tmp_path_factory.mktemp("served")
-
-
-@pytest.fixture(scope="module")
-def gate():
-    with Gate() as started:
-        yield started
-
-
-@pytest.fixture(scope="module")
-def server(folder, gate):
-    with serve("--allow", folder, "--allow", ROOT / "examples", *gate.options) as started:
+def server(folder, shared_gate):
+    with serve("--allow", folder, "--allow", ROOT / "examples", *shared_gate.options) as started:
         yield started
 
 
@@ -140,10 +129,10 @@ def test_a_long_result_is_stopped_and_says_so(page, folder):
     expect(page.locator("tbody tr")).to_have_count(400)
 
 
-def test_cancelling(page, server, gate):
-    page.fill("#query", gate.query)
+def test_cancelling(page, server, shared_gate):
+    page.fill("#query", shared_gate.query)
     page.click("#run")
-    eventually(lambda: gate.web.requests)
+    eventually(lambda: shared_gate.web.requests)
     page.click("#cancel")
     expect(page.locator("#status")).to_have_text("Cancelled")
     eventually(lambda: metric(server, "queries_running") == 0)

@@ -1,23 +1,7 @@
 """The endpoints under /_query/async."""
 
 import pytest
-from served import LARGE_ROWS, Gate, call, eventually, metric, post, serve, write_large
-
-
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    return tmp_path_factory.mktemp("served")
-
-
-@pytest.fixture(scope="module")
-def large(folder):
-    return write_large(folder)
-
-
-@pytest.fixture
-def gate():
-    with Gate() as started:
-        yield started
+from served import LARGE_ROWS, call, eventually, metric, post, serve
 
 
 @pytest.fixture

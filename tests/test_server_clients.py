@@ -7,7 +7,7 @@ import subprocess
 import elasticsearch
 import pytest
 from harness import ROOT, TIMEOUT_SECONDS
-from served import LARGE_ROWS, Gate, large_table, serve, write_large
+from served import LARGE_ROWS, large_table, serve
 
 from loopback.servers import SERVERS
 
@@ -15,24 +15,8 @@ TOKEN = "not-a-real-token"
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    return tmp_path_factory.mktemp("served")
-
-
-@pytest.fixture(scope="module")
-def large(folder):
-    return write_large(folder)
-
-
-@pytest.fixture(scope="module")
-def gate():
-    with Gate() as started:
-        yield started
-
-
-@pytest.fixture(scope="module")
-def server(folder, gate):
-    options = ["--allow", folder, *gate.options, f"--max-rows={LARGE_ROWS * 2}"]
+def server(folder, shared_gate):
+    options = ["--allow", folder, *shared_gate.options, f"--max-rows={LARGE_ROWS * 2}"]
     # With a second thread, the limit might be met before the first rows have left.
     with serve(*options, "--threads=1", ESQLAKE_TOKEN=TOKEN) as started:
         yield started
@@ -74,8 +58,8 @@ def test_python_errors_and_warnings(client, large):
             client.options(max_retries=0).esql.query(query=too_many_rows(large), format=form)
 
 
-def test_python_async(client, gate):
-    started = client.esql.async_query(query=gate.query, wait_for_completion_timeout="1ms")
+def test_python_async(client, shared_gate):
+    started = client.esql.async_query(query=shared_gate.query, wait_for_completion_timeout="1ms")
     assert client.esql.async_query_get(id=started["id"])["is_running"]
     assert client.esql.async_query_stop(id=started["id"])["is_partial"]
     assert client.esql.async_query_delete(id=started["id"])["acknowledged"]

@@ -14,7 +14,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from harness import SANITIZED, run
 from served import (
-    Gate,
     address,
     call,
     eventually,
@@ -29,17 +28,6 @@ from served import (
 )
 
 TOKEN = "not-a-real:token"
-
-
-@pytest.fixture
-def gate():
-    with Gate() as started:
-        yield started
-
-
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    return tmp_path_factory.mktemp("served")
 
 
 @pytest.fixture(scope="module")
