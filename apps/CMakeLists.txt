@@ -1,8 +1,8 @@
 # What the programs share. It calls the public API, which each program supplies.
 sources_in(common_sources common)
 add_library(esqlake_apps STATIC ${common_sources})
-target_include_directories(esqlake_apps PUBLIC ${PROJECT_SOURCE_DIR}/include .)
-target_link_libraries(esqlake_apps PUBLIC Threads::Threads)
+target_include_directories(esqlake_apps PUBLIC .)
+target_link_libraries(esqlake_apps PUBLIC esqlake_sdk)
 
 # The command. It holds the core, which saves loading a library.
 sources_in(cli_sources cli)

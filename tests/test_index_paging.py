@@ -178,6 +178,14 @@ def test_a_busy_cluster_is_asked_again(proxy, refuse):
     assert sorted(numbers("FROM paged-3", server, *SMALL_PAGES)) == list(range(ROWS, 2 * ROWS))
 
 
+def test_a_busy_cluster_is_asked_no_more_than_max_retries_allows(proxy):
+    refused = []
+    server = proxy(spoil=lambda number, _: refused.append(number) or Reply(429))
+    text = 'FROM paged-3 WITH {"max_retries": 1} | LIMIT 5'
+    assert "HTTP 429" in query_error(text, "--es", server.endpoint)
+    assert len(refused) == 2
+
+
 def test_the_quota_counts_all_slices(proxy):
     server = proxy()
     assert len(numbers(f'FROM paged-6 WITH {{"max_rows": {ROWS}}}', server)) == ROWS

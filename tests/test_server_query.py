@@ -22,18 +22,7 @@ from served import (
     receive,
     send_raw,
     serve,
-    write_large,
 )
-
-
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    return tmp_path_factory.mktemp("served")
-
-
-@pytest.fixture(scope="module")
-def large(folder):
-    return write_large(folder)
 
 
 @pytest.fixture(scope="module")
@@ -253,6 +242,8 @@ def test_errors_in_the_query(server):
         ("", {"params": [{"a": {"identifier": 1}}]}, "[identifier]"),
         ("", {"params": [{"a": 1}, {"a": 2}]}, "twice"),
         ("", {"pragma": {"temp_directory": "/"}}, "cannot set the pragma [temp_directory]"),
+        ("", {"pragma": {"node_timeout_ms": 99}}, "cannot set the pragma [node_timeout_ms]"),
+        ("", {"pragma": {"sead": 1}}, "did you mean [seed]"),
         ("", {"pragma": {"seed=1": "x"}}, "cannot set the pragma"),
         ("", {"settings": {"max_rows": 5}}, "only time_zone"),
         ("", {"time_zone": "Mars/Olympus"}, "Mars/Olympus"),

@@ -7,30 +7,17 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/text_file.h"
 #include "cli/arguments.h"
 #include "common/complaints.h"
 #include "common/signals.h"
 
 static int read_query_file(const char *path, char **text) {
-    FILE *file = strcmp(path, "-") ? fopen(path, "re") : stdin;
-    if (!file) {
-        return complain(EXIT_FAILURE, "cannot read [%s]: %s", path, strerror(errno));
-    }
-    size_t capacity = 0;
-    ssize_t length = getdelim(text, &capacity, '\0', file);
-    int exit_status = EXIT_SUCCESS;
-    if (length < 0) {
-        exit_status = complain(EXIT_FAILURE, "cannot read [%s]: %s", path,
-                               feof(file) ? "it is empty" : strerror(errno));
-    } else if ((*text)[length - 1] == '\0') {
-        exit_status = complain(EXIT_FAILURE, "[%s] holds a NUL byte: save it as UTF-8", path);
-    } else if (strncmp(*text, "\uFEFF", 3) == 0) {
-        memmove(*text, *text + 3, (size_t)length - 2);
-    }
-    if (file != stdin) {
-        (void)fclose(file);
-    }
-    return exit_status;
+    Error error = {.message = "out of memory"};
+    Status status = text_file_read(strcmp(path, "-") ? path : NULL, SIZE_MAX, text, &error);
+    return status || !**text ? complain(EXIT_FAILURE, "cannot read [%s]: %s", path,
+                                        status ? error.message : "it is empty")
+                             : EXIT_SUCCESS;
 }
 
 static int run(const Arguments *arguments, const char *text) {

@@ -9,15 +9,15 @@ static int32_t take_number(const char **metadata) {
     return number;
 }
 
-static TypeName take_text(const char **metadata) {
-    TypeName text = {.length = take_number(metadata)};
+static Str take_text(const char **metadata) {
+    Str text = {.length = (size_t)take_number(metadata)};
     text.data = *metadata;
     *metadata += text.length;
     return text;
 }
 
 // A stream marks only the columns whose Arrow type stands for several.
-static TypeName unmarked_type(const struct ArrowSchema *column) {
+static Str unmarked_type(const struct ArrowSchema *column) {
     static const struct {
         const char *format;
         const char *name;
@@ -31,16 +31,15 @@ static TypeName unmarked_type(const struct ArrowSchema *column) {
     while (strncmp(format, types[i].format, strlen(types[i].format)) != 0) {
         i++;
     }
-    return (TypeName){types[i].name, (int)strlen(types[i].name)};
+    return str_from(types[i].name);
 }
 
-TypeName column_type(const struct ArrowSchema *column) {
-    static const char wanted[] = "esqlake.type";
+Str column_type(const struct ArrowSchema *column) {
     const char *metadata = column->metadata;
     for (int32_t pairs = metadata ? take_number(&metadata) : 0; pairs > 0; pairs--) {
-        TypeName key = take_text(&metadata);
-        TypeName value = take_text(&metadata);
-        if (key.length == sizeof wanted - 1 && memcmp(key.data, wanted, sizeof wanted - 1) == 0) {
+        Str key = take_text(&metadata);
+        Str value = take_text(&metadata);
+        if (str_equal(key, STR("esqlake.type"))) {
             return value;
         }
     }

@@ -1,12 +1,8 @@
 // The ES|QL type of a column of a result.
 #pragma once
 
+#include "base/str.h"
 #include "esqlake/esqlake.h"
 
-// Not ended by a NUL. It lives as long as the schema.
-typedef struct {
-    const char *data;
-    int length;
-} TypeName;
-
-TypeName column_type(const struct ArrowSchema *column);
+// It lives as long as the schema.
+Str column_type(const struct ArrowSchema *column);

@@ -11,6 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/compiler.h"
+
 static const struct {
     const char *extension;
     const char *format;
@@ -24,7 +26,7 @@ const char destination_extensions[] = ".csv, .tsv, .json, .ndjson, .parquet, .ar
 
 const char *destination_format(const char *path) {
     const char *extension = strrchr(path, '.');
-    for (size_t i = 0; extension && i < sizeof extensions / sizeof *extensions; i++) {
+    for (size_t i = 0; extension && i < COUNT_OF(extensions); i++) {
         if (strcasecmp(extension, extensions[i].extension) == 0) {
             return extensions[i].format;
         }

@@ -4,8 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <time.h>
 #include <unistd.h>
+
+#include "base/thread.h"
 
 static const double QUIET_SECONDS = 0.5;
 static const double FRAME_SECONDS = 0.1;
@@ -16,15 +17,13 @@ typedef struct {
 } Words;
 
 double clock_seconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+    return (double)monotonic_nanos() / 1e9;
 }
 
 static Words spell_count(double count) {
     static const char *const prefixes[] = {"", "k", "M", "G", "T"};
     size_t prefix = 0;
-    for (; count >= 999.5 && prefix + 1 < sizeof prefixes / sizeof *prefixes; prefix++) {
+    for (; count >= 999.5 && prefix + 1 < COUNT_OF(prefixes); prefix++) {
         count /= 1000;
     }
     Words words;
@@ -87,12 +86,10 @@ static bool draw(const char *line) {
 
 // False once it is stopped.
 static bool wait_for(Progress *progress, double seconds) {
-    double end = clock_seconds() + seconds;
-    struct timespec deadline = {(time_t)end, (long)((end - (double)(time_t)end) * 1e9)};
+    uint64_t deadline = monotonic_nanos() + (uint64_t)(seconds * 1e9);
     pthread_mutex_lock(&progress->lock);
-    int code = 0;
-    while (!progress->is_stopped && !code) {
-        code = pthread_cond_timedwait(&progress->stopping, &progress->lock, &deadline);
+    while (!progress->is_stopped &&
+           condition_wait_until(&progress->stopping, &progress->lock, deadline)) {
     }
     bool goes_on = !progress->is_stopped;
     pthread_mutex_unlock(&progress->lock);
@@ -116,15 +113,12 @@ static void *show(void *argument) {
 }
 
 void progress_start(Progress *progress, const EsqlakeQuery *query) {
-    *progress = (Progress){.query = query, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *progress = (Progress){
+        .query = query, .lock = PTHREAD_MUTEX_INITIALIZER, .stopping = PTHREAD_COND_INITIALIZER};
     const char *terminal = getenv("TERM");
     if (!isatty(STDERR_FILENO) || (terminal && strcmp(terminal, "dumb") == 0)) {
         return;
     }
-    pthread_condattr_t attributes;
-    pthread_condattr_init(&attributes);
-    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(&progress->stopping, &attributes);
     progress->has_thread = pthread_create(&progress->thread, NULL, show, progress) == 0;
 }
 
@@ -137,6 +131,5 @@ void progress_stop(Progress *progress) {
     pthread_cond_signal(&progress->stopping);
     pthread_mutex_unlock(&progress->lock);
     pthread_join(progress->thread, NULL);
-    pthread_cond_destroy(&progress->stopping);
     progress->has_thread = false;
 }

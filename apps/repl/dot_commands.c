@@ -31,10 +31,10 @@ static void print_columns(const struct ArrowSchema *schema) {
     for (int64_t i = 0; i < schema->n_children; i++) {
         const struct ArrowSchema *column = schema->children[i];
         Str name = str_from(column->name);
-        TypeName type = column_type(column);
+        Str type = column_type(column);
         print_shown(name);
-        printf("%*s  %.*s%s\n", (int)(widest - MIN(shown_width(name), widest)), "", type.length,
-               type.data, column->n_children ? ", multivalued" : "");
+        printf("%*s  %.*s%s\n", (int)(widest - MIN(shown_width(name), widest)), "", STR_ARGS(type),
+               column->n_children ? ", multivalued" : "");
     }
 }
 

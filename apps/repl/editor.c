@@ -76,11 +76,7 @@ static unsigned char apply(EditLine *line, const Completion *completion, Arena *
     if (!text) {
         return CC_ERROR;
     }
-    int characters = 0;
-    for (size_t i = 0; i < completion->typed.length; i++) {
-        characters += !utf8_is_continuation(completion->typed.data[i]);
-    }
-    el_deletestr(line, characters);
+    el_deletestr(line, (int)utf8_count(completion->typed));
     return el_insertstr(line, text) ? CC_ERROR : CC_REFRESH;
 }
 

@@ -13,10 +13,6 @@ struct Admission {
     atomic_bool closed;
 };
 
-// The others name the server's own resources.
-static const char *const client_pragmas[] = {"allow_partial_results", "disable",
-                                             "external_distribution", "seed", NULL};
-
 static void set_state(Job *job, int state) {
     Metrics *metrics = &job->server->metrics;
     metrics->queued += (state == JOB_QUEUED) - (job->state == JOB_QUEUED);
@@ -116,13 +112,12 @@ Fault job_create_internal(Server *server, EsqlakeEngine *engine, const char *tex
 }
 
 Fault job_set_pragma(Job *job, const char *name, const char *value, EsqlakeError *error) {
-    if (!name_is_listed(name, client_pragmas)) {
-        return REFUSE(error, FAULT_BAD_REQUEST,
-                      "a client cannot set the pragma [%s], only allow_partial_results, disable, "
-                      "external_distribution and seed",
-                      name);
+    if (strchr(name, '=')) {
+        return REFUSE(error, FAULT_BAD_REQUEST, "a client cannot set the pragma [%s]", name);
     }
-    return configure(job, "pragma.", name, value, error);
+    // Clients take a denial for a fault in their credentials.
+    Fault fault = configure(job, "pragma.", name, value, error);
+    return fault == FAULT_DENIED ? FAULT_BAD_REQUEST : fault;
 }
 
 Fault job_admit(Job *job, EsqlakeError *error) {

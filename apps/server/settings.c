@@ -1,12 +1,12 @@
 #include "server/settings.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "base/number.h"
 #include "base/options.h"
 #include "base/parallel.h"
+#include "base/text_file.h"
 #include "common/complaints.h"
 #include "server/token.h"
 
@@ -90,24 +90,14 @@ static Status read_limits(const Texts *texts, Limits *limits, Error *error) {
     return read_duration("--drain-timeout", texts->drain_timeout, &limits->drain_nanos, error);
 }
 
-static int read_token_file(const char *path, char **token) {
-    FILE *file = fopen(path, "re");
-    if (!file) {
-        return complain(EXIT_FAILURE, "cannot read [%s]: %s", path, strerror(errno));
-    }
-    enum { ROOM = 2 * MOST_TOKEN_BYTES };
-    if ((*token = calloc(ROOM + 1, 1))) {
-        (*token)[fread(*token, 1, ROOM, file)] = '\0';
-    }
-    (void)fclose(file);
-    return *token ? EXIT_SUCCESS : complain(EXIT_FAILURE, "out of memory");
-}
-
 static int read_token(Settings *settings, const char *path, Str *token) {
-    int exit_status = path ? read_token_file(path, &settings->token) : EXIT_SUCCESS;
+    Error error = {.message = "out of memory"};
+    if (path && text_file_read(path, MAX_SETTINGS_BYTES, &settings->token, &error)) {
+        return complain(EXIT_FAILURE, "cannot read [%s]: %s", path, error.message);
+    }
     const char *text = path ? settings->token : getenv("ESQLAKE_TOKEN");
-    if (exit_status || !text) {
-        return exit_status;
+    if (!text) {
+        return EXIT_SUCCESS;
     }
     *token = str_trim(str_from(text));
     bool fits = token->length >= LEAST_TOKEN_BYTES && token->length <= MOST_TOKEN_BYTES;

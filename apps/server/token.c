@@ -33,7 +33,8 @@ static bool presents_token(Str token, Str authorization) {
            ((is_key || str_is(scheme, "Basic")) && is_password(token, secret));
 }
 
-Fault token_check(Server *server, Str authorization, EsqlakeError *error) {
+Fault token_check(Server *server, const char *header, EsqlakeError *error) {
+    Str authorization = header ? str_from(header) : STR_EMPTY;
     if (!server->token.length ||
         (authorization.length && presents_token(server->token, authorization))) {
         return FAULT_NONE;

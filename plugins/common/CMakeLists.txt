@@ -6,4 +6,4 @@ target_link_libraries(esqlake_common PUBLIC esqlake_sdk ${CMAKE_DL_LIBS})
 
 # Linked statically: each shared library would add to every query's start-up, used or not.
 target_link_libraries(esqlake_common PUBLIC
-  libzstd.a liblz4.a libdeflate.a libbrotlidec.a libbrotlicommon.a)
+  libzstd.a liblz4.a libdeflate.a libbrotlidec.a libbrotlicommon.a libprotobuf-c.a)

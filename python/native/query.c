@@ -159,7 +159,7 @@ static PyObject *columns(QueryObject *self, PyObject *Py_UNUSED(none)) {
     }
     PyObject *list = PyList_New((Py_ssize_t)schema.n_children);
     for (Py_ssize_t i = 0; list && i < schema.n_children; i++) {
-        TypeName type = column_type(schema.children[i]);
+        Str type = column_type(schema.children[i]);
         PyObject *column = Py_BuildValue("(Ns#)", decode_text(schema.children[i]->name), type.data,
                                          (Py_ssize_t)type.length);
         if (!column || PyList_SetItem(list, i, column)) {

@@ -1,10 +1,10 @@
 #include "api/cluster.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "api/failure.h"
 #include "api/query.h"
+#include "base/text_file.h"
 #include "dist/node.h"
 
 enum { MAX_NODES = 4096 };
@@ -32,23 +32,16 @@ static bool is_address(Str url) {
 }
 
 static Status find_token(Options *options, Arena *arena, Error *error) {
-    enum { MOST_TOKEN_BYTES = 4096 };
     const char *path = options_get(options, "token_file");
     const char *token = secure_getenv("ESQLAKE_TOKEN");
-    char contents[MOST_TOKEN_BYTES + 1];
-    if (path) {
-        FILE *file = fopen(path, "re");
-        if (!file) {
-            return FAIL(error, STATUS_BAD_QUERY, "cannot read [%s]: %m", path);
-        }
-        contents[fread(contents, 1, MOST_TOKEN_BYTES, file)] = '\0';
-        (void)fclose(file);
-        token = contents;
-    }
-    if (!token || !*token || options_get(options, "token")) {
+    Str text = token ? str_trim(str_from(token)) : STR_EMPTY;
+    Status status = path ? text_file_read_trimmed(path, arena, &text, error) : STATUS_OK;
+    TRY(status == STATUS_IO ? error_prefix(error, STATUS_BAD_QUERY, "cannot read [%s]", path)
+                            : status);
+    if (!text.length || options_get(options, "token")) {
         return STATUS_OK;
     }
-    TRY_ALLOC(token = arena_c_string(arena, str_trim(str_from(token))));
+    TRY_ALLOC(token = arena_c_string(arena, text));
     return LIST_PUSH(arena, options, (Option){"token", token});
 }
 

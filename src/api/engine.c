@@ -8,15 +8,10 @@
 #include "base/parallel.h"
 #include "source/access.h"
 
-static const char *const known_pragmas[] = {
-    "allow_partial_results",
-    "external_distribution",
-    "node_timeout_ms",
-    "disable",
-    "seed",
-    "temp_directory",
-    NULL,
-};
+// The queries of a restricted engine may set these. The others concern the machine's resources.
+static const char *const client_pragmas[] = {"allow_partial_results", "disable",
+                                             "external_distribution", "seed", NULL};
+static const char *const operator_pragmas[] = {"node_timeout_ms", "temp_directory", NULL};
 
 const char *esqlake_version(void) {
     return ESQLAKE_VERSION;
@@ -36,15 +31,21 @@ Status settings_parse(EsqlakeSettings settings, Arena *arena, Options *options, 
     return STATUS_OK;
 }
 
-Status pragmas_check(const Options *pragmas, Error *error) {
-    const char *const *lists[] = {known_pragmas};
+Status pragmas_check(const Options *pragmas, bool are_from_client, Error *error) {
+    const char *const *lists[] = {client_pragmas, operator_pragmas};
     TRY(options_check_known(pragmas, lists, COUNT_OF(lists), error));
+    for (size_t i = 0; are_from_client && i < pragmas->count; i++) {
+        if (!name_is_listed(pragmas->items[i].key, client_pragmas)) {
+            return FAIL(error, STATUS_DENIED, "a client cannot set the pragma [%s]",
+                        pragmas->items[i].key);
+        }
+    }
     return distribution_pragmas_read(pragmas, &(DistributionPragmas){0}, error);
 }
 
 static Status set_pragmas(EsqlakeEngine *engine, EsqlakeSettings pragmas, Error *error) {
     TRY(settings_parse(pragmas, &engine->arena, &engine->pragmas, error));
-    return pragmas_check(&engine->pragmas, error);
+    return pragmas_check(&engine->pragmas, false, error);
 }
 
 // Leaves `*size` alone for a NULL text.

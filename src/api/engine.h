@@ -18,7 +18,7 @@ struct EsqlakeEngine {
     bool profile;
 };
 
-MUST_USE Status pragmas_check(const Options *pragmas, Error *error);
+MUST_USE Status pragmas_check(const Options *pragmas, bool are_from_client, Error *error);
 
 // Copies "key=value" strings.
 MUST_USE Status settings_parse(EsqlakeSettings settings, Arena *arena, Options *options,

@@ -1,15 +1,11 @@
 // The settings of one query.
 #include "api/failure.h"
 #include "api/query.h"
-#include "source/access.h"
 
 static Status add_pragma(EsqlakeQuery *query, Option pragma, Error *error) {
-    static const char *const for_operators[] = {"temp_directory", NULL};
     Options given = {.items = &pragma, .count = 1};
-    TRY(error_prefix(error, pragmas_check(&given, error), "pragmas"));
-    if (query->context.access) {
-        TRY(access_check_options(&given, for_operators, NULL, error));
-    }
+    TRY(error_prefix(error, pragmas_check(&given, query->context.access != NULL, error),
+                     "pragmas"));
     return LIST_PUSH(&query->arena, &query->context.pragmas, pragma);
 }
 

@@ -59,5 +59,9 @@ Status json_parse(Str text, size_t flags, json_t **root, json_error_t *problem) 
         json_decref(*root);
         *root = NULL;
     }
+    char *quotation = problem && !*root && !parse.starved ? strstr(problem->text, " near ") : NULL;
+    if (quotation) {
+        *quotation = '\0';
+    }
     return parse.starved ? STATUS_NO_MEMORY : STATUS_OK;
 }

@@ -1,6 +1,5 @@
 #include "source/catalog.h"
 
-#include <errno.h>
 #include <jansson.h>
 #include <limits.h>
 #include <stdio.h>
@@ -9,6 +8,7 @@
 #include "base/date_pattern.h"
 #include "base/json_parse.h"
 #include "base/number.h"
+#include "base/text_file.h"
 #include "source/fields.h"
 #include "source/glob.h"
 #include "source/location.h"
@@ -230,21 +230,11 @@ static Status read_datasets(json_t *root, const char *path, Catalog *catalog, Er
 }
 
 static Status parse_file(const char *path, json_t **root, json_error_t *problem, Error *error) {
-    FILE *file = fopen(path, "re");
-    if (!file) {
-        TRY_ALLOC(errno != ENOMEM);
-        return FAIL(error, STATUS_IO, "cannot open: %m");
-    }
-    char *bytes = NULL;
-    ssize_t length = getdelim(&bytes, &(size_t){0}, '\0', file);
-    Str text = length > 0 ? (Str){bytes, (size_t)length} : STR_EMPTY;
-    str_take_prefix(&text, STR("\uFEFF"));
-    Status status = length >= 0 || feof(file)
-                        ? json_parse(text, JSON_REJECT_DUPLICATES, root, problem)
-                    : errno == ENOMEM ? STATUS_NO_MEMORY
-                                      : FAIL(error, STATUS_IO, "cannot read: %m");
-    free(bytes);
-    fclose(file);
+    char *text;
+    Status status =
+        error_prefix(error, text_file_read(path, SIZE_MAX, &text, error), "cannot open");
+    status = status ? status : json_parse(str_from(text), JSON_REJECT_DUPLICATES, root, problem);
+    free(text);
     return status;
 }
 
@@ -253,11 +243,8 @@ static Status read_file(const char *path, Catalog *catalog, Error *error) {
     json_error_t problem;
     TRY(parse_file(path, &root, &problem, error));
     if (!root) {
-        // The parser goes on to quote the file, which may hold secrets.
-        const char *quote = strstr(problem.text, " near ");
-        int length = (int)(quote ? (size_t)(quote - problem.text) : strlen(problem.text));
-        return FAIL(error, STATUS_BAD_QUERY, "line %d:%d: %.*s", problem.line, problem.column,
-                    length, problem.text);
+        return FAIL(error, STATUS_BAD_QUERY, "line %d:%d: %s", problem.line, problem.column,
+                    problem.text);
     }
     Status status = read_datasets(root, path, catalog, error);
     json_decref(root);

@@ -5,10 +5,9 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "base/text_file.h"
 #include "source/local_store.h"
 #include "source/location.h"
-
-enum { MAX_MANIFEST_BYTES = 4096 };
 
 typedef struct {
     const char *path;
@@ -88,15 +87,9 @@ static Status add_word(Registry *registry, Library *library, Str key, Str word) 
 
 static Status read_manifest(Registry *registry, const char *path, Error *error) {
     Arena *arena = &registry->arena;
-    char bytes[MAX_MANIFEST_BYTES];
-    FILE *file = fopen(path, "re");
-    if (!file) {
-        TRY_ALLOC(errno != ENOMEM);
-        return FAIL(error, STATUS_IO, "cannot read %s: %m", path);
-    }
-    Str text = {bytes, fread(bytes, 1, sizeof bytes, file)};
-    fclose(file);
-    TRY(arena_copy_str(arena, text, &text));
+    Str text;
+    TRY(error_prefix(error, text_file_read_trimmed(path, arena, &text, error), "cannot read %s",
+                     path));
 
     Library *library;
     int stem_length = (int)(strrchr(path, '.') - path);

@@ -29,10 +29,8 @@ static GrpcCode screen(void *user, const Options *headers, size_t *max_message, 
     if (options_get(headers, "origin") || options_get(headers, "sec-fetch-mode")) {
         return FAIL(error, GRPC_PERMISSION_DENIED, "web pages may not use this port");
     }
-    const char *authorization = options_get(headers, "authorization");
     EsqlakeError problem;
-    Fault fault =
-        token_check(server, authorization ? str_from(authorization) : STR_EMPTY, &problem);
+    Fault fault = token_check(server, options_get(headers, "authorization"), &problem);
     return fault ? FAIL(error, code_of_fault(fault), "%s", problem.message) : GRPC_OK;
 }
 

@@ -50,23 +50,14 @@ Status request_warn(Request *request, const char *warning) {
                : grpc_add_header(request->call, "esqlake-warning", str_from(escaped));
 }
 
-Status request_wrap(Request *request, const char *type, const ProtobufCMessage *message,
-                    Str *bytes) {
-    Proto__Typed any = {PROTO_BASE(proto__typed), .has_body = true};
-    TRY_ALLOC(any.type = arena_printf(request->arena, SQL_TYPE "%s", type));
-    TRY(proto_pack(message, request->arena, bytes));
-    any.body = proto_bytes(*bytes);
-    return proto_pack(&any.base, request->arena, bytes);
-}
-
 const char *request_unwrap(Request *request, Str bytes, Str *body) {
     Proto__Typed *any;
     if (proto_unpack(&proto__typed__descriptor, bytes, request->arena, &any, &(Error){0}) ||
-        !any->type || !str_starts_with(str_from(any->type), STR(SQL_TYPE))) {
+        !any->type || !str_starts_with(str_from(any->type), STR(FLIGHT_SQL_TYPE))) {
         return NULL;
     }
     *body = proto_str(any->body);
-    return any->type + strlen(SQL_TYPE);
+    return any->type + strlen(FLIGHT_SQL_TYPE);
 }
 
 Status request_first_field(Request *request, Str message, Str *field) {
@@ -78,7 +69,7 @@ Status request_first_field(Request *request, Str message, Str *field) {
 
 Status request_send_result(Request *request, const char *type, const ProtobufCMessage *message) {
     Str bytes;
-    TRY(type ? request_wrap(request, type, message, &bytes)
+    TRY(type ? flight_sql_wrap(type, message, request->arena, &bytes)
              : proto_pack(message, request->arena, &bytes));
     return proto_write_bytes(request->call, bytes, request->error);
 }

@@ -4,8 +4,6 @@
 #include "common/flight/messages.h"
 #include "server/server.h"
 
-#define SQL_TYPE "type.googleapis.com/arrow.flight.protocol.sql."
-
 typedef struct Runs Runs;
 typedef struct Bindings Bindings;
 
@@ -32,10 +30,7 @@ MUST_USE Status request_refuse(Request *request, GrpcCode code, const char *form
 // Adds a header or trailer, while there is room for one.
 MUST_USE Status request_warn(Request *request, const char *warning);
 
-// Flight SQL wraps its messages in a google.protobuf.Any. Unwrapping gives a NULL type for bytes
-// that are not one, and else the type's name without its package.
-MUST_USE Status request_wrap(Request *request, const char *type, const ProtobufCMessage *message,
-                             Str *bytes);
+// Undoes flight_sql_wrap(), and gives the type; NULL for bytes that are not wrapped.
 const char *request_unwrap(Request *request, Str bytes, Str *body);
 
 // The one field of the many messages that start with bytes or text.

@@ -126,7 +126,7 @@ static Status issue_ticket(Request *request, const Run *run, Sql__Statement stat
     statement.has_run = statement.has_schema_hash = true;
     statement.run = proto_bytes((Str){run->id, sizeof run->id});
     statement.schema_hash = hash_str(*schema);
-    return request_wrap(request, TICKET_TYPE, &statement.base, ticket);
+    return flight_sql_wrap(TICKET_TYPE, &statement.base, request->arena, ticket);
 }
 
 Status statement_start(Request *request, Sql__Statement statement, Str *schema, Str *ticket) {

@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 
 #include "base/number.h"
+#include "base/text_file.h"
 #include "server/http/outcomes.h"
 #include "server/http/reply.h"
 #include "server/http/routes.h"
@@ -149,13 +150,8 @@ static void on_connection(void *state, struct MHD_Connection *connection, void *
 // ---- The daemon
 
 static Status read_pem(const char *path, char **text, Error *error) {
-    FILE *file = fopen(path, "re");
-    if (!file) {
-        return FAIL(error, STATUS_IO, "cannot read [%s]: %s", path, strerror(errno));
-    }
-    ssize_t length = getdelim(text, &(size_t){0}, '\0', file);
-    (void)fclose(file);
-    return length > 0 ? STATUS_OK : FAIL(error, STATUS_IO, "[%s] is not a PEM file", path);
+    return error_prefix(error, text_file_read(path, MAX_SETTINGS_BYTES, text, error),
+                        "cannot read [%s]", path);
 }
 
 static Status start_library(Daemon *daemon, int listener, Error *error) {

@@ -81,8 +81,7 @@ Fault route_request(Request *request, const char *method, const char *path, Hand
         return FAULT_NONE;
     }
     const char *authorization = request_header(request, MHD_HTTP_HEADER_AUTHORIZATION);
-    TRY_FAULT(token_check(request->http->server,
-                          authorization ? str_from(authorization) : STR_EMPTY, &request->error));
+    TRY_FAULT(token_check(request->http->server, authorization, &request->error));
     if (!route && other) {
         request->allowed_method = other->method;
         return REFUSE(&request->error, FAULT_BAD_REQUEST, "[%s] takes %s, not %s", path,

@@ -224,20 +224,16 @@ static Fault read_fields(Request *request, json_t *body, bool is_async, Submissi
 
 static Fault parse_body(Request *request, bool is_async, Submission *submission) {
     Str text = buffer_str(&request->body);
-    text = str_starts_with(text, STR("\uFEFF")) ? str_slice(text, 3, text.length) : text;
+    str_take_prefix(&text, STR("\uFEFF"));
     json_error_t problem;
     json_t *body;
     if (json_parse(text, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &body, &problem)) {
         return REFUSE_NO_MEMORY(&request->error);
     }
     if (!body) {
-        // What follows " near " quotes the body, which may hold secrets.
-        const char *quotation = strstr(problem.text, " near ");
         return REFUSE(&request->error, FAULT_BAD_REQUEST,
-                      "the body is not valid JSON at line %d, column %d: %.*s", problem.line,
-                      problem.column,
-                      (int)(quotation ? (size_t)(quotation - problem.text) : strlen(problem.text)),
-                      problem.text);
+                      "the body is not valid JSON at line %d, column %d: %s", problem.line,
+                      problem.column, problem.text);
     }
     Fault fault = read_fields(request, body, is_async, submission);
     json_decref(body);

@@ -10,39 +10,21 @@ enum {
     WIRE_TYPE_BITS = 3
 };
 enum { DATA_DESCRIPTOR = 1, DATA_HEADER = 2, DATA_APP_METADATA = 3, DATA_BODY = 1000 };
-enum { MAX_VARINT_BYTES = 10 };
-
-Status proto_pack(const ProtobufCMessage *message, Arena *arena, Str *bytes) {
-    uint8_t *packed;
-    TRY_ALLOC(packed = arena_alloc(arena, protobuf_c_message_get_packed_size(message)));
-    *bytes = (Str){(char *)packed, protobuf_c_message_pack(message, packed)};
-    return STATUS_OK;
-}
-
-typedef struct {
-    Arena *arena;
-    bool has_failed;
-} Unpacking;
-
-static void *allocate(void *state, size_t size) {
-    Unpacking *unpacking = state;
-    void *block = arena_alloc(unpacking->arena, size);
-    unpacking->has_failed |= !block;
-    return block;
-}
-
-static void leave_to_arena(UNUSED void *arena, UNUSED void *block) {
-}
 
 Status proto_unpack(const ProtobufCMessageDescriptor *descriptor, Str bytes, Arena *arena,
                     void *message, Error *error) {
-    Unpacking unpacking = {.arena = arena};
-    ProtobufCAllocator allocator = {allocate, leave_to_arena, &unpacking};
-    ProtobufCMessage *unpacked = protobuf_c_message_unpack(descriptor, &allocator, bytes.length,
-                                                           (const uint8_t *)bytes.data);
-    memcpy(message, &unpacked, sizeof unpacked);
-    TRY_ALLOC(!unpacking.has_failed);
-    return unpacked ? STATUS_OK : FAIL(error, STATUS_BAD_DATA, "a Flight message is malformed");
+    Status status = proto_parse(descriptor, bytes, arena, message);
+    return status == STATUS_BAD_DATA ? FAIL(error, status, "a Flight message is malformed")
+                                     : status;
+}
+
+Status flight_sql_wrap(const char *type, const ProtobufCMessage *message, Arena *arena,
+                       Str *bytes) {
+    Proto__Typed any = {PROTO_BASE(proto__typed), .has_body = true};
+    TRY_ALLOC(any.type = arena_printf(arena, FLIGHT_SQL_TYPE "%s", type));
+    TRY(proto_pack(message, arena, bytes));
+    any.body = proto_bytes(*bytes);
+    return proto_pack(&any.base, arena, bytes);
 }
 
 Status proto_read(GrpcCall *call, const ProtobufCMessageDescriptor *descriptor, Arena *arena,
@@ -117,7 +99,7 @@ static Str field_start(char *room, unsigned field, size_t length) {
 }
 
 Status proto_write_bytes(GrpcCall *call, Str bytes, Error *error) {
-    char room[2 * MAX_VARINT_BYTES];
+    char room[2 * VARINT_MAX_BYTES];
     return grpc_write(call, (Str[]){field_start(room, 1, bytes.length), bytes}, 2, error);
 }
 
@@ -127,7 +109,7 @@ Status flight_write_data(GrpcCall *call, Str header, Str app_metadata, const Str
     for (size_t i = 0; i < piece_count; i++) {
         body_length += body[i].length;
     }
-    char room[3][2 * MAX_VARINT_BYTES];
+    char room[3][2 * VARINT_MAX_BYTES];
     Str first[] = {field_start(room[0], DATA_HEADER, header.length), header,
                    field_start(room[1], DATA_APP_METADATA, app_metadata.length), app_metadata,
                    field_start(room[2], DATA_BODY, body_length)};

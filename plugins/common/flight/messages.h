@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "common/flight/grpc.h"
+#include "common/protobuf.h"
 #include "flight.pb-c.h"
 
 #define FLIGHT_SERVICE "/arrow.flight.protocol.FlightService/"
@@ -11,25 +12,21 @@ enum { DESCRIPTOR_PATH = 1, DESCRIPTOR_COMMAND = 2 };
 
 // ---- Protocol buffers. What is packed or unpacked lives in the arena.
 
-static inline Str proto_str(ProtobufCBinaryData bytes) {
-    return bytes.len ? (Str){(const char *)bytes.data, bytes.len} : STR_EMPTY;
-}
-
-static inline ProtobufCBinaryData proto_bytes(Str bytes) {
-    return (ProtobufCBinaryData){bytes.length, (uint8_t *)bytes.data};
-}
-
 #define PROTO_BASE(name) .base = PROTOBUF_C_MESSAGE_INIT(&name##__descriptor)
 
 // A message that holds nothing but bytes.
 #define PROTO_BYTES(text) \
     ((Proto__Bytes){PROTO_BASE(proto__bytes), .has_bytes = true, .bytes = proto_bytes(text)})
 
-MUST_USE Status proto_pack(const ProtobufCMessage *message, Arena *arena, Str *bytes);
-
-// `message` is the address of a pointer to the descriptor's struct.
+// As proto_parse(), with a message.
 MUST_USE Status proto_unpack(const ProtobufCMessageDescriptor *descriptor, Str bytes, Arena *arena,
                              void *message, Error *error);
+
+// Flight SQL wraps its messages in a google.protobuf.Any, whose type starts like this.
+#define FLIGHT_SQL_TYPE "type.googleapis.com/arrow.flight.protocol.sql."
+
+MUST_USE Status flight_sql_wrap(const char *type, const ProtobufCMessage *message, Arena *arena,
+                                Str *bytes);
 
 // Reads and unpacks a message that must come.
 MUST_USE Status proto_read(GrpcCall *call, const ProtobufCMessageDescriptor *descriptor,

@@ -1,13 +1,10 @@
 #include "common/http/credentials.h"
 
-#include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 
-#include "base/buffer.h"
+#include "base/text_file.h"
 
 enum {
-    LARGEST_SECRET_FILE = 1 << 20,
     // Longer than a signed request waits in line and is retried.
     RENEWAL_MARGIN_MILLIS = 5 * 60 * 1000,
     LEAST_USE_MILLIS = 100,
@@ -21,31 +18,9 @@ const char *setting_find(const Options *options, const char *key, const char *va
     return value && *value ? value : NULL;
 }
 
-static Status read_all(FILE *file, Buffer *bytes, Error *error) {
-    while (!feof(file)) {
-        TRY(buffer_reserve(bytes, BUFSIZ));
-        bytes->length += fread(bytes->data + bytes->length, 1, BUFSIZ, file);
-        if (ferror(file) || bytes->length > LARGEST_SECRET_FILE) {
-            return FAIL(error, STATUS_IO, "cannot read the file: %s",
-                        strerror(ferror(file) ? errno : EFBIG));
-        }
-    }
-    return STATUS_OK;
-}
-
 Status secret_file_read(const char *path, Arena *arena, Str *text, Error *error) {
-    FILE *file = fopen(path, "re");
-    if (!file) {
-        return FAIL(error, STATUS_IO, "cannot open the file: %s", strerror(errno));
-    }
-    Buffer bytes = {.budget = arena->budget};
-    Status status = read_all(file, &bytes, error);
-    fclose(file);
-    Str trimmed = str_trim(buffer_str(&bytes));
-    *text = (Str){arena_c_string(arena, trimmed), trimmed.length};
-    buffer_free(&bytes);
-    TRY_ALLOC(text->data);
-    return status;
+    return error_prefix(error, text_file_read_trimmed(path, arena, text, error),
+                        "cannot open the file");
 }
 
 Status credential_cache_init(CredentialCache *cache, CredentialSource source, void *state,

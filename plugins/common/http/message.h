@@ -19,6 +19,7 @@ typedef struct {
     bool keeps_redirects; // they are replies like any other; otherwise a GET follows them
     bool is_bulky;        // the reply will be megabytes, though it has no limit to tell so
     bool is_link_local;   // a service of this machine that may be absent: no proxy, little patience
+    int busy_millis;      // the first wait after a 429, where the usual one is too short
 } HttpRequest;
 
 typedef struct {

@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "base/back_off.h"
 #include "base/number.h"
 #include "base/parallel.h"
 
@@ -12,6 +13,7 @@ enum {
     // Above this, malloc would map and unmap each buffer.
     LARGEST_SOCKET_BUFFER = 120 << 10,
     MAX_REDIRECTS = 10,
+    TOO_MANY_REQUESTS = 429,
     FIRST_BACK_OFF_MILLIS = 100,
     LONGEST_BACK_OFF_MILLIS = 20000,
     LINK_LOCAL_CONNECT_MILLIS = 1000,
@@ -224,7 +226,8 @@ static Status follow(Transfer *transfer, const char *target) {
 static bool may_pass(CURLcode result, int status) {
     switch (result) {
     case CURLE_OK:
-        return status == 408 || status == 429 || (status >= 500 && status != 501 && status != 505);
+        return status == 408 || status == TOO_MANY_REQUESTS ||
+               (status >= 500 && status != 501 && status != 505);
     case CURLE_COULDNT_RESOLVE_HOST:
     case CURLE_COULDNT_CONNECT:
     case CURLE_OPERATION_TIMEDOUT:
@@ -239,17 +242,17 @@ static bool may_pass(CURLcode result, int status) {
     }
 }
 
-// The wait doubles each time. The clock's low digits scatter it, so that requests which failed
-// together do not return together.
 static void back_off(Transfer *transfer) {
-    uint64_t now = monotonic_nanos();
-    int64_t millis = (int64_t)FIRST_BACK_OFF_MILLIS << MIN(transfer->retries, 16);
-    millis = millis / 2 + (int64_t)(now / 1000) % (millis / 2);
+    int64_t first =
+        transfer->response.status == TOO_MANY_REQUESTS ? transfer->request.busy_millis : 0;
+    int64_t millis = back_off_millis(MAX(first, FIRST_BACK_OFF_MILLIS), LONGEST_BACK_OFF_MILLIS,
+                                     transfer->retries);
     int64_t asked;
     if (parse_int64(http_header(&transfer->response, "retry-after"), &asked) && asked > 0) {
         millis = MAX(millis, MIN(asked, LONGEST_BACK_OFF_MILLIS) * 1000);
     }
-    transfer->not_before = now + (uint64_t)MIN(millis, LONGEST_BACK_OFF_MILLIS) * NANOS_PER_MILLI;
+    transfer->not_before =
+        monotonic_nanos() + (uint64_t)MIN(millis, LONGEST_BACK_OFF_MILLIS) * NANOS_PER_MILLI;
     transfer->retries++;
 }
 

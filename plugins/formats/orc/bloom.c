@@ -139,7 +139,7 @@ Status bloom_probe(Str packed, const Node *node, const Value *values, size_t cou
     }
     Str bits = filter->n_words
                    ? (Str){(const char *)filter->words, filter->n_words * sizeof *filter->words}
-                   : message_bytes(filter->bits);
+                   : proto_str(filter->bits);
     bool found = bits.length == 0;
     for (size_t i = 0; i < count && !found; i++) {
         uint64_t hash;

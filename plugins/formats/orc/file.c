@@ -36,7 +36,7 @@ static Status read_postscript(InputFile *input, Arena *arena, StoredPostscript *
         status = message_unpack(MESSAGE(postscript, "the postscript"),
                                 (Str){tail + size - 1 - length, length}, arena, postscript, error);
     }
-    if (!status && str_equal(message_bytes((*postscript)->magic), MAGIC)) {
+    if (!status && str_equal(proto_str((*postscript)->magic), MAGIC)) {
         return STATUS_OK;
     }
     TRY(status == STATUS_BAD_DATA ? STATUS_OK : status);

@@ -2,32 +2,9 @@
 
 enum { MAX_MESSAGE_MB = 1024 };
 
-typedef struct {
-    Arena *arena;
-    bool exhausted;
-} Supply;
-
-static void *allocate(void *data, size_t size) {
-    Supply *supply = data;
-    void *block = arena_alloc(supply->arena, size);
-    supply->exhausted |= !block;
-    return block;
-}
-
-static void keep(UNUSED void *data, UNUSED void *block) {
-}
-
 Status message_unpack(MessageType type, Str bytes, Arena *arena, void *message, Error *error) {
-    Supply supply = {.arena = arena};
-    ProtobufCAllocator allocator = {allocate, keep, &supply};
-    ProtobufCMessage *unpacked = protobuf_c_message_unpack(type.descriptor, &allocator,
-                                                           bytes.length, (const void *)bytes.data);
-    if (!unpacked) {
-        return supply.exhausted ? STATUS_NO_MEMORY
-                                : FAIL_DAMAGED(error, "%s is damaged", type.what);
-    }
-    memcpy(message, &unpacked, sizeof(void *));
-    return STATUS_OK;
+    Status status = proto_parse(type.descriptor, bytes, arena, message);
+    return status == STATUS_BAD_DATA ? FAIL_DAMAGED(error, "%s is damaged", type.what) : status;
 }
 
 Status message_read(MessageType type, ChunkSource *source, ByteRange extent, Arena *arena,

@@ -2,6 +2,7 @@
 // is the address of a pointer to the descriptor's type.
 #pragma once
 
+#include "common/protobuf.h"
 #include "metadata.pb-c.h"
 #include "stream.h"
 
@@ -11,10 +12,6 @@ typedef struct {
 } MessageType;
 
 #define MESSAGE(name, what) ((MessageType){&stored_##name##__descriptor, what})
-
-static inline Str message_bytes(ProtobufCBinaryData bytes) {
-    return bytes.len ? (Str){(const char *)bytes.data, bytes.len} : STR_EMPTY;
-}
 
 MUST_USE Status message_unpack(MessageType type, Str bytes, Arena *arena, void *message,
                                Error *error);

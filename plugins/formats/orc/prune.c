@@ -53,8 +53,8 @@ static Status may_contain(const Statistics *self, uint32_t column, const Value *
         status = bloom_read(trial->stripe, node, trial->arena, &witness->filters, error);
     }
     if (!status && witness->filters) {
-        status = bloom_probe(message_bytes(witness->filters->items[trial->group]), node, values,
-                             count, trial->group_arena, possible, error);
+        status = bloom_probe(proto_str(witness->filters->items[trial->group]), node, values, count,
+                             trial->group_arena, possible, error);
         *trial->bloom_refuted |= !*possible;
     }
     return stripe_blame(trial->stripe, column, status, error);
@@ -69,7 +69,7 @@ static Status enter_group(Trial *trial, size_t group, Error *error) {
         uint32_t column = trial->named.items[i];
         Witness *witness = trial->witnesses[column];
         Str stored =
-            witness->index ? message_bytes(witness->index->entries[group]->statistics) : STR_EMPTY;
+            witness->index ? proto_str(witness->index->entries[group]->statistics) : STR_EMPTY;
         Status status = statistics_interpret(stripe->file, column, stored, trial->base.rows,
                                              trial->group_arena, &witness->known, error);
         TRY(stripe_blame(stripe, column, status, error));

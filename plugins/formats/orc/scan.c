@@ -92,16 +92,14 @@ static Status gather_statistics(StripeSplit *split, Arena *arena, Error *error) 
     const StoredList *own = NULL;
     if (scan->metadata) {
         TRY(message_unpack(MESSAGE(list, "a stripe's statistics entry"),
-                           message_bytes(scan->metadata->items[split->stripe]), arena, &own,
-                           error));
+                           proto_str(scan->metadata->items[split->stripe]), arena, &own, error));
     }
     for (size_t i = 0; i < scan->request->column_count; i++) {
         uint32_t column = scan->request->columns[i];
         uint32_t id = file->layout.columns.items[column]->id;
-        TRY(own && id < own->n_items
-                ? statistics_interpret(file, column, message_bytes(own->items[id]), rows, arena,
-                                       &split->known[i], error)
-                : inherit(file, column, rows, arena, &split->known[i], error));
+        TRY(own && id < own->n_items ? statistics_interpret(file, column, proto_str(own->items[id]),
+                                                            rows, arena, &split->known[i], error)
+                                     : inherit(file, column, rows, arena, &split->known[i], error));
     }
     return keep_bounds(split, arena);
 }

@@ -78,8 +78,8 @@ static void bound_decimals(const OrcFile *file, const Node *node, const StoredDe
     Value min;
     Value max;
     if (stored && node->stored->precision && !is_faulty &&
-        parse_double(message_bytes(stored->min), &min.real) &&
-        parse_double(message_bytes(stored->max), &max.real)) {
+        parse_double(proto_str(stored->min), &min.real) &&
+        parse_double(proto_str(stored->max), &max.real)) {
         set_bounds(known, min, max, true);
     }
 }
@@ -93,8 +93,8 @@ static void bound_strings(const OrcFile *file, Kind kind, const StoredTexts *sto
         (kind == KIND_CHAR && !is_by_apache(file))) {
         return;
     }
-    Str min = message_bytes(stored->has_min ? stored->min : stored->shortened_min);
-    Str max = message_bytes(stored->has_max ? stored->max : stored->shortened_max);
+    Str min = proto_str(stored->has_min ? stored->min : stored->shortened_min);
+    Str max = proto_str(stored->has_max ? stored->max : stored->shortened_max);
     if (!memchr(min.data, 0, min.length) && !memchr(max.data, 0, max.length)) {
         set_bounds(known, (Value){.str = min}, (Value){.str = max},
                    stored->has_min && stored->has_max && is_by_apache(file));
@@ -213,8 +213,7 @@ Status statistics_interpret(const OrcFile *file, uint32_t column, Str packed, in
 
 Str statistics_of_file(const OrcFile *file, const Node *node) {
     const StoredFooter *footer = file->footer;
-    return node->id < footer->n_statistics ? message_bytes(footer->statistics[node->id])
-                                           : STR_EMPTY;
+    return node->id < footer->n_statistics ? proto_str(footer->statistics[node->id]) : STR_EMPTY;
 }
 
 static bool fits_nanos(int64_t seconds) {

@@ -1,5 +1,6 @@
 #include "tables/elasticsearch/scan.h"
 
+#include "base/thread.h"
 #include "tables/elasticsearch/pager.h"
 #include "tables/elasticsearch/slices.h"
 

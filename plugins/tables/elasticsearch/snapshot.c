@@ -1,6 +1,7 @@
 #include "tables/elasticsearch/snapshot.h"
 
 #include "base/json_text.h"
+#include "base/thread.h"
 
 enum {
     // A cluster that does not answer by then lets the point expire instead.

@@ -4,7 +4,7 @@
 // heed to the query's cancellation, so a point that the cluster has opened is closed, once.
 #pragma once
 
-#include "tables/elasticsearch/cluster.h"
+#include "tables/elasticsearch/line.h"
 
 #define SEARCH_PATH "/_search?allow_partial_search_results=false"
 

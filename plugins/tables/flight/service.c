@@ -1,35 +1,31 @@
 #include "tables/flight/service.h"
 
-#include <unistd.h>
-
+#include "base/back_off.h"
 #include "base/base64.h"
 
 #define SAME_CONNECTION "arrow-flight-reuse-connection:"
-#define STATEMENT_TYPE "type.googleapis.com/arrow.flight.protocol.sql.CommandStatementQuery"
 
-enum { DEFAULT_RETRIES = 3, MOST_RETRIES = 20, PAUSE_STEP_MICROS = 20000, MOST_DOUBLINGS = 7 };
+enum {
+    DEFAULT_RETRIES = 3,
+    MOST_RETRIES = 20,
+    FIRST_PAUSE_MILLIS = 80,
+    LONGEST_PAUSE_MILLIS = 4000
+};
 
 // ---- Trying again
-
-static Status pause_before(const Context *context, int64_t retry) {
-    for (int steps = retry ? 1 << MIN(retry, MOST_DOUBLINGS) : 0; steps; steps--) {
-        TRY(context_check(context));
-        usleep(PAUSE_STEP_MICROS);
-    }
-    return STATUS_OK;
-}
 
 // Only a call that has given nothing yet is repeated, so no row can come twice.
 static Status call_until_answered(const Service *service, const FlightClient *client,
                                   const char *method, const ProtobufCMessage *request, Arena *arena,
                                   GrpcCall **call, Error *error) {
     for (int64_t retry = 0;; retry++) {
-        TRY(pause_before(client->context, retry));
         TRY(flight_call(client, method, request, arena, call));
         Status status = grpc_await_message(*call, error);
         if (!status || grpc_code(*call) != GRPC_UNAVAILABLE || retry == service->max_retries) {
             return status;
         }
+        TRY(back_off_wait(client->context,
+                          back_off_millis(FIRST_PAUSE_MILLIS, LONGEST_PAUSE_MILLIS, retry)));
     }
 }
 
@@ -107,10 +103,7 @@ static Status describe_flight(const Service *service, Arena *arena, Proto__Descr
     }
     Str bytes = str_from(command ? command : sql);
     if (sql) {
-        TRY(proto_pack(&PROTO_BYTES(bytes).base, arena, &bytes));
-        Proto__Typed any = {PROTO_BASE(proto__typed), .type = STATEMENT_TYPE, .has_body = true,
-                            .body = proto_bytes(bytes)};
-        TRY(proto_pack(&any.base, arena, &bytes));
+        TRY(flight_sql_wrap("CommandStatementQuery", &PROTO_BYTES(bytes).base, arena, &bytes));
     }
     descriptor->type = DESCRIPTOR_COMMAND;
     descriptor->has_command = true;

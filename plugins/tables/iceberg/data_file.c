@@ -16,7 +16,7 @@ Status data_file_hold(DataFile *file, Error *error) {
     return status;
 }
 
-void data_file_release(DataFile *file, int64_t rows_read) {
+static void data_file_release(DataFile *file, int64_t rows_read) {
     pthread_mutex_lock(&file->lock);
     file->rows_left -= rows_read;
     if (--file->holders == 0 && file->rows_left <= 0) {

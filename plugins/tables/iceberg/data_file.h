@@ -20,9 +20,8 @@ typedef struct {
     RowGroups groups; // none until it is open
 } DataFile;
 
-// Opens the file if need be. Release it even after a failure.
+// Opens the file if need be, and keeps it open. It counts as held even after a failure.
 MUST_USE Status data_file_hold(DataFile *file, Error *error);
-void data_file_release(DataFile *file, int64_t rows_read);
 
 // Starts to fetch all of a small remote file.
 MUST_USE Status data_file_prefetch(DataFile *file, Prefetch **prefetch, Error *error);
