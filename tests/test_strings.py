@@ -259,3 +259,25 @@ def test_bytes_that_are_not_utf8_do_no_harm(tmp_path):
     path = write(tmp_path, s=pa.array(blobs).view(pa.string()))
     columns = evaluate(path, [*STRING_FUNCTIONS, 'MATCH(s::text, "a b")', 's RLIKE ".*a[^x]*b"'])
     assert columns[-1] == [bool(re.fullmatch(b".*a.*b", blob)) for blob in blobs]
+
+
+@pytest.mark.parametrize("simd", ["on", "off"])
+@pytest.mark.parametrize("where", ["true", "n % 3 != 1"])
+def test_long_strings_that_differ_in_one_place(tmp_path, monkeypatch, simd, where):
+    monkeypatch.setenv("ESQLAKE_SIMD", simd)
+    texts = [
+        "a" * before + letter + "a" * (size - before)
+        for size in (0, 31, 62, 63, 64, 127, 128, 190, 191, 192, 300)
+        for before in range(size + 1)
+        for letter in "éaA"
+    ]
+    path = tmp_path / "long.parquet"
+    table = pa.table({"n": range(len(texts)), "s": texts, "t": texts[1:] + texts[:1]})
+    pq.write_table(table, path, use_dictionary=False)
+    rows = [row for row in table.to_pylist() if where == "true" or row["n"] % 3 != 1]
+    source = f'FROM "{path}" | WHERE {where}'
+    result = query(f"{source} | EVAL size = LENGTH(s), less = s < t | KEEP size, less")
+    assert result.rows == [[len(row["s"]), row["s"] < row["t"]] for row in rows]
+    result = query(f'{source} | WHERE s > "aaaaaaaaaa" | STATS MIN(s), MAX(s) WHERE s < "ab"')
+    kept = [row["s"] for row in rows if row["s"] > "a" * 10]
+    assert result.rows == [[min(kept), max(text for text in kept if text < "ab")]]

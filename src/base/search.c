@@ -100,16 +100,35 @@ TARGET_AVX2 static size_t find_avx2(const Needle *needle, Str text, size_t start
     return places > 64 ? find_far(needle, text, start + 64) : SEARCH_NONE;
 }
 
+// A bit for each of 64 bytes.
+TARGET_AVX2 static inline uint64_t high_bits(const char *text) {
+    const __m256i *bytes = (const __m256i *)text;
+    return (uint32_t)_mm256_movemask_epi8(_mm256_loadu_si256(bytes)) |
+           (uint64_t)_mm256_movemask_epi8(_mm256_loadu_si256(bytes + 1)) << 32;
+}
+
 TARGET_AVX2 static size_t skip_ascii_avx2(Str text, size_t at) {
     for (; at < text.length; at += 64) {
-        const __m256i *bytes = (const __m256i *)(text.data + at);
-        uint64_t high = (uint32_t)_mm256_movemask_epi8(_mm256_loadu_si256(bytes)) |
-                        (uint64_t)_mm256_movemask_epi8(_mm256_loadu_si256(bytes + 1)) << 32;
+        uint64_t high = high_bits(text.data + at);
         if (high) {
             return at + _tzcnt_u64(high);
         }
     }
     return at;
+}
+
+// Three blocks, which may overlap, cover most strings with no branch on their length.
+TARGET_AVX2 static void search_each_avx2(const Str *strings, size_t count, uint8_t *marks) {
+    for (size_t i = 0; i < count; i++) {
+        Str text = strings[i];
+        size_t last = MAX(text.length, 64) - 64;
+        uint64_t high = high_bits(text.data) | high_bits(text.data + MIN(last, 64)) |
+                        high_bits(text.data + last);
+        marks[i] = _bzhi_u64(high, (unsigned)(text.length - last)) != 0;
+        if (UNLIKELY(last > 128)) {
+            marks[i] |= skip_ascii_avx2(text, 128) < text.length;
+        }
+    }
 }
 #endif
 
@@ -131,6 +150,18 @@ static size_t skip_ascii(Str text, size_t at) {
 size_t search_non_ascii(Str text, size_t start) {
     size_t at = skip_ascii(text, start);
     return at < text.length ? at : SEARCH_NONE;
+}
+
+void search_each_non_ascii(const Str *strings, size_t count, uint8_t *marks) {
+#if CPU_X86
+    if (cpu_has_avx2()) {
+        search_each_avx2(strings, count, marks);
+        return;
+    }
+#endif
+    for (size_t i = 0; i < count; i++) {
+        marks[i] = search_non_ascii(strings[i], 0) != SEARCH_NONE;
+    }
 }
 
 size_t needle_find(const Needle *needle, Str text, size_t start) {

@@ -24,3 +24,6 @@ size_t needle_find(const Needle *needle, Str text, size_t start);
 
 // The offset of the first byte at or after `start` that is not ASCII, or SEARCH_NONE.
 size_t search_non_ascii(Str text, size_t start);
+
+// Whether each of some padded strings has one.
+void search_each_non_ascii(const Str *strings, size_t count, uint8_t *marks);

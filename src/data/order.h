@@ -3,6 +3,10 @@
 
 #include "data/vector.h"
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 // A multivalue sorts by its least value when ascending, and by its greatest when descending.
 typedef struct {
     uint32_t column; // a position among the vectors that are given with it
@@ -52,6 +56,25 @@ static inline uint64_t order_string(Str text, size_t depth) {
     size_t left = text.length - start;
     uint64_t past_end = UINT64_MAX >> left * 8 % 64 & -(uint64_t)(left < 8);
     return __builtin_bswap64(load_u64(text.data + start)) & ~past_end;
+}
+
+// -1, 0 or 1, for strings of a vector. URLs and paths share long prefixes, so the first difference
+// among as many bytes as the padding has is found without a branch.
+static inline int order_strings(Str a, Str b) {
+#ifdef __SSE2__
+    uint64_t equal = 0;
+    for (size_t at = 0; at < MEMORY_PADDING; at += 16) {
+        __m128i same = _mm_cmpeq_epi8(_mm_loadu_si128((const __m128i *)(a.data + at)),
+                                      _mm_loadu_si128((const __m128i *)(b.data + at)));
+        equal |= (uint64_t)_mm_movemask_epi8(same) << at;
+    }
+    size_t first = ~equal ? (size_t)__builtin_ctzll(~equal) : SIZE_MAX;
+    if (first < MIN(a.length, b.length)) {
+        return COMPARE((uint8_t)a.data[first], (uint8_t)b.data[first]);
+    }
+#endif
+    int order = str_compare(a, b);
+    return COMPARE(order, 0);
 }
 
 // Whether two strings that share their first `depth` bytes are equal. Quick for short ones.

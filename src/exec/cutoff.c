@@ -52,8 +52,8 @@ static void compare_strings(const Str *values, uint32_t rows, Str cutoff, int8_t
     uint64_t prefix = order_string(cutoff, 0);
     for (uint32_t row = 0; row < rows; row++) {
         uint64_t word = order_string(values[row], 0);
-        int order = word == prefix ? str_compare(values[row], cutoff) : COMPARE(word, prefix);
-        verdicts[row] = (int8_t)COMPARE(order, 0);
+        verdicts[row] =
+            (int8_t)(word == prefix ? order_strings(values[row], cutoff) : COMPARE(word, prefix));
     }
 }
 

@@ -99,16 +99,30 @@ static Status keep_string(StringExtreme *state, Str value, Arena *heap) {
     return STATUS_OK;
 }
 
+static inline void prefetch_padded(const char *bytes) {
+    if (bytes) {
+        __builtin_prefetch(bytes);
+        __builtin_prefetch(bytes + MEMORY_PADDING - 1);
+    }
+}
+
 static Status keep_best_strings(Accumulator *accumulator, GroupIds ids, const Str *values,
                                 uint64_t invert) {
+    enum { AHEAD = 16 };
+    StringExtreme *states = accumulator->states;
     for (uint32_t row = 0; row < ids.rows; row++) {
-        StringExtreme *state = (StringExtreme *)accumulator->states + group_of(ids, row);
+        if (ids.groups && row + AHEAD < ids.rows) {
+            group_prefetch(states, sizeof *states, ids, row);
+            prefetch_padded(states[ids.groups[row + AHEAD]].bytes);
+            prefetch_padded(values[row + AHEAD].data);
+        }
+        StringExtreme *state = &states[group_of(ids, row)];
         uint64_t prefix = order_string(values[row], 0) ^ invert;
         if (prefix < state->prefix) {
             continue;
         }
         if (state->bytes && prefix == state->prefix) {
-            int order = str_compare(values[row], (Str){state->bytes, state->length});
+            int order = order_strings(values[row], (Str){state->bytes, state->length});
             if (invert ? order >= 0 : order <= 0) {
                 continue;
             }

@@ -99,14 +99,11 @@ static Status compare_mixed(Call *call) {
 
 // ---- Strings
 
-static inline int order_of(Str a, Str b) {
-    uint64_t left = order_string(a, 0);
-    uint64_t right = order_string(b, 0);
-    if (left != right) {
-        return left < right ? -1 : 1;
+VECTORIZED(void, mark_empty, (const Str *texts, size_t rows, bool negate, uint8_t *restrict out),
+           (texts, rows, negate, out)) {
+    for (size_t row = 0; row < rows; row++) {
+        out[row] = (texts[row].length == 0) != negate;
     }
-    int order = str_compare(a, b);
-    return COMPARE(order, 0);
 }
 
 // Length and first word decide without a branch; only a long match reads on.
@@ -137,13 +134,16 @@ static Status compare_strings(Call *call) {
     if (test->role != ROLE_EQUAL && !negate) {
         unsigned accepted = accepted_orders(test->role);
         for (size_t row = 0; row < rows; row++) {
-            out[row] = accepted >> (order_of(a[row], b[row * step]) + 1) & 1;
+            out[row] = accepted >> (order_strings(a[row], b[row * step]) + 1) & 1;
         }
+    } else if (test->has_constant && b->length == 0) {
+        mark_empty(a, rows, negate, out);
     } else if (test->has_constant) {
         equal_to_constant(a, rows, *b, negate, out);
     } else {
         for (size_t row = 0; row < rows; row++) {
-            out[row] = (a[row].length == b[row].length && order_of(a[row], b[row]) == 0) != negate;
+            out[row] =
+                (a[row].length == b[row].length && order_strings(a[row], b[row]) == 0) != negate;
         }
     }
     return STATUS_OK;

@@ -1,7 +1,12 @@
 // Searches over whole vectors of strings.
 #include "functions/strings/scan.h"
 
-enum { SAMPLE_SIZE = 16 };
+enum {
+    SAMPLE_SIZE = 16,
+    // Between longer ones, a file's lengths often have a byte that would stop a search of the
+    // block.
+    LONG_STRING = 64,
+};
 
 // Nulls and empty strings may point anywhere.
 static inline bool is_in_block(const Vector *strings, uint32_t index) {
@@ -63,9 +68,12 @@ void strings_mark_containing(const Vector *strings, const Needle *needle, uint8_
 }
 
 const uint8_t *strings_non_ascii(const Vector *strings, Arena *arena) {
-    uint8_t *marks = arena_zeroed(arena, vector_value_count(strings));
-    if (marks) {
+    uint32_t count = vector_value_count(strings);
+    uint8_t *marks = arena_zeroed(arena, count);
+    if (marks && strings->contiguous && strings_block(strings).length / LONG_STRING < count) {
         mark_hits(strings, NULL, marks);
+    } else if (marks) {
+        search_each_non_ascii(strings->values, count, marks);
     }
     return marks;
 }
