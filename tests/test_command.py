@@ -165,6 +165,17 @@ def test_output_replaces_the_file_behind_a_link_and_keeps_its_mode(tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["link.csv", "real.csv"]
 
 
+def test_a_replaced_file_keeps_its_group(tmp_path):
+    groups = [4242] if os.geteuid() == 0 else sorted(set(os.getgroups()) - {os.getegid()})
+    if not groups:
+        pytest.skip("this user has only one group")
+    path = tmp_path / "private.csv"
+    path.touch(0o640)
+    os.chown(path, -1, groups[0])
+    assert run("-o", path, "ROW a = 1").returncode == 0
+    assert (path.read_text(), path.stat().st_gid) == ("a\n1\n", groups[0])
+
+
 def test_failed_query_keeps_the_old_file(old):
     assert run("-o", old, "ROW a = missing").returncode == 1
 

@@ -52,6 +52,16 @@ static int create_draft(Destination *destination, mode_t mode) {
     return open(destination->draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 }
 
+// Where the group cannot be kept, the new one gets no more than everyone had.
+static void inherit_access(int descriptor, const struct stat *old) {
+    mode_t mode = old->st_mode & 0777;
+    if (fchown(descriptor, old->st_uid, old->st_gid) &&
+        fchown(descriptor, (uid_t)-1, old->st_gid)) {
+        mode &= ~(mode_t)S_IRWXG | mode << 3;
+    }
+    (void)fchmod(descriptor, mode); // where this fails, the file system has no modes
+}
+
 int destination_open(Destination *destination, const char *path) {
     *destination = (Destination){.descriptor = STDOUT_FILENO};
     if (!path || strcmp(path, "/dev/stdout") == 0) {
@@ -76,8 +86,8 @@ int destination_open(Destination *destination, const char *path) {
         free(destination->target);
         return code;
     }
-    if (exists) { // where this fails, the file system has no modes
-        (void)fchmod(descriptor, old.st_mode & 0777);
+    if (exists) {
+        inherit_access(descriptor, &old);
     }
     destination->descriptor = descriptor;
     return 0;
