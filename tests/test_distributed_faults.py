@@ -178,6 +178,22 @@ def test_no_node_at_all(folder, nobody):
     assert "warning: the result is partial" in done.stderr and "split 0" in done.stderr
 
 
+def test_a_server_gives_a_partial_result_only_where_its_client_can_tell(folder, nobody):
+    text = f'FROM "{folder}/00.parquet" | STATS n = COUNT(id + 1)'
+    options = ["--allow", folder, "--nodes", nobody, SPREAD, PARTIAL]
+    with serving(BINARY, *options, protocols=["http", "flight"]) as server:
+        assert post(server, text).json["is_partial"]
+        assert "no node could finish" in post(server, text, "format=csv").reason(500)
+        for asked in (
+            post(server, text, "format=csv&allow_partial_results"),
+            post(server, text, "format=csv", pragma={"allow_partial_results": True}),
+        ):
+            assert asked.headers["X-Esqlake-Is-Partial"] == "true"
+        assert "no node could finish" in query_error(
+            f'FROM "{server.flight}" WITH {json.dumps({"command": text})}'
+        )
+
+
 def test_the_coordinator_s_lack_of_memory_is_no_lost_node(folder, nodes):
     text = f'FROM "{folder}/00.parquet" | EVAL wide = REPEAT(id::keyword, 1000)'
     for limit in "500KB", "1500KB", "3MB":

@@ -132,6 +132,8 @@ Fault run_create(Request *request, const Sql__Statement *statement, Run **begun)
     pthread_mutex_unlock(&request->runs->lock);
     grpc_on_failure(request->call, cancel_job, job);
     *begun = run;
+    // Drivers hide what a reply says beside its rows, so a partial one would pass for whole.
+    TRY_FAULT(job_set_pragma(job, "allow_partial_results", "false", problem));
     return bind_parameters(job->query, statement, problem);
 }
 

@@ -215,7 +215,8 @@ static Fault read_fields(Request *request, json_t *body, bool is_async, Submissi
                          is_async ? -1 : request->client->socket, &submission->job, error));
     bool allows_partial = false;
     TRY_FAULT(request_flag(request, "allow_partial_results", &allows_partial));
-    if (request_argument(request, "allow_partial_results")) {
+    // The server's own pragma counts only for JSON: elsewhere a trailer may be the only sign.
+    if (request_argument(request, "allow_partial_results") || !presentation_is_json(presentation)) {
         TRY_FAULT(job_set_pragma(submission->job, "allow_partial_results",
                                  allows_partial ? "true" : "false", error));
     }
