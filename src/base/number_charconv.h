@@ -13,6 +13,7 @@ size_t charconv_write_scientific(double value, char *text, size_t capacity);
 
 // False when the value is too large or too small for a double.
 bool charconv_read(const char *first, const char *last, double *value);
+bool charconv_read_float(const char *first, const char *last, float *value);
 
 #ifdef __cplusplus
 }

@@ -1,7 +1,9 @@
 #include "tables/elasticsearch/values.h"
 
+#include <float.h>
 #include <math.h>
 
+#include "base/number_charconv.h"
 #include "base/utf8.h"
 #include "common/text/usual.h"
 #include "data/builder.h"
@@ -35,21 +37,38 @@ bool keyword_is_ignored(const IndexField *field, Str keyword) {
 
 // ---- One value, however it is spelt
 
-// A fraction is cut off.
-static bool read_whole(Str text, Type type, Value *value) {
+// Java allows spaces around it, and a letter for its type.
+static bool read_double(Str text, double *value) {
+    text = str_trim(text);
+    text.length -= text.length && str_contains(STR("dDfF"), text.data[text.length - 1]);
+    return parse_double(text, value);
+}
+
+// A fraction is cut off. The cluster reads an integer by way of a double, and so too a long that
+// is a JSON number with a point; other text it reads exactly.
+static bool read_whole(Str text, bool quoted, Type type, Value *value) {
+    Value number;
+    if (type == TYPE_INTEGER) {
+        bool fits =
+            read_double(text, &number.real) && number.real >= INT32_MIN && number.real <= INT32_MAX;
+        value->int32 = fits ? (int32_t)number.real : 0;
+        return fits;
+    }
+    double real;
+    if (!parse_double(text, &real)) {
+        return false;
+    }
     const char *point = memchr(text.data, '.', text.length);
     Str digits = point ? str_slice(text, 0, (size_t)(point - text.data)) : text;
-    Value number;
-    bool is_number = parse_double(text, &number.real);
-    double real = trunc(number.real);
-    bool has_exponent = memchr(text.data, 'e', text.length) || memchr(text.data, 'E', text.length);
-    if (is_number && !has_exponent && parse_int64(digits, &number.int64)) {
+    bool is_exact = !str_contains(text, 'e') && !str_contains(text, 'E') &&
+                    !(point && !quoted && type == TYPE_LONG && real < 0x1p63);
+    if (is_exact && parse_int64(digits, &number.int64)) {
         return value_convert_exactly(TYPE_LONG, number, type, value);
     }
-    if (is_number && !has_exponent && parse_uint64(digits, &number.uint64)) {
+    if (is_exact && parse_uint64(digits, &number.uint64)) {
         return value_convert_exactly(TYPE_UNSIGNED_LONG, number, type, value);
     }
-    return is_number && value_convert_exactly(TYPE_DOUBLE, (Value){.real = real}, type, value);
+    return value_convert_exactly(TYPE_DOUBLE, (Value){.real = trunc(real)}, type, value);
 }
 
 static Status read_date(Conversion *job, Str text, bool quoted, Value *value) {
@@ -69,9 +88,9 @@ static Status read_value(Conversion *job, Str text, bool quoted, Value *value) {
     Type type = job->field->type;
     bool fits;
     if (type == TYPE_DOUBLE) {
-        fits = parse_double(str_trim(text), &value->real);
+        fits = read_double(text, &value->real);
     } else if (type_in(type, TYPES_NUMERIC)) {
-        fits = read_whole(str_trim(text), type, value);
+        fits = read_whole(text, quoted, type, value);
     } else if (type == TYPE_BOOLEAN) {
         value->boolean = str_equal(text, STR("true"));
         fits = value->boolean || !text.length || str_equal(text, STR("false"));
@@ -167,12 +186,24 @@ static Status convert_addresses(Conversion *job, Arena *arena) {
     return STATUS_OK;
 }
 
-static double narrow_double(const IndexField *field, double value) {
+// Halfway between two floats, only the text tells which is nearer.
+static float nearest_float(double value, Str text) {
+    const uint64_t half = (uint64_t)1 << (DBL_MANT_DIG - FLT_MANT_DIG - 1);
+    float nearest = (float)value;
+    if (UNLIKELY((load_u64(&value) & (2 * half - 1)) == half)) {
+        text = str_trim(text);
+        (void)str_take_prefix(&text, STR("+"));
+        (void)charconv_read_float(text.data, text.data + text.length, &nearest);
+    }
+    return nearest;
+}
+
+static double narrow_double(const IndexField *field, double value, Str text) {
     enum { HALF_FRACTION_BITS = 10, HALF_LEAST_EXPONENT = -14, HALF_MOST = 65504 };
     if (field->narrowing == NARROW_SCALED) {
         return round_half_up(value * field->scale) / field->scale;
     }
-    value = (float)value;
+    value = nearest_float(value, text);
     if (field->narrowing == NARROW_FLOAT || value == 0 || !isfinite(value)) {
         return value;
     }
@@ -188,7 +219,7 @@ static Status narrow(Conversion *job) {
         bool fits;
         if (field->type == TYPE_DOUBLE) {
             double *value = (double *)job->values + i;
-            *value = narrow_double(field, *value);
+            *value = narrow_double(field, *value, job->cells->texts[i]);
             fits = isfinite(*value);
         } else {
             int32_t value = ((const int32_t *)job->values)[i];
