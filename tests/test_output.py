@@ -92,13 +92,43 @@ def test_json_stays_valid(tmp_path):
 
 def test_formulas():
     text = 'ROW a = "=SUM(A1)", b = "-", c = "@ana", d = -1'
-    exact = run(text)
-    assert exact.stdout == "a,b,c,d\n=SUM(A1),-,@ana,-1\n"
-    assert "escape_formulas" in exact.stderr
+    default = run(text)
+    assert default.stdout == 'a,b,c,d\n"\'=SUM(A1)",-,@ana,-1\n'
+    assert "escape_formulas" in default.stderr
     assert run(text + " | DROP a").stderr == ""
-    assert run(text, "--format-option", "escape_formulas=false").stderr == ""
+    exact = run(text, "--format-option", "escape_formulas=false")
+    assert (exact.stdout, exact.stderr) == ("a,b,c,d\n=SUM(A1),-,@ana,-1\n", "")
     guarded = run(text + " | RENAME d AS `=d`", "--format-option", "escape_formulas=true")
     assert guarded.stdout == 'a,b,c,"\'=d"\n"\'=SUM(A1)",-,"\'@ana",-1\n'
+
+
+ACTIVE = ["=1+1", "=A1", '=HYPERLINK("http://x","y")', "@SUM(1)", "+1+f (2)", "-2+3+cmd|' /C x'!A0",
+          "+'\\\\host\\a.xls'!A1", "\t=A1", "\r=A1", "'=A1", "''=A1"]  # fmt: skip
+INERT = [
+    "-5",
+    "+4930123456",
+    "+1 (555) 010-0000",
+    "-Xmx2g",
+    "@ana thanks!",
+    "===",
+    "'tis",
+    "a=f(1)",
+]
+
+
+@pytest.mark.parametrize("extension", ["csv", "tsv"])
+@pytest.mark.parametrize("options", [{}, {"null_value": "none"}])
+def test_formulas_stay_text_and_read_back(tmp_path, extension, options):
+    texts, path = ACTIVE + INERT, tmp_path / f"t.{extension}"
+    pq.write_table(pa.table({"=f()": texts, "n": [-1] * len(texts)}), tmp_path / "t.parquet")
+    assert run("-o", path, f'FROM "{tmp_path}/t.parquet"').returncode == 0
+    with path.open(newline="") as file:
+        cells = [row[0] for row in csv.reader(file, delimiter="," if extension == "csv" else "\t")]
+    assert cells == ["'" + text for text in ["=f()", *ACTIVE]] + INERT
+    result = query(f'FROM "{path}" WITH {json.dumps({"header_row": True, **options})}')
+    assert (result.columns[0][0], result.rows) == ("=f()", [[text, -1] for text in texts])
+    raw = query(f'FROM "{path}" WITH {json.dumps({"unescape_formulas": False, **options})}')
+    assert [row[0] for row in raw.rows] == cells[1:]
 
 
 def test_table():

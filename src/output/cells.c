@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/formula.h"
 #include "base/json_text.h"
 #include "base/number.h"
 #include "base/padded.h"
@@ -34,10 +35,22 @@ static bool holds_any(Str text, const char *bytes) {
     return false;
 }
 
-static inline bool starts_formula(Str text) {
-    static const bool starts[256] = {
-        ['='] = 1, ['+'] = 1, ['-'] = 1, ['@'] = 1, ['\t'] = 1, ['\r'] = 1};
-    return text.length > 1 && starts[(uint8_t)text.data[0]];
+static bool is_guarded(const Dialect *dialect, Str text) {
+    if (!formula_may_begin(text) || dialect->formulas == GUARD_NONE) {
+        return false;
+    }
+    return (dialect->formulas == GUARD_ALL && *text.data != '\'') || formula_needs_guard(text);
+}
+
+// Once for each `*warned`, which spares the lock on the warnings.
+static void tell_of_guard(const Dialect *dialect, bool *warned) {
+    if (dialect->formulas == GUARD_ACTIVE && !*warned) {
+        *warned = true;
+        context_warn(dialect->context,
+                     "text that a spreadsheet would run as a formula has a ' before it, which "
+                     "esqlake takes off in reading; for another program, set the format option "
+                     "escape_formulas=false");
+    }
 }
 
 // As in Elasticsearch, a backslash stands for itself.
@@ -52,8 +65,11 @@ static Status append_with_backslashes(Str text, Buffer *out) {
     return STATUS_OK;
 }
 
-static Status append_delimited(const Dialect *dialect, Str text, Buffer *out) {
-    bool guarded = dialect->formulas == FORMULAS_ESCAPE && starts_formula(text);
+static Status append_delimited(const Dialect *dialect, Str text, bool *warned, Buffer *out) {
+    bool guarded = is_guarded(dialect, text);
+    if (guarded) {
+        tell_of_guard(dialect, warned);
+    }
     if (dialect->backslashes) {
         TRY(buffer_append(out, "'", guarded));
         return text.length ? append_with_backslashes(text, out) : STATUS_OK;
@@ -75,18 +91,8 @@ static Status append_delimited(const Dialect *dialect, Str text, Buffer *out) {
 }
 
 Status dialect_append_string(const Dialect *dialect, Str text, Buffer *out) {
-    return dialect->delimiter ? append_delimited(dialect, text, out)
+    return dialect->delimiter ? append_delimited(dialect, text, &(bool){false}, out)
                               : json_append_string(out, text);
-}
-
-// Only for text that would call a function or a program, so that "-Xmx2g" and "@ana" pass quietly.
-static void warn_of_formula(CellColumn *column, Str text) {
-    if (column->dialect->formulas == FORMULAS_WARN && !column->warned && holds_any(text, "(|!")) {
-        column->warned = true;
-        context_warn(column->dialect->context,
-                     "some text would run as a formula in a spreadsheet: the format option "
-                     "escape_formulas=true guards it, and escape_formulas=false ends this warning");
-    }
 }
 
 typedef int8_t Block __attribute__((vector_size(16)));
@@ -110,17 +116,16 @@ static ALWAYS_INLINE bool copy_if_plain(char *to, Str text, bool json, char deli
 static ALWAYS_INLINE Status append_string(CellColumn *column, Str text, bool json, Buffer *out) {
     TRY(buffer_reserve(out, text.length + 2));
     char *to = out->data + out->length;
-    if (!json && UNLIKELY(starts_formula(text))) {
-        warn_of_formula(column, text);
-    } else if ((json || text.length) &&
-               copy_if_plain(to + json, text, json, column->dialect->delimiter)) {
+    if ((json || (text.length && LIKELY(!formula_may_begin(text)))) &&
+        copy_if_plain(to + json, text, json, column->dialect->delimiter)) {
         if (json) {
             to[0] = to[text.length + 1] = '"';
         }
         out->length += text.length + (json ? 2 : 0);
         return STATUS_OK;
     }
-    return json ? json_append_string(out, text) : append_delimited(column->dialect, text, out);
+    return json ? json_append_string(out, text)
+                : append_delimited(column->dialect, text, &column->warned, out);
 }
 
 // ---- Values
@@ -190,7 +195,8 @@ static Status append_array(CellColumn *column, Cell cell, bool json) {
     if (column->dialect->bare_lists) {
         column->scratch.length = 0;
         TRY(cell_append_bare(cell, &column->scratch));
-        return append_delimited(column->dialect, buffer_str(&column->scratch), out);
+        return append_delimited(column->dialect, buffer_str(&column->scratch), &column->warned,
+                                out);
     }
     size_t start = out->length;
     for (uint32_t i = 0; i < cell.count; i++) {
@@ -204,7 +210,7 @@ static Status append_array(CellColumn *column, Cell cell, bool json) {
     column->scratch.length = 0;
     TRY(buffer_append(&column->scratch, out->data + start, out->length - start));
     out->length = start;
-    return append_delimited(column->dialect, buffer_str(&column->scratch), out);
+    return append_delimited(column->dialect, buffer_str(&column->scratch), &column->warned, out);
 }
 
 // ---- Vectors

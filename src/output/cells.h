@@ -6,11 +6,11 @@
 #include "base/context.h"
 #include "data/export.h"
 
-// What to do with delimited text that a spreadsheet would take for a formula.
+// Which of the delimited texts that a spreadsheet takes for formulas get an apostrophe.
 typedef enum {
-    FORMULAS_WARN,
-    FORMULAS_ESCAPE,
-    FORMULAS_IGNORE,
+    GUARD_ACTIVE, // see formula_needs_guard()
+    GUARD_ALL,
+    GUARD_NONE,
 } FormulaPolicy;
 
 typedef struct {

@@ -35,7 +35,7 @@ static Status make_layout(const WriterConfig *config, LineLayout *layout, Buffer
     TRY(options_bool(&config->options, "header", &header, error));
     TRY(options_bool(&config->options, "escape_formulas", &escape, error));
     if (options_get(&config->options, "escape_formulas")) {
-        layout->dialect.formulas = escape ? FORMULAS_ESCAPE : FORMULAS_IGNORE;
+        layout->dialect.formulas = escape ? GUARD_ALL : GUARD_NONE;
     }
     Str delimiter;
     TRY(arena_copy_str(arena, (Str){&layout->dialect.delimiter, 1}, &delimiter));

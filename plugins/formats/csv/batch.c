@@ -1,6 +1,7 @@
 // Cuts a column's texts out of a batch.
 #include "formats/csv/batch.h"
 
+#include "base/formula.h"
 #include "common/text/byte_mask.h"
 #include "formats/csv/field.h"
 
@@ -20,6 +21,10 @@ static ALWAYS_INLINE void cut_regular(const CsvBatch *batch, uint32_t column, Se
         size_t quotes = has_quotes && text[start] == quote;
         cells.texts[i] = (Str){text + start + quotes, end - start - 2 * quotes};
         cells.nulls[i] = start == end;
+        if (has_quotes && UNLIKELY(text[start + quotes] == '\'') && quotes &&
+            batch->dialect->unguards_formulas) {
+            cells.texts[i] = formula_unguard(cells.texts[i]);
+        }
     }
 }
 
@@ -82,7 +87,7 @@ static Status cut_any(const CsvBatch *batch, uint32_t column, Selection selectio
                                    batch->text.data + batch->text.length);
         }
         cells.nulls[i] = is_null(batch->dialect, field);
-        cells.texts[i] = field.content;
+        cells.texts[i] = csv_unguard(batch->dialect, field);
         TRY(csv_unescape(batch->dialect, field.quoted, arena, &cells.texts[i]));
     }
     return STATUS_OK;

@@ -55,6 +55,8 @@ static Status read_values(const Options *options, Dialect *dialect, ValueRules *
     TRY(options_choice(options, "multi_value_syntax", list_syntaxes, &list_syntax, error));
     TRY(options_choice(options, "decimal_separator", decimal_marks, &decimal_mark, error));
     TRY(options_bool(options, "trim_spaces", &dialect->trims_trailing_spaces, error));
+    dialect->unguards_formulas = true;
+    TRY(options_bool(options, "unescape_formulas", &dialect->unguards_formulas, error));
     dialect->skips_leading_spaces = dialect->trims_trailing_spaces;
     dialect->has_brackets = list_syntax == 1;
     if (decimal_mark >= 0) {
@@ -67,7 +69,11 @@ static Status read_values(const Options *options, Dialect *dialect, ValueRules *
 }
 
 static Status read_rows(const Options *options, CsvFormat *self, Error *error) {
+    static const char *const totals_choices[] = {"auto", "skip", "keep", NULL};
     Dialect *dialect = &self->dialect;
+    int totals = TOTALS_INFERRED;
+    TRY(options_choice(options, "total_row", totals_choices, &totals, error));
+    dialect->totals = (TotalsChoice)totals;
     bool has_header = true;
     bool always_allowed = true;
     TRY(options_bool(options, "header_row", &has_header, error));

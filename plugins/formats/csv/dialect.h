@@ -3,6 +3,13 @@
 
 #include "common/text/format.h"
 
+// What becomes of a last row that looks like totals.
+typedef enum {
+    TOTALS_INFERRED,
+    TOTALS_SKIPPED,
+    TOTALS_KEPT,
+} TotalsChoice;
+
 typedef struct {
     char delimiter;
     char newline;
@@ -15,10 +22,12 @@ typedef struct {
     bool skips_leading_spaces;
     bool trims_trailing_spaces;
     bool has_brackets; // [a,b] is a multivalue
-    Str null_value;    // its data is NULL if there is none
+    bool unguards_formulas;
+    Str null_value; // its data is NULL if there is none
 
     bool pads_short_rows;
     bool skips_empty_rows;
+    TotalsChoice totals;
     size_t max_field_size;
 } Dialect;
 

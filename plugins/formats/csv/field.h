@@ -2,6 +2,7 @@
 // way through the records that need no more than delimiters and quotes.
 #pragma once
 
+#include "base/formula.h"
 #include "formats/csv/dialect.h"
 
 typedef enum {
@@ -37,3 +38,10 @@ const char *csv_skip_comment(const Dialect *dialect, const char *at, const char 
 
 // Resolves doubled quotes and escapes. Copies the text only if it has any.
 MUST_USE Status csv_unescape(const Dialect *dialect, bool quoted, Arena *arena, Str *text);
+
+// The content, less the apostrophe with which our own output keeps a formula text.
+static inline Str csv_unguard(const Dialect *dialect, CsvField field) {
+    bool may_be_guarded = field.quoted && field.content.length && *field.content.data == '\'';
+    return may_be_guarded && dialect->unguards_formulas ? formula_unguard(field.content)
+                                                        : field.content;
+}

@@ -77,7 +77,7 @@ static Status name_columns(const CsvFormat *self, Head *head, FieldCursor cursor
     ColumnSet *columns = head->columns;
     bool has_types = header_has_types(cursor);
     for (CsvField field; columns->list.count < width && csv_next_field(&cursor, &field);) {
-        Str name = str_trim(field.content);
+        Str name = str_trim(csv_unguard(&self->dialect, field));
         if (field.fault || !utf8_is_valid(name)) {
             return FAIL(error, STATUS_BAD_DATA, "line %" PRId64 ", field %zu: the name %s",
                         line_of(self, head, field.content.data), columns->list.count + 1,

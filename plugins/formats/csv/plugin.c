@@ -50,7 +50,9 @@ static const char *const options[] = {
     "quote",
     "skip_empty_rows",
     "skip_rows",
+    "total_row",
     "trim_spaces",
+    "unescape_formulas",
     NULL,
 };
 

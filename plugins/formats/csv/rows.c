@@ -3,6 +3,7 @@
 
 #include "formats/csv/batch.h"
 #include "formats/csv/field.h"
+#include "formats/csv/footer.h"
 
 typedef struct {
     RowScanner base;
@@ -204,27 +205,6 @@ static Status note_multivalues(const CsvRows *self) {
     return status;
 }
 
-// Spreadsheets leave rows below a table that nothing tells apart from data.
-static void warn_of_last_row(const CsvRows *self) {
-    const CsvBatch *batch = &self->batch;
-    const TextInput *input = self->base.goal->faults->input;
-    if (batch->width < 2) {
-        return;
-    }
-    uint32_t first = batch->firsts[batch->rows - 1];
-    const char *start = batch->text.data + batch_field_start(batch, first);
-    Str label =
-        csv_scan_field(batch->dialect, start, batch->text.data + batch->text.length).content;
-    if (is_empty(batch, (Record){first, first + batch->widths[batch->rows - 1]})) {
-        text_warn(input,
-                  "the table ends in rows of bare delimiters, which are read as rows of nulls; "
-                  "\"skip_empty_rows\": true leaves them out");
-    } else if (str_is(label, "total") || str_is(label, "totals") || str_is(label, "grand total")) {
-        text_warn(input, "the last row, [%.*s], is read like any other; WHERE can leave it out",
-                  STR_ARGS(label));
-    }
-}
-
 static Status next_rows(RowScanner *base, uint32_t *rows, Error *error) {
     CsvRows *self = (CsvRows *)base;
     CsvBatch *batch = &self->batch;
@@ -241,14 +221,13 @@ static Status next_rows(RowScanner *base, uint32_t *rows, Error *error) {
             TRY(scan_irregular_record(self, error));
         }
     }
+    if (base->block->is_last &&
+        !str_trim(str_slice(batch->text, base->position, batch->text.length)).length) {
+        TRY(csv_judge_footer(base, batch, error));
+    }
     *rows = batch->rows;
-    if (base->goal->is_survey) {
-        return batch->dialect->has_brackets ? note_multivalues(self) : STATUS_OK;
-    }
-    if (batch->rows && base->block->is_last && base->position == batch->text.length) {
-        warn_of_last_row(self);
-    }
-    return STATUS_OK;
+    return base->goal->is_survey && batch->dialect->has_brackets ? note_multivalues(self)
+                                                                 : STATUS_OK;
 }
 
 static Status column_cells(RowScanner *base, uint32_t column, Selection selection, Arena *arena,
