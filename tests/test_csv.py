@@ -99,6 +99,57 @@ def test_rows_of_bare_delimiters(csv):
     assert csv.read(CLEAN + ",,\n", skip_empty_rows=True).rows == ROWS
 
 
+@pytest.mark.parametrize("footer", ["Total,,24.75\n", ",TOTAL:,$24.75", "Grand total,,24.75\n\n\n"])
+@pytest.mark.parametrize("rows", [3, 4095, 4096, 60_000])
+def test_a_row_of_totals_is_left_out(csv, footer, rows):
+    text = "id,name,price\n" + "1,x,0.5\n" * rows + footer
+    result = csv.read(text, "| STATS COUNT(*), SUM(id), SUM(price)")
+    assert result.rows == [[rows, rows, rows / 2]]
+    assert ["total_row" in warning for warning in result.warnings] == [True]
+
+
+def test_a_last_row_that_may_be_totals(csv):
+    text = "firm,n\nEni,1\nShell,2\nTotal,3\n"
+    assert "line 4, the last row, [Total], may be data" in csv.refuse(text)
+    for choice, total in ("keep", 6), ("skip", 3):
+        result = csv.read(text, "| STATS SUM(n)", total_row=choice)
+        assert (result.rows, result.warnings) == ([[total]], [])
+    assert csv.read(text + ",\n", "| STATS SUM(n)", total_row="skip").rows == [[3]]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    ["Total,,3", "Eni,Rome,1\nTotal,Paris,3", "Eni,,1\nTotal,2024-01-31,3", "Total,,3\nEni,,1"],
+)
+def test_rows_that_only_begin_with_total(csv, rows):
+    result = csv.read(f"firm,a,n\n{rows}\n")
+    assert (len(result.rows), result.warnings) == (rows.count("\n") + 1, [])
+
+
+@pytest.mark.parametrize(
+    ("values", "remedy"),
+    [
+        (["-$9.50", "$10.00"], "TO_DOUBLE"),
+        (["9%", "10%"], "TO_DOUBLE"),
+        (["02/01/2025", "03/01/2024"], "datetime_format"),
+        (["9.000", "10.000"], "decimal_separator"),
+    ],
+)
+def test_amounts_and_dates_left_as_text_are_not_ordered_as_text(csv, values, remedy):
+    text = "v;k\n" + "".join(f"{value};x\n" for value in values)
+    for rest in "SORT v", 'WHERE v > "1"', "STATS MAX(v) WHERE k IS NOT NULL", "EVAL LEAST(k, v)":
+        assert remedy in csv.refuse(text, f"| {rest}")
+    assert column(csv.read(text, "| SORT v::keyword | KEEP v")) == sorted(values)
+    assert csv.read(text, f'| WHERE v == "{values[0]}" | STATS COUNT(*) BY v').rows == [
+        [1, values[0]]
+    ]
+
+
+def test_text_that_begins_with_an_amount_is_text(csv):
+    result = csv.read("v,k\n10%,1\nfree,2\nnone,3\n", "| STATS MAX(v)")
+    assert (result.rows, result.warnings) == ([["none"]], [])
+
+
 def test_tsv_quotes_count_only_when_they_enclose_a_field(csv):
     text = 'a\tb\n"Big" Al\t"x\ty"\n"open\t2\n'
     assert csv.read(text, name="t.tsv").rows == [['"Big" Al', "x\ty"], ['"open', "2"]]
@@ -178,18 +229,23 @@ def test_ambiguous_values_stay_text_until_an_option_decides(csv):
 
 
 def test_points_among_semicolons_may_part_thousands(csv):
-    result = csv.read("a;b\n1.234;x\n")
-    assert result.rows == [[1.234, "x"]] and "decimal_separator" in result.warnings[0]
+    text = "a;b\n1.234;x\n"
+    result = csv.read(text)
+    assert result.rows == [["1.234", "x"]] and "decimal_separator" in result.warnings[0]
+    assert "decimal_separator" in csv.refuse(text, "| STATS SUM(a)")
+    assert csv.read(text, decimal_separator=".").rows == [[1.234, "x"]]
+    assert csv.read(text, decimal_separator=",").rows == [[1234, "x"]]
+    late = csv.read(text + "1.234;x\n" * 19_999 + "0.5;x\n", "| STATS MIN(a), MAX(a)")
+    assert (late.rows, late.warnings) == ([[0.5, 1.234]], [])
     assert csv.read("a,b\n1.234,x\n").warnings == []
 
 
 def test_text_among_numbers_is_pointed_out(csv):
-    text = "k,n\na,1\nb,n/a\nc,30\nd,4\nTotal,35\n"
+    text = "k,n\na,1\nb,n/a\nc,30\nd,4\n"
     result = csv.read(text, "| KEEP n")
-    assert column(result) == ["1", "n/a", "30", "4", "35"]
-    assert "the last row, [Total]" in result.warnings[0]
-    assert "column [n] is read as text because it holds [n/a]" in result.warnings[1]
-    assert column(csv.read(text, "| KEEP n", null_value="n/a")) == [1, None, 30, 4, 35]
+    assert column(result) == ["1", "n/a", "30", "4"]
+    assert "column [n] is read as text because it holds [n/a]" in result.warnings[0]
+    assert column(csv.read(text, "| KEEP n", null_value="n/a")) == [1, None, 30, 4]
 
 
 def test_text_among_few_numbers_is_pointed_out(csv):

@@ -16,6 +16,15 @@ FIELDS = {
              ("9007199254740993", 9007199254740993), ("1e3", 1000), ("[3,null,[1],3]", [3, 1, 3])]),
     "byte": ({"type": "byte", "ignore_malformed": True}, "integer",
              [("300", None), ('"x"', None), ('[1,"x"]', 1), ("-128", -128)]),
+    "odd_long": ({"type": "long", "ignore_malformed": True}, "long",
+                 [("9007199254740993.0", 2**53), ('"9007199254740993.0"', 2**53 + 1),
+                  ('" 5"', None), ('"5d"', None), ('"+5"', 5), ('".5"', 0)]),
+    "odd_integer": ({"type": "integer", "ignore_malformed": True}, "integer",
+                    [('" 5"', 5), ('"5d"', 5), ('"2147483647.5"', None),
+                     ("0.99999999999999999999", 1)]),
+    "midpoint": ({"type": "float"}, "double",
+                 [("7.038531e-26", 7.038530691851209e-26), ("16777217", 2.0**24), ('"5f"', 5.0),
+                  ('"-1.00000005960464477539062500000001"', -1 - 2**-23)]),
     "unsigned": ({"type": "unsigned_long"}, "unsigned_long", [("18446744073709551615", 2**64 - 1)]),
     "float": ({"type": "float"}, "double", [("2.03", 2.0299999713897705), ('"1"', 1.0)]),
     "half": ({"type": "half_float"}, "double", [("2.03", 2.029296875), ("1e-7", 2**-23)]),
@@ -79,6 +88,13 @@ def test_documents_with_a_byte_order_mark_or_comments(opensearch, ask):
     for text in ('\ufeff{"n":1,"k":"\\"//\ufeff"}', '{"n":2, /* " */ // }\n"k":"/*a*/\\\\"}'):
         opensearch.call("POST", "/lenient/_doc?refresh=true", text.encode())
     assert ask("FROM lenient | SORT n").rows == [[None, 0], ['"//\ufeff', 1], ["/*a*/\\", 2]]
+
+
+def test_what_the_mapping_lacks_is_not_loaded_as_null(opensearch):
+    opensearch.create("mapped", {"n": {"type": "long"}}, [{"n": 0}])
+    text = 'SET unmapped_fields = "load"; FROM mapped | KEEP other'
+    assert "cannot read [other] from an index" in query_error(text, "--es", opensearch.url)
+    assert query(text.replace("load", "nullify"), "--es", opensearch.url).rows == [[None]]
 
 
 def test_a_star_in_a_name_is_no_pattern(opensearch, ask):

@@ -149,6 +149,15 @@ def test_a_table_whose_log_replaces_files_is_refused(tmp_path, commit):
     assert ask(tmp_path, 'WITH {"file_exclusions": "_*,.*"}').rows == [[0, 1]]
 
 
+@pytest.mark.parametrize("later", ["delete_delta_0000002_0000002_0000", "base_0000002_v0000031"])
+def test_a_hive_table_with_replaced_rows_is_refused(tmp_path, later):
+    build(tmp_path, "delta_0000001_0000001_0000", "base_2024010")
+    assert len(ask(tmp_path, "").rows) == 2
+    build(tmp_path, later)
+    assert "Hive ACID" in query_error('FROM "."', cwd=tmp_path)
+    assert len(query(f'FROM "{later}", "delta_*"', cwd=tmp_path).rows) == 2
+
+
 def test_a_key_that_is_a_stored_column_elsewhere(tmp_path):
     build(tmp_path, "old/p=1", "old/p=2")
     pq.write_table(pa.table({"n": [8, 9], "p": [2, 2**40]}), tmp_path / "new.parquet")

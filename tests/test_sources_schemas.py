@@ -71,7 +71,7 @@ def test_types_widen(tmp_path, first, second, kind, values):
         (pa.array([1, 2], pa.int32()), [9.5], "WHERE v > 1.5", [2.0, 9.5]),
         (pa.array([1, 2], pa.int32()), [2**40], "WHERE v != 4294967297", [1, 2, 2**40]),
         (pa.array([1, 2], pa.int32()), [2**40], "WHERE v IN (2, 1099511627776)", [2, 2**40]),
-        ([2**53 + 1], [0.5], "WHERE v == 9007199254740992.0", [2.0**53]),
+        ([2**60], [0.5], "WHERE v == 1152921504606846976.0", [2.0**60]),
         ([9, 10], ["x"], 'WHERE v < "9"', ["10"]),
         ([9, 10], ["5"], "STATS v = MIN(v)", ["10"]),
         (pa.array([1, 7], pa.int32()), [0.5], "STATS v = MAX(v)", [7.0]),
@@ -80,6 +80,30 @@ def test_types_widen(tmp_path, first, second, kind, values):
 def test_pushdown_follows_the_merged_type(tmp_path, narrow, wide, rest, expected):
     build(tmp_path, {"other": [0] * len(narrow), "v": narrow}, {"v": wide})
     assert ask(tmp_path, f"| {rest} | KEEP v").rows == [[value] for value in expected]
+
+
+@pytest.mark.parametrize(
+    "whole", [[1, None, 2**53 + 1], [[0, -(2**53) - 1]], pa.array([2**64 - 1], pa.uint64())]
+)
+def test_no_whole_number_is_rounded_to_meet_a_double(tmp_path, whole):
+    build(tmp_path, {"v": whole}, {"v": [0.5]})
+    last = pq.read_table(tmp_path / "0.parquet")["v"].to_pylist()[-1]
+    last = last[-1] if isinstance(last, list) else last
+    for sources in '"*"', '"1.parquet", (FROM "0.parquet")':
+        assert f"would round {last};" in query_error(f"FROM {sources}", cwd=tmp_path)
+    cast = 'FROM "1.parquet", (FROM "0.parquet" | EVAL v = v::{}) | MV_EXPAND v'
+    assert query(cast.format("keyword"), cwd=tmp_path).rows[-1] == [str(last)]
+    assert query(cast.format("double"), cwd=tmp_path).rows[-1] == [float(last)]
+    for kind, value in ("keyword", str(last)), ("double", float(last)):
+        dataset = {"resource": "0.parquet", "mappings": {"properties": {"v": {"type": kind}}}}
+        (tmp_path / ".catalog").write_text(json.dumps({"datasets": {"d": dataset}}))
+        assert query("FROM d | MV_EXPAND v", "--catalog", tmp_path / ".catalog").rows[-1] == [value]
+
+
+def test_a_number_that_is_filtered_out_is_not_rounded(tmp_path):
+    build(tmp_path, {"v": [1, 2**53 + 1] * 50}, {"v": [0.5]})
+    text = 'FROM "1.parquet", (FROM "0.parquet" | WHERE v < 2) | STATS SUM(v)'
+    assert query(text, cwd=tmp_path).rows == [[50.5]]
 
 
 def test_text_keeps_its_spelling_when_a_column_widens_to_keyword(tmp_path):

@@ -132,6 +132,27 @@ bool value_convert_exactly(Type from, Value value, Type to, Value *converted) {
     return !failed && !saturated && value_compare(from, value, back) == 0;
 }
 
+static bool is_small_whole_number(Type type, Value value) {
+    const int64_t exact = (int64_t)1 << 53;
+    return type == TYPE_LONG ? value.int64 >= -exact && value.int64 <= exact
+                             : type == TYPE_UNSIGNED_LONG && value.uint64 <= (uint64_t)exact;
+}
+
+bool vector_converts_exactly(const Vector *vector, Type to, Value *rounded) {
+    for (uint32_t row = 0; row < vector->rows; row++) {
+        Cell cell = vector_cell(vector, row);
+        for (uint32_t i = 0; i < cell.count; i++) {
+            Value value = cell_value(cell, i);
+            if (!(to == TYPE_DOUBLE && is_small_whole_number(vector->type, value)) &&
+                !value_convert_exactly(vector->type, value, to, &(Value){0})) {
+                *rounded = value;
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
 // ---- Text
 
 static Status parse_values(const Vector *flat, Type to, const TimeZone *zone, Arena *arena,

@@ -40,5 +40,13 @@ MUST_USE Status values_convert(const Vector *flat, Type to, const TimeZone *zone
 MUST_USE Status vector_convert(const Vector *vector, Type to, const TimeZone *zone, Arena *arena,
                                const Vector **converted, size_t *failures);
 
+// Whether the conversion widens, and yet may round.
+static inline bool type_may_round(Type from, Type to) {
+    return (from == TYPE_LONG || from == TYPE_UNSIGNED_LONG) && to == TYPE_DOUBLE;
+}
+
 // Converts a number or an instant to another such type. False unless nothing is lost.
 bool value_convert_exactly(Type from, Value value, Type to, Value *converted);
+
+// Whether that holds of each value of a vector of numbers. If not, gives the first that it fails.
+bool vector_converts_exactly(const Vector *vector, Type to, Value *rounded);

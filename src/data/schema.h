@@ -12,6 +12,7 @@ typedef struct {
     bool metadata;        // a METADATA column, such as _file.path
     bool declared;        // the user or an index gave its type, so a keyword is not prose
     bool hidden;          // a source made it for the planner, and no query can name it
+    bool misorders;       // its `doubt` is of amounts or dates, whose order as text is wrong
     const char *conflict; // its parts disagree on its type, so it needs a cast; follows the name
     const struct DatePattern *format; // of a date that the catalog declares; or NULL
     const char

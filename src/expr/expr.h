@@ -13,7 +13,8 @@ typedef struct {
     bool may_be_prose;      // a keyword only because its file has one type for all strings
     const Vector *constant; // its value in every row, where the analyzer knows it; one row
     bool is_indexed;        // its source can search it
-    const char *doubt;      // see Field, for these two
+    bool misorders;         // see Field, for these three
+    const char *doubt;
     const char *conflict;
     bool has_slot; // these two are set by physical planning
     uint32_t slot;

@@ -210,11 +210,12 @@ static Status run_on_entries(InputMode input, Kernel kernel, size_t index, Call 
     const Vector *entries = coded->dictionary;
     Call inner;
     TRY(derive_call(call, index, entries, (Selection){NULL, entries->rows}, &inner));
-    TRY(run_on_rows(input, kernel, &inner));
-    if (inner.problem) {
+    Status status = run_on_rows(input, kernel, &inner);
+    if (status == STATUS_BAD_DATA || status == STATUS_BAD_QUERY || (!status && inner.problem)) {
         // Only the rows can tell whether the entry that failed is in use.
         return run_on_rows(input, kernel, call);
     }
+    TRY(status);
     TRY_ALLOC(entries = vector_flatten(inner.result, call->arena));
     TRY_ALLOC(call->result = vector_dictionary(entries, coded->codes, call->rows, call->arena));
     return STATUS_OK;

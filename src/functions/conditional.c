@@ -148,6 +148,7 @@ static const Function functions[] = {
     {
         .name = "greatest",
         .usage = "GREATEST(value, ...)",
+        .ranks_values = true,
         .doc = "The greatest of all the arguments' values; null if any argument is null.",
         SIGNATURES({{ALIKE}, .variadic = true, .kernel = greatest}),
         .input = TAKES_WHOLE_CELLS,
@@ -155,6 +156,7 @@ static const Function functions[] = {
     {
         .name = "least",
         .usage = "LEAST(value, ...)",
+        .ranks_values = true,
         .doc = "The least of all the arguments' values; null if any argument is null.",
         SIGNATURES({{ALIKE}, .variadic = true, .kernel = least}),
         .input = TAKES_WHOLE_CELLS,

@@ -147,6 +147,28 @@ const Function implicit_cast = {
     CAST,
 };
 
+static Status convert_unless_rounded(Call *call) {
+    Vector present = *call->args[0];
+    present.nulls = call->nulls;
+    Value rounded;
+    if (vector_converts_exactly(&present, call->type, &rounded)) {
+        return convert(call);
+    }
+    char text[VALUE_TEXT_MAX];
+    int length = (int)value_format_short(present.type, rounded, text);
+    return FAIL(call->error, STATUS_BAD_QUERY,
+                "a column is double in another part of this FROM, which would round %.*s; cast it "
+                "to double or keyword in its own subquery",
+                length, text);
+}
+
+const Function exact_double_cast = {
+    .name = "to_double",
+    .usage = "TO_DOUBLE(value)",
+    SIGNATURES({{{TYPES_NUMERIC}}, .returns = TYPE_DOUBLE, .kernel = convert_unless_rounded}),
+    CAST,
+};
+
 static const Function functions[] = {
     {
         .name = "to_boolean",

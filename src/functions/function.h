@@ -166,6 +166,7 @@ typedef struct Function {
     Yield yields;
     Role role;
     bool searches_words; // in its first argument, if that is text
+    bool ranks_values;   // picks among them by their order
 
     // Optional. Checks constants, prepares `bound`, or picks a better kernel.
     Status (*bind)(Binding *binding, Error *error);

@@ -109,15 +109,29 @@ static bool is_table_log(const Walk *walk, const char *folder) {
 }
 
 // Such a table's folder keeps files that later commits have replaced, and only its log tells which.
+static Status refuse_table(const char *kind, Error *error) {
+    return FAIL(error, STATUS_BAD_QUERY,
+                "%s tables are not supported, and their files may hold replaced rows; "
+                "\"file_exclusions\": \"_*,.*\" reads every file all the same",
+                kind);
+}
+
+// Hive numbers these folders by transaction, padded to seven digits.
+static Status check_not_transactional(const Walk *walk, Str folder, Error *error) {
+    bool supersedes =
+        !walk->listing->exclusions &&
+        (str_take_prefix(&folder, STR("delete_delta_")) || str_take_prefix(&folder, STR("base_")));
+    return supersedes && *folder.data == '0' && strspn(folder.data, "0123456789") == 7
+               ? refuse_table("Hive ACID", error)
+               : STATUS_OK;
+}
+
 static Status check_log_entry(const char *log, const char *entry, Error *error) {
     bool is_delta = *log == '_';
     if (is_delta && !isdigit((unsigned char)entry[strspn(entry, "0")])) {
         return STATUS_OK; // the first commit, or none
     }
-    return FAIL(error, STATUS_BAD_QUERY,
-                "%s tables are not supported, and their files may hold replaced rows; "
-                "\"file_exclusions\": \"_*,.*\" reads every file all the same",
-                is_delta ? "Delta Lake" : "Hudi");
+    return refuse_table(is_delta ? "Delta Lake" : "Hudi", error);
 }
 
 static Status check_log(const Walk *walk, const char *folder, Arena *arena, Error *error) {
@@ -139,6 +153,7 @@ static Status sift(const Walk *walk, Positions positions, const ObjectInfo *obje
     }
     Positions next = advance(walk, positions, name, object->is_folder);
     if (object->is_folder) {
+        TRY(next ? check_not_transactional(walk, str_from(name), error) : STATUS_OK);
         return next
                    ? LIST_PUSH(&harvest->arena, &harvest->folders, (Folder){object->location, next})
                    : STATUS_OK;
@@ -158,6 +173,7 @@ static Status sift_descendant(const Walk *walk, Folder folder, const ObjectInfo 
             TRY(check_log_entry(text, rest.data, error));
         }
         folder.positions = advance(walk, folder.positions, text, true);
+        TRY(folder.positions ? check_not_transactional(walk, str_from(text), error) : STATUS_OK);
     }
     return sift(walk, folder.positions, object, harvest, error);
 }

@@ -25,7 +25,7 @@ static bool schemas_alike(const Schema *a, const Schema *b) {
     for (size_t i = 0; a->count == b->count && i < a->count; i++) {
         Field x = a->items[i], y = b->items[i];
         if (x.type != y.type || x.multivalued != y.multivalued || x.provisional != y.provisional ||
-            !x.doubt != !y.doubt || !str_equal(x.name, y.name)) {
+            !x.doubt != !y.doubt || x.misorders != y.misorders || !str_equal(x.name, y.name)) {
             return false;
         }
     }
@@ -57,6 +57,7 @@ static Status unite(IndexedSchema *fields, Field field, Arena *arena) {
     merged->declared |= field.declared;
     merged->conflict = merged->conflict ? merged->conflict : field.conflict;
     merged->doubt = merged->doubt ? merged->doubt : field.doubt;
+    merged->misorders |= field.misorders;
     return STATUS_OK;
 }
 

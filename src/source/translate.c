@@ -194,19 +194,6 @@ Status translate_request(const FieldBinding *bindings, const ScanRequest *reques
 
 // ---- Vectors
 
-// A cast would round these without a word.
-static size_t count_rounded(const Vector *vector, Type to) {
-    size_t rounded = 0;
-    for (uint32_t row = 0; row < vector->rows; row++) {
-        Cell cell = vector_cell(vector, row);
-        for (uint32_t i = 0; i < cell.count; i++) {
-            Value value;
-            rounded += !value_convert_exactly(vector->type, cell_value(cell, i), to, &value);
-        }
-    }
-    return rounded;
-}
-
 // Numbers are read as their digits, as in 20240301 or seconds since 1970.
 static Status read_by_format(const Field *field, const DatePattern *format, Arena *arena,
                              const Vector **vector, Error *error) {
@@ -251,8 +238,19 @@ Status translate_vector(const Merged *merged, const Part *part, uint32_t column,
     }
     size_t failures = 0;
     TRY(vector_convert(stored, field->type, NULL, arena, vector, &failures));
+    // A cast rounds without a word.
+    Value rounded;
     if (stored->type == TYPE_DOUBLE && type_in(field->type, TYPES_NUMERIC)) {
-        failures += count_rounded(stored, field->type);
+        failures += !vector_converts_exactly(stored, field->type, &rounded);
+    } else if (type_may_round(stored->type, field->type) &&
+               !(declared && declared->type == TYPE_DOUBLE) &&
+               !vector_converts_exactly(stored, field->type, &rounded)) {
+        char text[VALUE_TEXT_MAX];
+        int length = (int)value_format_short(stored->type, rounded, text);
+        return FAIL(error, STATUS_BAD_DATA,
+                    "column [%.*s] is double in other files, which would round %.*s; declare it "
+                    "keyword or double in the catalog, or cast it in a subquery of FROM",
+                    STR_ARGS(field->name), length, text);
     }
     if (failures) {
         return FAIL(error, STATUS_BAD_DATA,

@@ -15,7 +15,7 @@ typedef struct {
     bool has_value;
     bool has_blank;      // a cell that is null only if the column is not text
     bool may_count_days; // its first value could be a spreadsheet's date
-    bool has_unit;       // its first value is a number with a currency or percent sign
+    bool has_unit;       // its first values are numbers with a currency or percent sign
     bool multivalued;
     int64_t first_seen; // orders the columns
     char intruder[32];  // a text among what are mostly numbers or dates; or empty

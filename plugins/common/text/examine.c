@@ -2,7 +2,7 @@
 #include "base/utf8.h"
 #include "common/text/usual.h"
 
-enum { INTRUDER_NEIGHBOURS = 16 };
+enum { NEIGHBOURS = 16 };
 
 // Whether a value of the type that the readings now give leaves all of them standing.
 static ALWAYS_INLINE bool rules_nothing_out(Type type, Readings live, Str text, Value value) {
@@ -65,21 +65,27 @@ static bool is_number_or_date(Str text, const ValueRules *rules) {
     return readings_of(text, false, readings_possible(rules), rules) & ~(Readings)READS_BOOLEAN;
 }
 
+// Whether that is true of two thirds of the first values.
+static bool is_usual(const Cells *cells, bool (*test)(Str, const ValueRules *),
+                     const ValueRules *rules) {
+    unsigned passed = 0;
+    unsigned others = 0;
+    for (uint32_t i = 0; i < cells->count && passed + others < NEIGHBOURS; i++) {
+        Str text = str_trim(cells->texts[i]);
+        if (!is_blank_cell(text, rules) && !(cells->nulls && cells->nulls[i])) {
+            ++*(test(text, rules) ? &passed : &others);
+        }
+    }
+    return passed && passed >= 2 * others;
+}
+
 // Such as n/a, a unit or a total's label, after which the column would sort and compare as text.
 static void note_intruder(const Cells *cells, Str text, const ValueRules *rules,
                           Evidence *evidence) {
     if (is_number_or_date(text, rules) || parse_double(text, &(double){0})) {
         return;
     }
-    unsigned typed = 0;
-    unsigned others = 0;
-    for (uint32_t i = 0; i < MIN(cells->count, (uint32_t)INTRUDER_NEIGHBOURS); i++) {
-        Str other = str_trim(cells->texts[i]);
-        if (!is_blank_cell(other, rules) && !(cells->nulls && cells->nulls[i])) {
-            ++*(is_number_or_date(other, rules) ? &typed : &others);
-        }
-    }
-    if (typed && typed >= 2 * others) {
+    if (is_usual(cells, is_number_or_date, rules)) {
         size_t length =
             utf8_valid_prefix(str_slice(text, 0, MIN(text.length, sizeof evidence->intruder - 1)));
         memcpy(evidence->intruder, text.data, length);
@@ -95,6 +101,10 @@ static bool may_count_days(Str text) {
 
 static bool is_number_with_unit(Str text, const ValueRules *rules) {
     static const char *const signs[] = {"$", "\u20AC", "\u00A3", "\u00A5", "%"};
+    if (str_starts_with(text, STR("(")) && str_ends_with(text, STR(")"))) {
+        text = str_slice(text, 1, text.length - 1);
+    }
+    (void)str_take_prefix(&text, STR("-"));
     for (size_t i = 0; i < COUNT_OF(signs); i++) {
         Str sign = str_from(signs[i]);
         bool leads = str_starts_with(text, sign);
@@ -116,7 +126,8 @@ static void examine_text(const Cells *cells, uint32_t position, const ValueRules
     }
     if (rules->is_table && !evidence->has_value) {
         evidence->may_count_days = may_count_days(text);
-        evidence->has_unit = is_number_with_unit(text, rules);
+        evidence->has_unit =
+            is_number_with_unit(text, rules) && is_usual(cells, is_number_with_unit, rules);
     }
     bool quoted = cells->quoted && cells->quoted[position];
     evidence->has_value = true;

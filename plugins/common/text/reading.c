@@ -219,12 +219,13 @@ static Reading choose_number(Readings readings, char decimal_mark, const ValueRu
     Readings grouped = of_notation(readings, NOTATION_GROUPED);
     Readings comma = of_notation(readings, NOTATION_DECIMAL_COMMA);
     if (plain && (plain == comma || !comma || decimal_mark != ',')) {
-        Reading reading = as_number(readings, NOTATION_PLAIN);
         if (comma && plain != comma && !decimal_mark && rules->delimiter == ';') {
-            reading.doubt = "is read with decimal points; if they part thousands, set "
-                            "\"decimal_separator\" to \",\"";
+            return (Reading){.type = TYPE_KEYWORD,
+                             .doubt =
+                                 "is read as text: its points may be decimal or part thousands; "
+                                 "for numbers, set \"decimal_separator\" to \".\" or \",\""};
         }
-        return reading;
+        return as_number(readings, NOTATION_PLAIN);
     }
     if (grouped && (grouped == comma || !comma || decimal_mark == '.')) {
         return as_number(readings, NOTATION_GROUPED);

@@ -73,8 +73,8 @@ static Status describe_doubt(TextSource *self, TextColumn *column) {
                 column->evidence.intruder));
     }
     if (!column->doubt && column->evidence.has_unit && !column->is_declared) {
-        column->doubt = "is read as text, and sorts as text, because of its currency or percent "
-                        "signs; REPLACE and TO_DOUBLE make numbers of it";
+        column->doubt = "is read as text because of its currency or percent signs; "
+                        "REPLACE and TO_DOUBLE make numbers of it";
     }
     if (!column->doubt && column->evidence.may_count_days && !column->is_declared &&
         type_in(column->reading.type, TYPES_NUMERIC) && is_named_as_date(column->name)) {
@@ -143,6 +143,8 @@ static Status publish_schema(TextSource *self) {
                               .type = column->reading.type,
                               .multivalued = multivalued,
                               .declared = column->is_declared,
+                              .misorders = column->reading.doubt ||
+                                           (column->doubt && column->evidence.has_unit),
                               .doubt = column->reading.type == TYPE_KEYWORD ? column->doubt : NULL,
                               .provisional = column->may_change || may_become_list}));
     }

@@ -70,6 +70,7 @@ static const Function functions[] = {
      SIGNATURES({.parameters = {NUMBER}, .returns = TYPE_DOUBLE, .aggregate = &std_dev_aggregate})},
     {.name = "top",
      .usage = "TOP(field, count[, \"asc\" | \"desc\"[, output]])",
+     .ranks_values = true,
      .doc = "The first values in that order, repeats included; or the output in their rows.",
      SIGNATURES({.parameters = {ANY, COUNT, DIRECTION, {TYPES_ANY, .optional = true}},
                  .aggregate = &top_aggregate}),

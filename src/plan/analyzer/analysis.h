@@ -92,6 +92,9 @@ MUST_USE Status analyze_expr(Analyzer *analyzer, const Scope *scope, const Synta
 MUST_USE Status check_condition(Analyzer *analyzer, const Expr *expr, Span place);
 MUST_USE Status check_storable(Analyzer *analyzer, const Expr *expr, Span place);
 
+// Fails if the syntax is the bare name of a column that misorders. `column` may be NULL.
+MUST_USE Status check_order(Analyzer *analyzer, const Syntax *syntax, const Column *column);
+
 // The single value of an expression that reads no column. `type` is TYPE_NULL if it has none.
 MUST_USE Status analyze_constant(Analyzer *analyzer, const Syntax *syntax, Type *type,
                                  Value *value);

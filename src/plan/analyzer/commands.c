@@ -38,6 +38,7 @@ Status analyze_sort(Analyzer *analyzer, const Command *command, Relation *relati
         SortKey key = {.descending = ordering.descending, .nulls_first = ordering.nulls_first};
         Str name = analyzer_text(analyzer, ordering.value->place);
         TRY(compute(analyzer, relation, name, ordering.value, &key.column));
+        TRY(check_order(analyzer, ordering.value, key.column));
         TRY(LIST_PUSH(analyzer->arena, &sort.sort.keys, key));
     }
     return relation_add(analyzer, relation, sort);

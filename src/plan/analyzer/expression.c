@@ -123,6 +123,20 @@ static Type type_wanted(const Function *function, const Expr **args, size_t coun
     return TYPE_NULL;
 }
 
+Status check_order(Analyzer *analyzer, const Syntax *syntax, const Column *column) {
+    if (syntax->kind != SYNTAX_NAME || !column || !column->misorders) {
+        return STATUS_OK;
+    }
+    return FAIL_AT(analyzer->error, syntax->place,
+                   "column [%.*s] %s. To order it as text, write ::keyword after it",
+                   STR_ARGS(column->name), column->doubt);
+}
+
+static bool orders_arguments(const Function *function) {
+    return function->ranks_values ||
+           (function->role >= ROLE_LESS && function->role <= ROLE_GREATER_EQUAL);
+}
+
 static Status analyze_call(Environment *environment, const Syntax *call, const Expr **expr) {
     Analyzer *analyzer = environment->analyzer;
     const Function *function = function_find(call->name);
@@ -142,6 +156,8 @@ static Status analyze_call(Environment *environment, const Syntax *call, const E
     for (size_t i = 0; i < call->args.count; i++) {
         environment->cast_operand = function->role == ROLE_CAST ? call->args.items[i] : NULL;
         TRY(analyze_in(environment, call->args.items[i], &args[i]));
+        TRY(orders_arguments(function) ? check_order(analyzer, call->args.items[i], args[i]->column)
+                                       : STATUS_OK);
         varies |= !expr_known_value(args[i]);
     }
     for (size_t i = 0; i < call->args.count; i++) {

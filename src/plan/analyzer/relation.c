@@ -77,6 +77,7 @@ Status column_of_field(Analyzer *analyzer, Field field, Column **column) {
     **column = (Column){.name = field.name,
                         .type = field.type,
                         .multivalued = field.multivalued,
+                        .misorders = field.misorders,
                         .doubt = field.doubt,
                         .conflict = field.conflict};
     return STATUS_OK;

@@ -107,9 +107,25 @@ Status analyze_scan(Analyzer *analyzer, const Command *command, ListingHint hint
                         (Node){.kind = NODE_SCAN, .place = command->place, .scan = scan});
 }
 
+// Files have nothing more to load, but an index's documents may hold what its mapping lacks.
+static Status check_nothing_to_load(Analyzer *analyzer, const Scope *scope, Str name, Span place) {
+    FOR_EACH_NAME (scope, entry) {
+        if (entry->column->is_indexed) {
+            return FAIL_AT(analyzer->error, place,
+                           "unmapped_fields = \"load\" cannot read [%.*s] from an index; add it to "
+                           "the mapping, or use \"nullify\"",
+                           STR_ARGS(name));
+        }
+    }
+    return STATUS_OK;
+}
+
 static Status define_unmapped(Analyzer *analyzer, Span place, Relation *relation) {
     FOR_EACH_NAME (&analyzer->unmapped, entry) {
         if (!scope_find(&relation->scope, entry->name)) {
+            if (analyzer->unmapped_type == TYPE_KEYWORD) {
+                TRY(check_nothing_to_load(analyzer, &relation->scope, entry->name, place));
+            }
             TRY(analyzer_charge(analyzer, 0, 1, place));
             TRY(relation_define_literal(analyzer, relation, entry->name, entry->column->type, NULL,
                                         place));

@@ -80,6 +80,9 @@ static Status add_aggregate(OverGroups *groups, const Function *function, const 
     Analyzer *analyzer = groups->environment.analyzer;
     ExprList args = {0};
     TRY(analyze_arguments(groups, call, &args));
+    if (function->ranks_values && args.count) {
+        TRY(check_order(analyzer, call->args.items[0], args.items[0]->column));
+    }
     if (groups->filter) {
         TRY(apply_filter(groups, &args));
     }

@@ -1,4 +1,6 @@
 // FORK, and the union by name that it shares with the subqueries of FROM.
+#include "data/convert.h"
+#include "functions/conversion.h"
 #include "plan/analyzer/analysis.h"
 
 // Users see no difference between these.
@@ -12,6 +14,7 @@ static Status merge_column(Analyzer *analyzer, const Column *part, bool widen, S
     merged->multivalued |= part->multivalued;
     merged->may_be_prose |= part->may_be_prose;
     merged->doubt = merged->doubt ? merged->doubt : part->doubt;
+    merged->misorders |= part->misorders;
     if (merged->type == TYPE_NULL) {
         merged->type = part->type;
     } else if (part->type != TYPE_NULL && part->type != merged->type) {
@@ -38,6 +41,13 @@ static Status merge_scope(Analyzer *analyzer, const Scope *part, bool widen, Spa
     return STATUS_OK;
 }
 
+static Status widen_column(Analyzer *analyzer, const Expr *column, Type type, const Expr **wide) {
+    const ExprBuilder *builder = &analyzer->builder;
+    return type_may_round(column->type, type)
+               ? expr_call(builder, &exact_double_cast, &column, 1, NULL, column->place, wide)
+               : expr_convert(builder, column, type, wide);
+}
+
 // Ends a branch with the EVAL of the union's columns. Those that it lacks are null.
 static Status align_branch(Analyzer *analyzer, const Scope *merged, Span place, Relation *branch) {
     Node eval = {.kind = NODE_EVAL, .place = place};
@@ -49,7 +59,7 @@ static Status align_branch(Analyzer *analyzer, const Scope *merged, Span place, 
         if (own) {
             analyzer->rests_on_types |= own->type == TYPE_NULL && !own->constant;
             TRY_ALLOC(expr = expr_column(analyzer->arena, own, place));
-            TRY(expr_convert(&analyzer->builder, expr, type, &expr));
+            TRY(widen_column(analyzer, expr, type, &expr));
         } else {
             TRY(expr_literal(analyzer->arena, type, NULL, place, &expr));
         }
