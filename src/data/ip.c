@@ -2,7 +2,12 @@
 
 #include <arpa/inet.h>
 
+#include "base/cpu.h"
 #include "base/number.h"
+
+#if CPU_X86
+#include <immintrin.h>
+#endif
 
 static NO_INLINE bool parse_v4(Str text, LeadingZeros zeros, uint8_t *octets) {
     const char *next = text.data;
@@ -28,47 +33,43 @@ static NO_INLINE bool parse_v4(Str text, LeadingZeros zeros, uint8_t *octets) {
     return next == end;
 }
 
-// A bit for each of eight bytes that is no digit.
-static inline uint32_t find_separators(const char *bytes) {
-    return (uint32_t)(flag_non_digits(load_u64(bytes)) * 0x0002040810204081 >> 56);
-}
-
-// `bytes` end with a number of `count` digits, 1 to 3, and then what should be a dot.
-static inline bool read_octet(uint32_t bytes, size_t count, uint8_t *octet) {
-    static const struct {
-        uint32_t mask;
-        uint32_t least;
-    } forms[] = {{0xFFFF0000, 0}, {0xFFFFFF00, 10}, {0xFFFFFFFF, 100}};
-    uint32_t digits = (bytes ^ load_u32("000.")) & forms[count - 1].mask;
-    uint32_t value = ((digits * 10 + (digits >> 8)) & 0xFF) * 10 + (digits >> 16);
-    *octet = (uint8_t)value;
-    return value >= forms[count - 1].least && value <= UINT8_MAX;
-}
-
-// Without leading zeros, no branch need depend on the length of a number.
-static bool parse_plain_v4(Str text, uint8_t *octets) {
+#if CPU_X86
+// Without leading zeros, no branch need depend on the length of a number. Each gets a lane of four
+// bytes: its hundreds, tens and ones.
+TARGET_AVX2 static bool parse_plain_v4(Str text, uint8_t *octets) {
     if (text.length < 8 || text.length > 15) {
         return false;
     }
-    size_t tail = text.length - 8;
-    uint32_t separators = find_separators(text.data) | find_separators(text.data + tail) << tail;
-    separators |= UINT32_MAX << text.length;
-    size_t ends[4];
-    size_t counts[4];
-    for (int i = 0; i < 4; i++, separators &= separators - 1) {
-        ends[i] = (size_t)__builtin_ctz(separators);
-        counts[i] = ends[i] - (i ? ends[i - 1] + 1 : 0);
-        if (counts[i] < 1 || counts[i] > 3) {
-            return false;
-        }
+    uint64_t tail = load_u64(text.data + text.length - 8) >> 8 >> (15 - text.length) * 8;
+    __m128i bytes = _mm_set_epi64x((int64_t)tail, (int64_t)load_u64(text.data));
+    __m128i digits = _mm_sub_epi8(bytes, _mm_set1_epi8('0'));
+    __m128i are_digits = _mm_cmpeq_epi8(_mm_min_epu8(digits, _mm_set1_epi8(9)), digits);
+    uint32_t dots = (uint32_t)_mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_set1_epi8('.')));
+    if (_mm_popcnt_u32(dots) != 3 ||
+        (dots | (uint32_t)_mm_movemask_epi8(are_digits)) != (1U << text.length) - 1) {
+        return false;
     }
-    uint32_t last = load_u32(text.data + text.length - 4) >> 8 | (uint32_t)'.' << 24;
-    return ends[3] == text.length &&
-           read_octet(load_u32(text.data) << (3 - counts[0]) * 8, counts[0], &octets[0]) &&
-           read_octet(load_u32(text.data + ends[1] - 3), counts[1], &octets[1]) &&
-           read_octet(load_u32(text.data + ends[2] - 3), counts[2], &octets[2]) &&
-           read_octet(last, counts[3], &octets[3]);
+    uint32_t positions = _tzcnt_u32(dots) | _tzcnt_u32(_blsr_u32(dots)) << 8 |
+                         (31 - _lzcnt_u32(dots)) << 16 | (uint32_t)text.length << 24;
+    __m128i ends = _mm_cvtepu8_epi32(_mm_cvtsi32_si128((int)positions));
+    __m128i starts = _mm_slli_si128(_mm_add_epi32(ends, _mm_set1_epi32(1)), 4);
+
+    __m128i over_lane = _mm_set_epi32(0x0C0C0C0C, 0x08080808, 0x04040404, 0);
+    __m128i places = _mm_sub_epi8(_mm_shuffle_epi8(ends, over_lane), _mm_set1_epi32(0x00010203));
+    places |= _mm_cmpgt_epi8(_mm_shuffle_epi8(starts, over_lane), places); // these read as zero
+    __m128i pairs = _mm_maddubs_epi16(_mm_shuffle_epi8(digits, places), _mm_set1_epi32(0x00010A64));
+    __m128i values = _mm_madd_epi16(pairs, _mm_set1_epi16(1));
+
+    __m128i fewer = _mm_add_epi32(_mm_cmpgt_epi32(_mm_set1_epi32(10), values),
+                                  _mm_cmpgt_epi32(_mm_set1_epi32(100), values));
+    __m128i is_plain =
+        _mm_cmpeq_epi32(_mm_sub_epi32(ends, starts), _mm_add_epi32(_mm_set1_epi32(3), fewer)) &
+        _mm_cmpgt_epi32(_mm_set1_epi32(UINT8_MAX + 1), values);
+    int packed = _mm_cvtsi128_si32(_mm_shuffle_epi8(values, _mm_cvtsi32_si128(0x0C080400)));
+    memcpy(octets, &packed, sizeof packed);
+    return _mm_movemask_epi8(is_plain) == 0xFFFF;
 }
+#endif
 
 static NO_INLINE bool parse_v6(Str text, uint8_t *address) {
     // A zone, as in fe80::1%eth0, is no part of the address.
@@ -86,8 +87,12 @@ static NO_INLINE bool parse_v6(Str text, uint8_t *address) {
 bool ip_parse(Str text, LeadingZeros zeros, uint8_t address[IP_BYTES]) {
     memset(address, 0, 10);
     memset(address + 10, 0xFF, 2);
-    return parse_plain_v4(text, address + 12) || parse_v4(text, zeros, address + 12) ||
-           (text.length && parse_v6(text, address));
+#if CPU_X86
+    if (cpu_has_avx2() && parse_plain_v4(text, address + 12)) {
+        return true;
+    }
+#endif
+    return parse_v4(text, zeros, address + 12) || (text.length && parse_v6(text, address));
 }
 
 // Each octet is three digits and a dot in one word, less its leading zeros.
