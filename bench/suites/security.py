@@ -89,6 +89,7 @@ QUERIES = [
             count(DISTINCT destination.ip) AS peers, source.ip AS ip,
             date_trunc('hour', @timestamp) AS h FROM $events WHERE event.category = 'network'
         GROUP BY ip, h) t WHERE ports >= 4 AND peers >= 10""",
+        datafusion=None,  # it takes 90 times as long as the fastest: minutes, at 50M rows
         clickhouse={
             "date_trunc('hour', \"@timestamp\")": 'toDateTime64(toStartOfHour("@timestamp"), 3)'
         },
