@@ -3,9 +3,9 @@
 
 #include "base/base64.h"
 
-enum { UUID_TEXT_SIZE = 36 };
+enum { UUID_SIZE = 16, UUID_TEXT_SIZE = 36 };
 
-// Takes 16 bytes, and returns the length.
+// Takes UUID_SIZE bytes, and returns the length.
 static inline size_t uuid_format(Str bytes, char *text) {
     static const size_t group_starts[] = {0, 4, 6, 8, 10, 16};
     for (size_t group = 0; group + 1 < COUNT_OF(group_starts); group++) {

@@ -3,7 +3,8 @@
 
 #include "base/str.h"
 
-enum { SECONDS_PER_DAY = 86400, NANOS_PER_SECOND = 1000000000, INSTANT_TEXT_MAX = 48 };
+enum { SECONDS_PER_DAY = 86400, NANOS_PER_SECOND = 1000000000, NANOS_PER_MILLI = 1000000 };
+enum { INSTANT_TEXT_MAX = 48 };
 
 typedef struct {
     int64_t year;

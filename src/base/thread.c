@@ -4,8 +4,6 @@
 
 #include "base/calendar.h"
 
-enum { NANOS_PER_MILLI = NANOS_PER_SECOND / 1000 };
-
 int thread_spawn(pthread_t *thread, void *(*run)(void *), void *argument) {
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);

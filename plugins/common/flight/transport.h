@@ -6,8 +6,7 @@
 #include <stdatomic.h>
 
 #include "base/buffer.h"
-
-enum { NANOS_PER_MILLI = 1000000, NANOS_PER_SECOND = 1000000000 };
+#include "base/calendar.h"
 
 typedef struct {
     int socket;

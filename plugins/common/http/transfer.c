@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "base/back_off.h"
+#include "base/calendar.h"
 #include "base/number.h"
 #include "base/parallel.h"
 
@@ -17,7 +18,6 @@ enum {
     FIRST_BACK_OFF_MILLIS = 100,
     LONGEST_BACK_OFF_MILLIS = 20000,
     LINK_LOCAL_CONNECT_MILLIS = 1000,
-    NANOS_PER_MILLI = 1000000,
 };
 
 static Status copy_headers(HttpHeaders *headers, Arena *arena, Error *error) {

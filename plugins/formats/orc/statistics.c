@@ -8,7 +8,6 @@
 #include "moments.h"
 
 enum {
-    NANOS_PER_MILLI = 1000000,
     MOST_DIGITS_IN_64_BITS = 18,
     // More than any doubt about a time zone, a rounding or a Julian leap day.
     SLACK_SECONDS = 2 * SECONDS_PER_DAY,

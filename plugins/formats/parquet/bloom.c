@@ -3,6 +3,7 @@
 
 #include "base/base64.h"
 #include "base/hash.h"
+#include "common/uuid.h"
 
 enum {
     BLOCK_WORDS = 8,
@@ -10,7 +11,6 @@ enum {
     HEADER_GUESS = 256,
     // Reading this much costs about as much as asking for one block.
     BYTES_PER_PROBE = 8 * 1024,
-    UUID_SIZE = 16,
 };
 
 // The hashes of the stored forms of a value: none, if the leaf cannot hold it; two, for a zero.

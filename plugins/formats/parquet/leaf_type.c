@@ -2,10 +2,10 @@
 #include "leaf.h"
 
 #include "base/calendar.h"
+#include "common/uuid.h"
 
 enum {
     INT96_SIZE = 12,
-    UUID_SIZE = 16,
     FLOAT16_SIZE = 2,
 };
 

@@ -2,11 +2,11 @@
 #include "thrift.h"
 
 #include "base/varint.h"
+#include "common/uuid.h"
 
 enum {
     MAX_DEPTH = 32,
     LONG_LIST = 15, // the count follows the header
-    UUID_SIZE = 16,
 };
 
 static inline uint64_t read_varint(Thrift *thrift) {

@@ -6,7 +6,7 @@
 #include "common/uuid.h"
 #include "data/convert.h"
 
-enum { UUID_SIZE = 16, MAX_SCALE = 38, NANOS_PER_MICRO = 1000 };
+enum { MAX_SCALE = 38, NANOS_PER_MICRO = 1000 };
 
 static const struct {
     const char *name;

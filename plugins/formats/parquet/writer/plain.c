@@ -3,6 +3,7 @@
 #include "base/cpu.h"
 #include "base/padded.h"
 #include "data/export.h"
+#include "data/order.h"
 
 static Status append_strings(Buffer *plain, const Str *strings, Selection values) {
     size_t size = values.count * sizeof(uint32_t);
@@ -49,20 +50,15 @@ static Status keep(Bounds *bounds, Str min, Str max) {
     return STATUS_OK;
 }
 
-// The first eight bytes, as a number that orders as they do. It settles most comparisons.
-static inline uint64_t leading_word(Str text) {
-    uint64_t word = __builtin_bswap64(load_u64(text.data));
-    return text.length >= 8 ? word : word & ~(UINT64_MAX >> 8 * text.length);
-}
-
+// The first eight bytes settle most comparisons.
 static Status widen_strings(Bounds *bounds, Str plain) {
     Str min = bounds->known ? buffer_str(&bounds->min) : plain_string_at(plain.data);
     Str max = bounds->known ? buffer_str(&bounds->max) : min;
-    uint64_t min_word = leading_word(min);
-    uint64_t max_word = leading_word(max);
+    uint64_t min_word = order_string(min, 0);
+    uint64_t max_word = order_string(max, 0);
     for (const char *at = plain.data; at < plain.data + plain.length;) {
         Str text = plain_string_at(at);
-        uint64_t word = leading_word(text);
+        uint64_t word = order_string(text, 0);
         if (word <= min_word && str_compare(text, min) < 0) {
             min = text;
             min_word = word;
