@@ -161,7 +161,7 @@ def opensearch(
 ) -> Iterator[Cluster]:
     """The indices in `data` outlast it. With that folder it is tuned for long runs."""
     prefix = SERVERS / name
-    package = installed(prefix / "libexec/opensearch", "micromamba or conda")
+    package = installed(prefix / "libexec/opensearch")
     port = free_port()
     with node_home() as home, data_folder(data, home) as store:
         for part in ("config", "plugins", "logs", "bin"):
@@ -204,7 +204,7 @@ java.version=17
 @contextlib.contextmanager
 def elasticsearch(major: int) -> Iterator[Cluster]:
     """Only its core: the other modules are not published as jars."""
-    jars = installed(SERVERS / f"elasticsearch{major}/lib", "Maven and a JDK")
+    jars = installed(SERVERS / f"elasticsearch{major}/lib")
     version = next(jars.glob("elasticsearch-core-*.jar")).stem.rpartition("-")[2]
     port = free_port()
     with node_home() as home, data_folder(None, home) as store:

@@ -23,6 +23,7 @@ import pyarrow.fs
 from loopback import isolate_from_clouds
 
 SERVERS = Path(os.environ.get("ESQLAKE_SERVERS", Path(__file__).resolve().parents[1] / ".servers"))
+NODE = SERVERS / "node/bin/node"
 START_SECONDS = 90
 
 
@@ -35,15 +36,20 @@ def free_port() -> int:
         return int(listener.getsockname()[1])
 
 
-def installed(path: Path, needs: str) -> Path:
+def installed(path: Path) -> Path:
     if not path.exists():
-        raise NotInstalled(f"{path} is missing: scripts/install-servers needs {needs} for it")
+        raise NotInstalled(f"{path} is missing: scripts/install-servers installs it")
     return path
 
 
 @contextlib.contextmanager
 def flight_jdbc_driver() -> Iterator[Path]:
-    yield installed(SERVERS / "flight_jdbc" / "flight-sql-jdbc-driver.jar", "Maven and a JDK")
+    yield installed(SERVERS / "flight_jdbc" / "flight-sql-jdbc-driver.jar")
+
+
+@contextlib.contextmanager
+def elasticsearch_js() -> Iterator[Path]:
+    yield installed(SERVERS / "elasticsearch_js" / "node_modules")
 
 
 def answers(url: str) -> bool:
@@ -128,7 +134,7 @@ def write_all(filesystem: Any, objects: dict[str, bytes]) -> None:
 @contextlib.contextmanager
 def minio(folder: Path | None = None, region: str = "us-east-1") -> Iterator[Minio]:
     """It checks signatures, and their region. Objects in `folder` outlast it."""
-    program = installed(SERVERS / "minio/bin/minio", "micromamba or conda")
+    program = installed(SERVERS / "minio/bin/minio")
     server = Minio(free_port(), region=region)
     with running(
         [program, "server", "--quiet", "--address", f"127.0.0.1:{server.port}", folder or "drive"],
@@ -182,11 +188,11 @@ class Azurite(Server):
 
 @contextlib.contextmanager
 def azurite() -> Iterator[Azurite]:
-    program = installed(SERVERS / "azurite/node_modules/.bin/azurite-blob", "npm")
+    program = installed(SERVERS / "azurite/node_modules/.bin/azurite-blob")
     server = Azurite(free_port())
     switches = ["--disableTelemetry", "--inMemoryPersistence", "--skipApiVersionCheck", "--silent"]
     with running(
-        [program, "--blobHost", "127.0.0.1", "--blobPort", server.port, *switches],
+        [NODE, program, "--blobHost", "127.0.0.1", "--blobPort", server.port, *switches],
         server.endpoint,
         AZURITE_ACCOUNTS=f"{server.account}:{server.key}",
     ):
@@ -226,7 +232,7 @@ def gcs_emulator() -> Iterator[GcsEmulator]:
 @contextlib.contextmanager
 def iceberg_catalog(warehouse: Path) -> Iterator[Server]:
     """Iceberg's own REST servlet. It signs anyone in, and vends no credentials."""
-    jars = installed(SERVERS / "iceberg_catalog", "Maven and a JDK")
+    jars = installed(SERVERS / "iceberg_catalog")
     launcher = Path(__file__).parent / "iceberg_catalog" / "RestCatalog.java"
     server = Server(free_port())
     java = ["java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", f"{jars}/*"]

@@ -69,6 +69,11 @@ def flight_jdbc_driver():
 
 
 @pytest.fixture(scope="session")
+def elasticsearch_js():
+    yield from serve(servers.elasticsearch_js())
+
+
+@pytest.fixture(scope="session")
 def certified(tmp_path_factory):
     """A server's TLS settings, and its self-signed certificate for 127.0.0.1."""
     certificate, key = certify(tmp_path_factory.mktemp("tls"))

@@ -9,7 +9,7 @@ import pytest
 from harness import ROOT, TIMEOUT_SECONDS
 from served import LARGE_ROWS, large_table, serve
 
-from loopback.servers import SERVERS
+from loopback.servers import NODE
 
 TOKEN = "not-a-real-token"
 
@@ -67,15 +67,11 @@ def test_python_async(client, shared_gate):
         client.esql.async_query_get(id=started["id"])
 
 
-def test_javascript(server, large):
-    modules = SERVERS / "elasticsearch_js" / "node_modules"
-    if not modules.exists():
-        give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-        give_up(f"{modules} is missing: scripts/install-servers needs npm for it")
+def test_javascript(server, large, elasticsearch_js):
     given = {"url": server.http, "token": TOKEN, "large": large, "broken": too_many_rows(large)}
     done = subprocess.run(
-        ["node", ROOT / "tests" / "elasticsearch_client.js", json.dumps(given)],
-        env={**os.environ, "NODE_PATH": str(modules)},
+        [NODE, ROOT / "tests" / "elasticsearch_client.js", json.dumps(given)],
+        env={**os.environ, "NODE_PATH": str(elasticsearch_js)},
         capture_output=True,
         text=True,
         timeout=TIMEOUT_SECONDS,
