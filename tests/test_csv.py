@@ -1,5 +1,7 @@
 """CSV and TSV: syntax, dialects, headers and the spelling of values."""
 
+import gzip
+
 import pytest
 from harness import query, query_error
 from text_files import Folder, column, names, types
@@ -106,6 +108,14 @@ def test_a_row_of_totals_is_left_out(csv, footer, rows):
     result = csv.read(text, "| STATS COUNT(*), SUM(id), SUM(price)")
     assert result.rows == [[rows, rows, rows / 2]]
     assert ["total_row" in warning for warning in result.warnings] == [True]
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_totals_are_found_wherever_a_block_ends(csv, pack):
+    text = pack(b"a long name,name,price\n1,x,2\n3,y,4\nTotal,,6\n\n\n")
+    for size in 1, 7, 13, 21:
+        result = csv.read(text, "| STATS SUM(price)", target_split_size=f"{size}b")
+        assert result.rows == [[6]]
 
 
 def test_a_last_row_that_may_be_totals(csv):

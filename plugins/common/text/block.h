@@ -32,6 +32,7 @@ typedef struct {
     int64_t offset; // in the decoded text
     int64_t line;   // of the first byte, from 1; or COUNT_UNKNOWN
     bool is_last;
+    bool precedes_blanks; // it is not the last, but only a few blank lines follow
 } Block;
 
 // A file's records, past any header.

@@ -142,6 +142,10 @@ static Status read_block(RangeFeed *self, Block *block, int64_t *end, Error *err
     if (start < *end) {
         block->offset = start;
         block->is_last = *end == self->size;
+        Str text = buffer_str(window.bytes);
+        Str rest = str_slice(text, (size_t)(*end - window.offset), text.length);
+        block->precedes_blanks =
+            rest.length && window_end(window) == self->size && !str_trim(rest).length;
         block_set_text(block, (size_t)(start - window.offset), (size_t)(*end - window.offset),
                        input->splitter->newline);
     }

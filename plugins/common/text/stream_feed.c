@@ -45,7 +45,10 @@ static Status claim(Feed *feed, Block *block, bool *found, Error *error) {
     if (!*found) {
         return STATUS_OK;
     }
-    block->is_last = length == inflow_available(self->inflow).length;
+    Str text = inflow_available(self->inflow);
+    Str rest = str_slice(text, length, text.length);
+    block->is_last = !rest.length;
+    block->precedes_blanks = rest.length && self->inflow->ended && !str_trim(rest).length;
     size_t start;
     TRY(inflow_take(self->inflow, length, &block->storage, &start));
     block_set_text(block, start, start + length, newline);

@@ -54,7 +54,7 @@ static Status judge_totals(const RowScanner *scanner, CsvBatch *batch, uint32_t 
     FaultLog *faults = scanner->goal->faults;
     TotalsChoice choice = batch->dialect->totals;
     size_t start = batch_field_start(batch, batch->firsts[row]);
-    bool is_first = !start && scanner->block->offset <= (int64_t)faults->input->header_size;
+    bool is_first = !start && !scanner->block->offset;
     if (choice == TOTALS_KEPT || is_first || !looks_like_totals(shape)) {
         return STATUS_OK;
     }

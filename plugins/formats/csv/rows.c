@@ -221,7 +221,7 @@ static Status next_rows(RowScanner *base, uint32_t *rows, Error *error) {
             TRY(scan_irregular_record(self, error));
         }
     }
-    if (base->block->is_last &&
+    if ((base->block->is_last || base->block->precedes_blanks) &&
         !str_trim(str_slice(batch->text, base->position, batch->text.length)).length) {
         TRY(csv_judge_footer(base, batch, error));
     }
