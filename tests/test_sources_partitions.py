@@ -158,6 +158,19 @@ def test_a_hive_table_with_replaced_rows_is_refused(tmp_path, later):
     assert len(query(f'FROM "{later}", "delta_*"', cwd=tmp_path).rows) == 2
 
 
+@pytest.mark.parametrize("later", ["00002-a1.metadata.json", "v2.metadata.json"])
+def test_a_search_for_the_files_of_an_iceberg_table_is_refused(tmp_path, later):
+    build(tmp_path, "t/data/a=1")
+    (tmp_path / "t/metadata").mkdir()
+    (tmp_path / "t/metadata/00001-b2.metadata.json").touch()
+    text = 'FROM "**/*.parquet"'
+    assert query(text, cwd=tmp_path).rows == [[0, 1]]
+    (tmp_path / "t/metadata" / later).touch()
+    assert "Iceberg table, whose files may hold replaced rows" in query_error(text, cwd=tmp_path)
+    for allowed in text + ' WITH {"file_exclusions": "_*,.*"}', 'FROM "t/data/**/*.parquet"':
+        assert query(allowed, cwd=tmp_path).rows == [[0, 1]]
+
+
 def test_a_key_that_is_a_stored_column_elsewhere(tmp_path):
     build(tmp_path, "old/p=1", "old/p=2")
     pq.write_table(pa.table({"n": [8, 9], "p": [2, 2**40]}), tmp_path / "new.parquet")

@@ -108,12 +108,14 @@ static bool is_table_log(const Walk *walk, const char *folder) {
            (strcmp(folder, "_delta_log") == 0 || strcmp(folder, ".hoodie") == 0);
 }
 
+#define READ_ALL_ADVICE "\"file_exclusions\": \"_*,.*\" reads every file all the same"
+
 // Such a table's folder keeps files that later commits have replaced, and only its log tells which.
 static Status refuse_table(const char *kind, Error *error) {
-    return FAIL(error, STATUS_BAD_QUERY,
-                "%s tables are not supported, and their files may hold replaced rows; "
-                "\"file_exclusions\": \"_*,.*\" reads every file all the same",
-                kind);
+    return FAIL(
+        error, STATUS_BAD_QUERY,
+        "%s tables are not supported, and their files may hold replaced rows; " READ_ALL_ADVICE,
+        kind);
 }
 
 // Hive numbers these folders by transaction, padded to seven digits.
@@ -123,6 +125,24 @@ static Status check_not_transactional(const Walk *walk, Str folder, Error *error
         (str_take_prefix(&folder, STR("delete_delta_")) || str_take_prefix(&folder, STR("base_")));
     return supersedes && *folder.data == '0' && strspn(folder.data, "0123456789") == 7
                ? refuse_table("Hive ACID", error)
+               : STATUS_OK;
+}
+
+// A search at any depth that passes over a table's later metadata is after its data files.
+static Status check_not_iceberg(const Walk *walk, Positions positions, Str file, Error *error) {
+    if (walk->listing->exclusions || !str_ends_with(file, STR(".metadata.json")) ||
+        !str_equal(location_name(location_folder(file)), STR("metadata"))) {
+        return STATUS_OK;
+    }
+    bool searches = false;
+    for (size_t i = 0; i < walk->segment_count; i++) {
+        searches |= (positions & position(i)) && is_any_depth(walk->segments[i]);
+    }
+    const char *name = location_name(file).data;
+    return searches && strtoul(name + (*name == 'v'), NULL, 10) > 1
+               ? FAIL(error, STATUS_BAD_QUERY,
+                      "this belongs to an Iceberg table, whose files may hold replaced rows; name "
+                      "the table's folder without a wildcard, or " READ_ALL_ADVICE)
                : STATUS_OK;
 }
 
@@ -158,7 +178,9 @@ static Status sift(const Walk *walk, Positions positions, const ObjectInfo *obje
                    ? LIST_PUSH(&harvest->arena, &harvest->folders, (Folder){object->location, next})
                    : STATUS_OK;
     }
-    return is_match(walk, next) ? LIST_PUSH(&harvest->arena, &harvest->files, *object) : STATUS_OK;
+    return is_match(walk, next)
+               ? LIST_PUSH(&harvest->arena, &harvest->files, *object)
+               : check_not_iceberg(walk, positions, str_from(object->location), error);
 }
 
 // For an object at any depth below the folder.
