@@ -138,7 +138,8 @@ SEVERAL_RANGES = """COUNT(*) WHERE crowded < 2, COUNT(*) WHERE crowded > 4, COUN
     COUNT_DISTINCT(crowded % 7), PRESENT(crowded) WHERE crowded > 12, ROUND(STD_DEV(crowded), 6)"""
 SEVERAL_RANGES_SQL = """count(*) FILTER (crowded < 2), count(*) FILTER (crowded > 4),
     count(crowded), sum(crowded * 3), avg(crowded + 0.25), min(crowded + 7), max(-crowded),
-    count(DISTINCT crowded % 7), count(*) FILTER (crowded > 12) > 0, round(stddev_pop(crowded), 6)"""
+    count(DISTINCT crowded % 7), count(*) FILTER (crowded > 12) > 0,
+    round(stddev_pop(crowded), 6)"""
 
 
 @pytest.mark.parametrize("threads", [1, 3])
@@ -162,9 +163,8 @@ def test_much_work_on_a_column_that_turns_multivalued(source):
 def test_a_value_that_many_rows_hold_warns_and_overflows_as_they_would(source):
     sums = "SUM(12 / (crowded - 1)), SUM(crowded + 4611686018427387904), MIN(crowded + 1)"
     result = query(f"FROM {source} | STATS {sums}", "--threads", 1)
-    [quotients] = duckdb.sql(f"SELECT sum(12 // nullif(crowded - 1, 0)) FROM {source}").fetchall()[
-        0
-    ]
+    sql = f"SELECT sum(12 // nullif(crowded - 1, 0)) FROM {source}"
+    [(quotients,)] = duckdb.sql(sql).fetchall()
     assert result.rows == [[quotients, None, 2]]
     assert ["by zero" in result.warnings[0], "long overflow" in result.warnings[1]] == [True, True]
 

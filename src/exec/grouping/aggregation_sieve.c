@@ -5,7 +5,7 @@
 
 typedef struct {
     const GroupLayout *layout;
-    uint32_t *tallies; // by mark, under the mask; they stop at the greatest value
+    uint32_t *totals; // of the counts, by mark under the mask; they stop at UINT32_MAX
     uint32_t mask;
     uint32_t least;
 } Sieve;
@@ -19,7 +19,7 @@ static size_t saved_column(const GroupLayout *layout) {
     return column;
 }
 
-static Status tally_block(Sieve *sieve, const Scatter *scatter, const ScatterBlock *block,
+static Status add_up_block(Sieve *sieve, const Scatter *scatter, const ScatterBlock *block,
                           Destination *to) {
     const int64_t *counts = NULL;
     if (scatter_feed(scatter) == SAVED_STATES) {
@@ -32,8 +32,8 @@ static Status tally_block(Sieve *sieve, const Scatter *scatter, const ScatterBlo
     }
     const Mark *marks = scatter_marks(block);
     for (uint32_t row = 0, rows = block->rows, mask = sieve->mask; row < rows; row++) {
-        uint32_t *tally = &sieve->tallies[marks[row] & mask];
-        *tally = (uint32_t)MIN(*tally + (uint64_t)(counts ? counts[row] : 1), UINT32_MAX);
+        uint32_t *total = &sieve->totals[marks[row] & mask];
+        *total = (uint32_t)MIN(*total + (uint64_t)(counts ? counts[row] : 1), UINT32_MAX);
     }
     return STATUS_OK;
 }
@@ -48,7 +48,7 @@ static Status pass_block(Sieve *sieve, const Scatter *scatter, const ScatterBloc
     for (uint32_t row = 0, rows = block->rows, mask = sieve->mask, least = sieve->least; row < rows;
          row++) {
         passed[count] = row;
-        count += sieve->tallies[marks[row] & mask] >= least;
+        count += sieve->totals[marks[row] & mask] >= least;
     }
     if (count == 0) {
         return STATUS_OK;
@@ -59,7 +59,8 @@ static Status pass_block(Sieve *sieve, const Scatter *scatter, const ScatterBloc
     return to->take(to, rows);
 }
 
-static Status count_block(Sieve *sieve, UNUSED const Scatter *scatter, const ScatterBlock *block,
+// A small partition gets by with fewer totals: about one for each row.
+static Status widen_mask(Sieve *sieve, UNUSED const Scatter *scatter, const ScatterBlock *block,
                           UNUSED Destination *to) {
     sieve->mask = MIN(sieve->mask + block->rows, MARK_MAX);
     return STATUS_OK;
@@ -91,12 +92,12 @@ Status move_sifted(size_t partition, Destination *to) {
     const Aggregation *self = to->aggregation;
     int64_t least = self->least_count;
     Sieve sieve = {.layout = self->layout, .least = (uint32_t)MIN(least, UINT32_MAX)};
-    TRY(visit_blocks(&sieve, partition, count_block, to));
+    TRY(visit_blocks(&sieve, partition, widen_mask, to));
     sieve.mask = UINT32_MAX >> __builtin_clz(sieve.mask | 1);
-    TRY_ALLOC(sieve.tallies =
-                  memory_zeroed(self->context->budget, (sieve.mask + 1) * sizeof *sieve.tallies));
-    Status status = visit_blocks(&sieve, partition, tally_block, to);
+    TRY_ALLOC(sieve.totals =
+                  memory_zeroed(self->context->budget, (sieve.mask + 1) * sizeof *sieve.totals));
+    Status status = visit_blocks(&sieve, partition, add_up_block, to);
     status = status ? status : visit_blocks(&sieve, partition, pass_block, to);
-    memory_free(sieve.tallies);
+    memory_free(sieve.totals);
     return status;
 }

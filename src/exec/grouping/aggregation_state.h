@@ -87,8 +87,10 @@ MUST_USE Status move_table(GroupTable **table, Destination *to);
 MUST_USE Status move_scattered(const Local *local, size_t partition, Destination *to);
 MUST_USE Status move_spilled(SpillFile *file, const Partition *partition, Destination *to);
 
-// All the threads' rows of a partition, but for many of those whose groups are too small.
+// Whether small groups are unwanted, and all the partition's rows still lie in the scatters.
 bool can_sift(const Aggregation *self, size_t partition);
+
+// Moves all the threads' rows of a partition, except many of those whose groups are too small.
 MUST_USE Status move_sifted(size_t partition, Destination *to);
 
 // Ways to take rows, with what their target is.
