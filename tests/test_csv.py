@@ -127,6 +127,23 @@ def test_a_last_row_that_may_be_totals(csv):
     assert csv.read(text + ",\n", "| STATS SUM(n)", total_row="skip").rows == [[3]]
 
 
+@pytest.mark.parametrize("note", ["", "closed"])
+def test_a_blank_that_other_rows_share_does_not_make_totals(csv, note):
+    text = f"firm,price,note\nEni,1.8,\nBP,1.9,{note}\nShell,1.7,\nTotal,1.6,\n"
+    assert "may be data" in csv.refuse(text)
+
+
+def test_totals_below_an_empty_row_are_left_out(csv):
+    result = csv.read("id,name,n\n1,x,2\n,,\n,,\nTotal,,2\n", "| STATS SUM(n)")
+    assert result.rows == [[2]]
+
+
+@pytest.mark.parametrize("last", ["Total,3,x", "Total,3,", "Total,3,4"])
+def test_a_label_that_recurs_is_data(csv, last):
+    result = csv.read(f"firm,n,note\nTotal,1,a\nEni,2,b\n{last}\n", "| STATS SUM(n)")
+    assert result.rows == [[6]]
+
+
 @pytest.mark.parametrize(
     "rows",
     ["Total,,3", "Eni,Rome,1\nTotal,Paris,3", "Eni,,1\nTotal,2024-01-31,3", "Total,,3\nEni,,1"],
@@ -149,7 +166,14 @@ def test_amounts_and_dates_left_as_text_are_not_ordered_as_text(csv, values, rem
     text = "v;k\n" + "".join(f"{value};x\n" for value in values)
     for rest in "SORT v", 'WHERE v > "1"', "STATS MAX(v) WHERE k IS NOT NULL", "EVAL LEAST(k, v)":
         assert remedy in csv.refuse(text, f"| {rest}")
-    assert column(csv.read(text, "| SORT v::keyword | KEEP v")) == sorted(values)
+    for before in "STATS COUNT(*) BY v", "MV_EXPAND v", "EVAL w = v | DROP v | RENAME w AS v":
+        assert remedy in csv.refuse(text, f"| {before} | SORT v")
+    for rest in (
+        "SORT v::keyword",
+        "EVAL v = v::keyword | SORT v",
+        "STATS BY v = v::keyword | SORT v",
+    ):
+        assert column(csv.read(text, f"| {rest} | KEEP v")) == sorted(values)
     assert csv.read(text, f'| WHERE v == "{values[0]}" | STATS COUNT(*) BY v').rows == [
         [1, values[0]]
     ]

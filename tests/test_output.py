@@ -2,9 +2,11 @@
 
 import csv
 import io
+import itertools
 import json
 import math
 import random
+import re
 
 import duckdb
 import pyarrow as pa
@@ -129,6 +131,24 @@ def test_formulas_stay_text_and_read_back(tmp_path, extension, options):
     assert (result.columns[0][0], result.rows) == ("=f()", [[text, -1] for text in texts])
     raw = query(f'FROM "{path}" WITH {json.dumps({"unescape_formulas": False, **options})}')
     assert [row[0] for row in raw.rows] == cells[1:]
+
+
+def test_every_mix_of_apostrophes_and_formulas_reads_back(tmp_path):
+    texts = ["".join(each) for n in range(1, 6) for each in itertools.product("'=a\t\"", repeat=n)]
+    pq.write_table(pa.table({"n": range(len(texts)), "t": texts}), tmp_path / "t.parquet")
+    assert run("-o", "t.csv", 'FROM "t.parquet"', cwd=tmp_path).returncode == 0
+    with (tmp_path / "t.csv").open(newline="") as file:
+        assert not any(re.match(r"\t*=.*a", text) for _, text in csv.reader(file))
+    assert query('FROM "t.csv" | KEEP t', cwd=tmp_path).rows == [[text] for text in texts]
+
+
+def test_no_apostrophe_of_another_programs_file_is_lost_in_silence(tmp_path):
+    paired = ["'-alert(1)-'", "'+(select 1,sleep(5))+'", "'='a", "'=A1'"]
+    (tmp_path / "a.csv").write_text("n,t\n" + "".join(f'1,"{text}"\n' for text in paired))
+    result = query('FROM "a.csv" | KEEP t', cwd=tmp_path)
+    assert (result.rows, result.warnings) == ([[text] for text in paired], [])
+    (tmp_path / "b.csv").write_text('n,t\n1,"\'=0--"\n')
+    assert "unescape_formulas" in query('FROM "b.csv"', cwd=tmp_path).warnings[0]
 
 
 def test_table():

@@ -10,9 +10,9 @@ static inline bool formula_may_begin(Str text) {
     return text.length > 1 && starts[(uint8_t)text.data[0]];
 }
 
-// Whether it is written as a formula, or could call a function, a program or another file. Leading
-// apostrophes do not count, so that one can be added and taken off again without doubt.
-bool formula_needs_guard(Str text);
+// How many apostrophes, up to two, go before text that is written as a formula, or could call a
+// function, a program or another file. Text that only looks guarded gets them too, so that they can
+// be taken off again without doubt.
+size_t formula_guard_length(Str text);
 
-// Takes off the apostrophe that was added for formula_needs_guard(), if there is one.
 Str formula_unguard(Str text);

@@ -35,11 +35,12 @@ static bool holds_any(Str text, const char *bytes) {
     return false;
 }
 
-static bool is_guarded(const Dialect *dialect, Str text) {
+static size_t guard_length(const Dialect *dialect, Str text) {
     if (!formula_may_begin(text) || dialect->formulas == GUARD_NONE) {
-        return false;
+        return 0;
     }
-    return (dialect->formulas == GUARD_ALL && *text.data != '\'') || formula_needs_guard(text);
+    size_t length = formula_guard_length(text);
+    return length ? length : dialect->formulas == GUARD_ALL && *text.data != '\'';
 }
 
 // Once for each `*warned`, which spares the lock on the warnings.
@@ -47,9 +48,11 @@ static void tell_of_guard(const Dialect *dialect, bool *warned) {
     if (dialect->formulas == GUARD_ACTIVE && !*warned) {
         *warned = true;
         context_warn(dialect->context,
-                     "text that a spreadsheet would run as a formula has a ' before it, which "
-                     "esqlake takes off in reading; for another program, set the format option "
-                     "escape_formulas=false");
+                     "text that a spreadsheet would run as a formula has a ' before it%s, set the "
+                     "format option escape_formulas=false",
+                     dialect->backslashes
+                         ? "; for the exact text"
+                         : ", which esqlake takes off in reading; for another program");
     }
 }
 
@@ -66,20 +69,20 @@ static Status append_with_backslashes(Str text, Buffer *out) {
 }
 
 static Status append_delimited(const Dialect *dialect, Str text, bool *warned, Buffer *out) {
-    bool guarded = is_guarded(dialect, text);
-    if (guarded) {
+    size_t guard = guard_length(dialect, text);
+    if (guard) {
         tell_of_guard(dialect, warned);
     }
     if (dialect->backslashes) {
-        TRY(buffer_append(out, "'", guarded));
+        TRY(buffer_append(out, "''", guard));
         return text.length ? append_with_backslashes(text, out) : STATUS_OK;
     }
     // An empty cell is null, so the empty string is quoted.
-    if (!guarded && text.length &&
+    if (!guard && text.length &&
         !holds_any(text, (char[]){dialect->delimiter, '"', '\n', '\r', 0})) {
         return buffer_append_str(out, text);
     }
-    TRY(buffer_append_str(out, guarded ? STR("\"'") : STR("\"")));
+    TRY(buffer_append(out, "\"''", 1 + guard));
     for (const char *quote; (quote = memchr(text.data, '"', text.length));) {
         size_t length = (size_t)(quote - text.data) + 1;
         TRY(buffer_append(out, text.data, length));

@@ -8,7 +8,7 @@
 
 // Which of the delimited texts that a spreadsheet takes for formulas get an apostrophe.
 typedef enum {
-    GUARD_ACTIVE, // see formula_needs_guard()
+    GUARD_ACTIVE, // see formula_guard_length()
     GUARD_ALL,
     GUARD_NONE,
 } FormulaPolicy;

@@ -1,11 +1,16 @@
 // Cuts a column's texts out of a batch.
 #include "formats/csv/batch.h"
 
-#include "base/formula.h"
 #include "common/text/byte_mask.h"
 #include "formats/csv/field.h"
 
-static ALWAYS_INLINE void cut_regular(const CsvBatch *batch, uint32_t column, Selection selection,
+static Str unguard(CsvBatch *batch, CsvField field) {
+    Str text = csv_unguard(batch->dialect, field);
+    batch->met_guards |= text.length != field.content.length;
+    return text;
+}
+
+static ALWAYS_INLINE void cut_regular(CsvBatch *batch, uint32_t column, Selection selection,
                                       Cells cells, bool has_quotes, bool is_last) {
     const uint32_t *positions = batch->separators.positions + column;
     const char *text = batch->text.data;
@@ -21,9 +26,9 @@ static ALWAYS_INLINE void cut_regular(const CsvBatch *batch, uint32_t column, Se
         size_t quotes = has_quotes && text[start] == quote;
         cells.texts[i] = (Str){text + start + quotes, end - start - 2 * quotes};
         cells.nulls[i] = start == end;
-        if (has_quotes && UNLIKELY(text[start + quotes] == '\'') && quotes &&
-            batch->dialect->unguards_formulas) {
-            cells.texts[i] = formula_unguard(cells.texts[i]);
+        if (has_quotes && UNLIKELY(text[start + quotes] == '\'')) {
+            cells.texts[i] =
+                unguard(batch, (CsvField){.content = cells.texts[i], .quoted = quotes});
         }
     }
 }
@@ -76,7 +81,7 @@ static bool is_null(const Dialect *dialect, CsvField field) {
                               text.data[0] == dialect->escape && text.data[1] == 'N'));
 }
 
-static Status cut_any(const CsvBatch *batch, uint32_t column, Selection selection, Arena *arena,
+static Status cut_any(CsvBatch *batch, uint32_t column, Selection selection, Arena *arena,
                       Cells cells) {
     for (uint32_t i = 0; i < selection.count; i++) {
         uint32_t row = selection_row(selection, i);
@@ -87,7 +92,7 @@ static Status cut_any(const CsvBatch *batch, uint32_t column, Selection selectio
                                    batch->text.data + batch->text.length);
         }
         cells.nulls[i] = is_null(batch->dialect, field);
-        cells.texts[i] = csv_unguard(batch->dialect, field);
+        cells.texts[i] = unguard(batch, field);
         TRY(csv_unescape(batch->dialect, field.quoted, arena, &cells.texts[i]));
     }
     return STATUS_OK;
@@ -142,7 +147,7 @@ static Status split_lists(Cells *cells, Arena *arena) {
     return STATUS_OK;
 }
 
-static Status cut(const CsvBatch *batch, uint32_t column, Selection selection, Arena *arena,
+static Status cut(CsvBatch *batch, uint32_t column, Selection selection, Arena *arena,
                   Cells cells) {
     const Dialect *dialect = batch->dialect;
     if (batch->has_irregular_rows || dialect->skips_leading_spaces || dialect->null_value.data) {
@@ -163,7 +168,7 @@ static Status cut(const CsvBatch *batch, uint32_t column, Selection selection, A
                           : undouble_quotes(cells, dialect->quote, arena, false);
 }
 
-Status csv_batch_cells(const CsvBatch *batch, uint32_t column, Selection selection, Arena *arena,
+Status csv_batch_cells(CsvBatch *batch, uint32_t column, Selection selection, Arena *arena,
                        Cells *cells) {
     *cells = (Cells){.rows = selection.count, .count = selection.count};
     TRY_ALLOC(cells->texts = ARENA_ARRAY(arena, Str, selection.count));

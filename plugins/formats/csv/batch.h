@@ -17,6 +17,7 @@ typedef struct {
     bool has_markup;
     bool has_doubled_quotes;
     bool has_irregular_rows; // or short ones
+    bool met_guards;         // set when cutting takes one off a formula
 } CsvBatch;
 
 // The first separator stands before the text, and so wraps around.
@@ -24,5 +25,5 @@ static inline uint32_t batch_field_start(const CsvBatch *batch, uint32_t separat
     return batch->separators.positions[separator] + 1;
 }
 
-MUST_USE Status csv_batch_cells(const CsvBatch *batch, uint32_t column, Selection selection,
-                                Arena *arena, Cells *cells);
+MUST_USE Status csv_batch_cells(CsvBatch *batch, uint32_t column, Selection selection, Arena *arena,
+                                Cells *cells);

@@ -39,9 +39,10 @@ const char *csv_skip_comment(const Dialect *dialect, const char *at, const char 
 // Resolves doubled quotes and escapes. Copies the text only if it has any.
 MUST_USE Status csv_unescape(const Dialect *dialect, bool quoted, Arena *arena, Str *text);
 
-// The content, less the apostrophe with which our own output keeps a formula text.
+// The content, less the guard with which our own output keeps a formula text.
 static inline Str csv_unguard(const Dialect *dialect, CsvField field) {
-    bool may_be_guarded = field.quoted && field.content.length && *field.content.data == '\'';
+    bool may_be_guarded = field.quoted && field.content.length && *field.content.data == '\'' &&
+                          dialect->quote == '"';
     return may_be_guarded && dialect->unguards_formulas ? formula_unguard(field.content)
                                                         : field.content;
 }

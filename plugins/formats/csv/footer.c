@@ -7,8 +7,8 @@
 // A row's fields, by kind.
 typedef struct {
     Str label; // the first that is filled
+    uint32_t label_column;
     uint32_t figures;
-    uint32_t blanks;
     uint32_t others;
 } RowShape;
 
@@ -25,17 +25,23 @@ static bool is_figure(Str text) {
            !parse_instant(text, DATES_DAY_FIRST, &(ValueRules){.is_table = true}, &(Instant){0});
 }
 
+static Str text_at(const CsvBatch *batch, uint32_t row, uint32_t column) {
+    if (column >= batch->widths[row]) {
+        return STR_EMPTY;
+    }
+    const char *start = batch->text.data + batch_field_start(batch, batch->firsts[row] + column);
+    return str_trim(
+        csv_scan_field(batch->dialect, start, batch->text.data + batch->text.length).content);
+}
+
 static RowShape shape_of(const CsvBatch *batch, uint32_t row) {
     RowShape shape = {.label = STR_EMPTY};
-    const char *limit = batch->text.data + batch->text.length;
-    for (uint32_t i = 0; i < MIN(batch->widths[row], batch->width); i++) {
-        const char *start = batch->text.data + batch_field_start(batch, batch->firsts[row] + i);
-        Str text = str_trim(csv_scan_field(batch->dialect, start, limit).content);
-        if (!text.length) {
-            shape.blanks++;
-        } else if (!shape.label.length) {
+    for (uint32_t i = 0; i < batch->width; i++) {
+        Str text = text_at(batch, row, i);
+        if (text.length && !shape.label.length) {
             shape.label = text;
-        } else {
+            shape.label_column = i;
+        } else if (text.length) {
             ++*(is_figure(text) ? &shape.figures : &shape.others);
         }
     }
@@ -49,6 +55,38 @@ static bool looks_like_totals(RowShape shape) {
            (str_is(label, "total") || str_is(label, "totals") || str_is(label, "grand total"));
 }
 
+// Then the label is a value like any other, or the table has subtotals as well.
+static bool label_recurs(const CsvBatch *batch, uint32_t last, RowShape shape) {
+    for (uint32_t row = 0; row < last; row++) {
+        if (str_equal(text_at(batch, row, shape.label_column), shape.label)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// Whether it has a blank in a column that two thirds of the labelled rows above it fill.
+static bool has_telling_blank(const CsvBatch *batch, uint32_t last, RowShape shape) {
+    for (uint32_t column = 0; column < batch->width; column++) {
+        if (text_at(batch, last, column).length) {
+            continue;
+        }
+        uint32_t filled = 0;
+        uint32_t blank = 0;
+        for (uint32_t row = 0; row < last; row++) {
+            if (text_at(batch, row, column).length) {
+                filled++;
+            } else {
+                blank += text_at(batch, row, shape.label_column).length > 0;
+            }
+        }
+        if (filled >= 2 * blank) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static Status judge_totals(const RowScanner *scanner, CsvBatch *batch, uint32_t row, RowShape shape,
                            Error *error) {
     FaultLog *faults = scanner->goal->faults;
@@ -58,8 +96,16 @@ static Status judge_totals(const RowScanner *scanner, CsvBatch *batch, uint32_t 
     if (choice == TOTALS_KEPT || is_first || !looks_like_totals(shape)) {
         return STATUS_OK;
     }
-    // Totals leave some columns blank. A full row could as well be that of a firm named Total.
-    if (choice == TOTALS_INFERRED && !shape.blanks) {
+    if (choice == TOTALS_INFERRED && label_recurs(batch, row, shape)) {
+        if (!scanner->goal->is_survey) {
+            text_warn(faults->input,
+                      "the rows of [%.*s] are read like any others; WHERE can leave them out",
+                      STR_ARGS(shape.label));
+        }
+        return STATUS_OK;
+    }
+    // Totals leave some columns blank. Any other row could as well be that of a firm named Total.
+    if (choice == TOTALS_INFERRED && !has_telling_blank(batch, row, shape)) {
         error_set(error,
                   "the last row, [%.*s], may be data or the sum of the others; set \"total_row\" "
                   "to \"keep\" or \"skip\"",

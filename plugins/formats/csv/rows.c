@@ -191,8 +191,8 @@ static Status scan_irregular_record(CsvRows *self, Error *error) {
                         : judge(self, record, error);
 }
 
-static Status note_multivalues(const CsvRows *self) {
-    const CsvBatch *batch = &self->batch;
+static Status note_multivalues(CsvRows *self) {
+    CsvBatch *batch = &self->batch;
     Arena arena = {.budget = batch->separators.budget};
     Status status = STATUS_OK;
     for (uint32_t column = 0; column < batch->width && !status; column++) {
@@ -232,11 +232,19 @@ static Status next_rows(RowScanner *base, uint32_t *rows, Error *error) {
 
 static Status column_cells(RowScanner *base, uint32_t column, Selection selection, Arena *arena,
                            Cells *cells) {
-    return csv_batch_cells(&((CsvRows *)base)->batch, column, selection, arena, cells);
+    CsvBatch *batch = &((CsvRows *)base)->batch;
+    batch->met_guards = false;
+    TRY(csv_batch_cells(batch, column, selection, arena, cells));
+    if (batch->met_guards) {
+        text_warn(base->goal->faults->input,
+                  "a ' before a formula is taken for a guard and left out; "
+                  "\"unescape_formulas\": false keeps it");
+    }
+    return STATUS_OK;
 }
 
 static Status column_texts(RowScanner *base, uint32_t column, Arena *arena, Cells *cells) {
-    const CsvBatch *batch = &((CsvRows *)base)->batch;
+    CsvBatch *batch = &((CsvRows *)base)->batch;
     return csv_batch_cells(batch, column, (Selection){.count = batch->rows}, arena, cells);
 }
 
@@ -262,6 +270,7 @@ Status csv_open_scanner(const TextFormat *format, const ScanGoal *goal, Budget *
                               .goal = goal};
     self->batch.dialect = &((const CsvFormat *)format)->dialect;
     self->batch.width = (uint32_t)goal->columns->list.count;
+    self->batch.met_guards = false;
     self->batch.separators = (Separators){.budget = budget};
     *scanner = &self->base;
     return STATUS_OK;

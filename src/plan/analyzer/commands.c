@@ -18,7 +18,11 @@ static Status compute(Analyzer *analyzer, Relation *relation, Str name, const Sy
     const Expr *expr;
     TRY(analyze_expr(analyzer, &relation->scope, syntax, &expr));
     TRY(check_storable(analyzer, expr, syntax->place));
-    return relation_compute(analyzer, relation, name, expr, column);
+    // A cast to keyword leaves the column as it is, but says that the order of text is meant.
+    bool is_recast =
+        syntax->kind != SYNTAX_NAME && expr->kind == EXPR_COLUMN && expr->column->misorders;
+    return (is_recast ? relation_compute_anew : relation_compute)(analyzer, relation, name, expr,
+                                                                  column);
 }
 
 Status analyze_eval(Analyzer *analyzer, const Command *command, Relation *relation) {
@@ -126,6 +130,8 @@ Status analyze_mv_expand(Analyzer *analyzer, const Command *command, Relation *r
     TRY(column_of_field(analyzer, (Field){.name = operand->name, .type = expand.from->type},
                         &expand.to));
     expand.to->may_be_prose = expand.from->may_be_prose;
+    expand.to->misorders = expand.from->misorders;
+    expand.to->doubt = expand.from->doubt;
     TRY(scope_replace(&relation->scope, analyzer->arena, operand->name, operand->name, expand.to));
     return relation_add(analyzer, relation,
                         (Node){.kind = NODE_EXPAND, .place = command->place, .expand = expand});

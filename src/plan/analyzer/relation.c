@@ -44,6 +44,11 @@ Status relation_compute(Analyzer *analyzer, Relation *relation, Str name, const 
         *column = expr->column;
         return STATUS_OK;
     }
+    return relation_compute_anew(analyzer, relation, name, expr, column);
+}
+
+Status relation_compute_anew(Analyzer *analyzer, Relation *relation, Str name, const Expr *expr,
+                             Column **column) {
     if (relation->node->kind != NODE_EVAL) {
         TRY(relation_add(analyzer, relation, (Node){.kind = NODE_EVAL, .place = expr->place}));
     }

@@ -182,6 +182,10 @@ static Status add_keys(OverGroups *groups) {
         Column *key;
         TRY(column_of_field(analyzer, (Field){.name = definition->name, .type = expr->type}, &key));
         key->constant = expr->multivalued ? NULL : expr_known_value(expr);
+        if (definition->value->kind == SYNTAX_NAME && expr->kind == EXPR_COLUMN) {
+            key->misorders = expr->column->misorders;
+            key->doubt = expr->column->doubt;
+        }
         warn_if_hidden(analyzer, &rows->keys, definition);
         TRY(scope_define(&rows->keys, analyzer->arena, definition->name, key));
         TRY(column_map_put(&rows->key_exprs, analyzer->arena, key, expr));
