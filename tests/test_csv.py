@@ -179,6 +179,13 @@ def test_amounts_and_dates_left_as_text_are_not_ordered_as_text(csv, values, rem
     ]
 
 
+def test_sql_orders_groups_of_amounts_only_with_a_cast(tmp_path):
+    (tmp_path / "t.csv").write_text("v,k\n9%,1\n10%,2\n")
+    text = "SELECT v, count(*) FROM 't.csv' GROUP BY v ORDER BY v"
+    assert "column [v] is read as text" in query_error(text, cwd=tmp_path)
+    assert query(text + "::keyword", cwd=tmp_path).rows == [["10%", 1], ["9%", 1]]
+
+
 def test_text_that_begins_with_an_amount_is_text(csv):
     result = csv.read("v,k\n10%,1\nfree,2\nnone,3\n", "| STATS MAX(v)")
     assert (result.rows, result.warnings) == ([["none"]], [])

@@ -302,9 +302,10 @@ Status catalog_refuse(const Catalog *catalog, Str name, Error *error) {
         return FAIL(error, STATUS_BAD_QUERY, "unknown dataset [%.*s], did you mean [%.*s]?",
                     STR_ARGS(name), STR_ARGS(suggestion.best));
     }
-    return FAIL(error, STATUS_BAD_QUERY,
-                "unknown dataset [%.*s]: %s, and a path goes in double quotes", STR_ARGS(name),
-                catalog ? "the catalog does not have it" : "there is no catalog");
+    return FAIL(
+        error, STATUS_BAD_QUERY,
+        "unknown dataset [%.*s]: %s, and a path goes in double quotes, or in single ones in SQL",
+        STR_ARGS(name), catalog ? "the catalog does not have it" : "there is no catalog");
 }
 
 Status catalog_select(const Catalog *catalog, Str pattern, Arena *arena,

@@ -54,9 +54,10 @@ MUST_USE Status relation_add(Analyzer *analyzer, Relation *relation, Node node);
 MUST_USE Status relation_compute(Analyzer *analyzer, Relation *relation, Str name, const Expr *expr,
                                  Column **column);
 
-// The same, but the column is always a new one.
-MUST_USE Status relation_compute_anew(Analyzer *analyzer, Relation *relation, Str name,
-                                      const Expr *expr, Column **column);
+// The same for an expression that the user wrote as `syntax`. A cast of a column that misorders
+// changes no value, but says that the order of text is meant; so it makes a column that does not.
+MUST_USE Status relation_compute_written(Analyzer *analyzer, Relation *relation, Str name,
+                                         const Syntax *syntax, const Expr *expr, Column **column);
 
 // Gives a name to one value, or to null.
 MUST_USE Status relation_define_literal(Analyzer *analyzer, Relation *relation, Str name, Type type,

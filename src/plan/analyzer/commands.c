@@ -18,11 +18,7 @@ static Status compute(Analyzer *analyzer, Relation *relation, Str name, const Sy
     const Expr *expr;
     TRY(analyze_expr(analyzer, &relation->scope, syntax, &expr));
     TRY(check_storable(analyzer, expr, syntax->place));
-    // A cast to keyword leaves the column as it is, but says that the order of text is meant.
-    bool is_recast =
-        syntax->kind != SYNTAX_NAME && expr->kind == EXPR_COLUMN && expr->column->misorders;
-    return (is_recast ? relation_compute_anew : relation_compute)(analyzer, relation, name, expr,
-                                                                  column);
+    return relation_compute_written(analyzer, relation, name, syntax, expr, column);
 }
 
 Status analyze_eval(Analyzer *analyzer, const Command *command, Relation *relation) {

@@ -129,7 +129,7 @@ Status check_order(Analyzer *analyzer, const Syntax *syntax, const Column *colum
     }
     return FAIL_AT(analyzer->error, syntax->place,
                    "column [%.*s] %s. To order it as text, write ::keyword after it",
-                   STR_ARGS(column->name), column->doubt);
+                   STR_ARGS(analyzer_text(analyzer, syntax->place)), column->doubt);
 }
 
 static bool orders_arguments(const Function *function) {

@@ -38,23 +38,30 @@ Status relation_add(Analyzer *analyzer, Relation *relation, Node node) {
     return STATUS_OK;
 }
 
-Status relation_compute(Analyzer *analyzer, Relation *relation, Str name, const Expr *expr,
-                        Column **column) {
-    if (expr->kind == EXPR_COLUMN) {
-        *column = expr->column;
-        return STATUS_OK;
-    }
-    return relation_compute_anew(analyzer, relation, name, expr, column);
-}
-
-Status relation_compute_anew(Analyzer *analyzer, Relation *relation, Str name, const Expr *expr,
-                             Column **column) {
+static Status compute_anew(Analyzer *analyzer, Relation *relation, Str name, const Expr *expr,
+                           Column **column) {
     if (relation->node->kind != NODE_EVAL) {
         TRY(relation_add(analyzer, relation, (Node){.kind = NODE_EVAL, .place = expr->place}));
     }
     TRY_ALLOC(*column = column_for(analyzer->arena, name, expr));
     return LIST_PUSH(analyzer->arena, &relation->node->eval.assignments,
                      (Assignment){*column, expr});
+}
+
+Status relation_compute(Analyzer *analyzer, Relation *relation, Str name, const Expr *expr,
+                        Column **column) {
+    if (expr->kind == EXPR_COLUMN) {
+        *column = expr->column;
+        return STATUS_OK;
+    }
+    return compute_anew(analyzer, relation, name, expr, column);
+}
+
+Status relation_compute_written(Analyzer *analyzer, Relation *relation, Str name,
+                                const Syntax *syntax, const Expr *expr, Column **column) {
+    bool is_recast =
+        syntax->kind != SYNTAX_NAME && expr->kind == EXPR_COLUMN && expr->column->misorders;
+    return (is_recast ? compute_anew : relation_compute)(analyzer, relation, name, expr, column);
 }
 
 Status relation_define_literal(Analyzer *analyzer, Relation *relation, Str name, Type type,

@@ -208,7 +208,8 @@ static Status add_definition(OverGroups *groups, const Definition *definition, R
     TRY(analyze_in(&groups->environment, definition->value, &expr));
     TRY(check_storable(analyzer, expr, definition->place));
     Column *column;
-    TRY(relation_compute(analyzer, relation, definition->name, expr, &column));
+    TRY(relation_compute_written(analyzer, relation, definition->name, definition->value, expr,
+                                 &column));
     if (aggregate_called(definition->value)) {
         column->name = definition->name;
     }
