@@ -281,3 +281,13 @@ def test_long_strings_that_differ_in_one_place(tmp_path, monkeypatch, simd, wher
     result = query(f'{source} | WHERE s > "aaaaaaaaaa" | STATS MIN(s), MAX(s) WHERE s < "ab"')
     kept = [row["s"] for row in rows if row["s"] > "a" * 10]
     assert result.rows == [[min(kept), max(text for text in kept if text < "ab")]]
+
+
+def test_case_of_every_two_byte_character(tmp_path):
+    """Alone among its like, and beside a character that sends the string the general way."""
+    texts = [f"aБ{chr(code)}яZ" for code in range(0x80, 0x800)]
+    path = write(tmp_path, s=texts, t=[f"{text} €" for text in texts])
+    functions = ["TO_LOWER(s)", "TO_UPPER(s)", "TO_LOWER(t)", "TO_UPPER(t)"]
+    lower, upper, general_lower, general_upper = evaluate(path, functions)
+    assert lower == [text.lower() for text in texts] == [text[:-2] for text in general_lower]
+    assert upper == [text.upper() for text in texts] == [text[:-2] for text in general_upper]

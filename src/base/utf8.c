@@ -73,13 +73,19 @@ bool utf8_is_valid(Str text) {
     return utf8_is_ascii(text) || utf8_valid_prefix(text) == text.length;
 }
 
+static inline size_t count_continuations(uint64_t word) {
+    return ((word & ~(word << 1) & UTF8_HIGH_BITS) >> 7) * 0x0101010101010101 >> 56;
+}
+
 size_t utf8_count(Str text) {
     size_t continuations = 0;
     size_t i = 0;
-    for (; i + 8 <= text.length; i += 8) {
-        uint64_t word = load_u64(text.data + i);
-        uint64_t marks = (word & ~(word << 1) & UTF8_HIGH_BITS) >> 7;
-        continuations += marks * 0x0101010101010101 >> 56;
+    for (; i + 8 < text.length; i += 8) {
+        continuations += count_continuations(load_u64(text.data + i));
+    }
+    if (i) { // the last word, less the bytes that it shares with the one before
+        uint64_t last = load_u64(text.data + text.length - 8) >> (i + 8 - text.length) * 8;
+        return text.length - continuations - count_continuations(last);
     }
     for (; i < text.length; i++) {
         continuations += utf8_is_continuation(text.data[i]);

@@ -2,6 +2,7 @@
 // other characters are then done again, a code point at a time.
 #include "functions/strings/casing.h"
 
+#include <pthread.h>
 #include <utf8proc.h>
 
 #include "base/cpu.h"
@@ -15,6 +16,7 @@ enum {
     COMBINING_DOT = 0x307,
     CAPITAL_SIGMA = 0x3A3,
     FINAL_SIGMA = 0x3C2,
+    TWO_BYTE_CODES = 0x800,
 };
 
 static inline char flip_letter(char byte, char first_letter) {
@@ -90,6 +92,41 @@ static Status append_mapped(TextWriter *writer, Str text, bool upper) {
     return STATUS_OK;
 }
 
+// Most alphabets that have case take two bytes a letter. These are the bytes of each such letter's
+// small and capital form; zeros where that has another length, or depends on its neighbours.
+static char mapped_pairs[2][TWO_BYTE_CODES][2];
+
+static void fill_mapped_pairs(void) {
+    for (int32_t code = 0x80; code < TWO_BYTE_CODES; code++) {
+        for (size_t upper = 0; upper < 2 && code != CAPITAL_SIGMA; upper++) {
+            int32_t codes[MAX_MAPPED_CODES];
+            char bytes[UTF8_MAX_BYTES];
+            size_t count =
+                upper ? upper_codes(code, codes) : lower_codes(code, STR_EMPTY, 0, 0, codes);
+            if (count == 1 && utf8_encode((uint32_t)codes[0], bytes) == 2) {
+                memcpy(mapped_pairs[upper][code], bytes, 2);
+            }
+        }
+    }
+}
+
+// Leaves ASCII as it is. False, with the text half done, if it has any other kind of character.
+static bool map_pairs_in_place(char *text, size_t length, bool upper) {
+    for (size_t at = 0; at < length; at++) {
+        uint8_t first = (uint8_t)text[at];
+        if (first < 0x80) {
+            continue;
+        }
+        const char *pair = mapped_pairs[upper][(first & 0x1F) << 6 | (text[at + 1] & 0x3F)];
+        if (UNLIKELY((first & 0xE0) != 0xC0 || ++at == length || !utf8_is_continuation(text[at]) ||
+                     !pair[0])) {
+            return false;
+        }
+        memcpy(text + at - 1, pair, 2);
+    }
+    return true;
+}
+
 static Status flip_block(Call *call, char first_letter, Str *results) {
     const Str *texts = CALL_ARG(call, 0, Str);
     Str block = strings_block(call->args[0]);
@@ -140,9 +177,12 @@ static Status change_case(Call *call, bool upper) {
     if (!memchr(wide, 1, call->rows)) {
         return STATUS_OK;
     }
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, fill_mapped_pairs);
     TextWriter writer = text_writer(call);
     FOR_EACH_ROW (call, row) {
-        if (wide[row]) {
+        if (wide[row] &&
+            !map_pairs_in_place((char *)results[row].data, results[row].length, upper)) {
             TRY(append_mapped(&writer, CALL_ARG(call, 0, Str)[row], upper));
             Str mapped = text_finish(&writer);
             if (mapped.length <= results[row].length) {
