@@ -27,7 +27,7 @@ typedef struct {
 
 enum { OUTPUT_ARGUMENT = 3 };
 
-static Entry entry_at(const TopSettings *top, const Heap *heap, size_t index) {
+static ALWAYS_INLINE Entry entry_at(const TopSettings *top, const Heap *heap, size_t index) {
     Entry entry = {.key = values_get(top->key_type, heap->keys.values, index)};
     if (top->has_outputs) {
         entry.output = values_get(top->output_type, heap->outputs.values, index);
@@ -35,14 +35,14 @@ static Entry entry_at(const TopSettings *top, const Heap *heap, size_t index) {
     return entry;
 }
 
-static void put_entry(const TopSettings *top, Heap *heap, size_t index, Entry entry) {
+static ALWAYS_INLINE void put_entry(const TopSettings *top, Heap *heap, size_t index, Entry entry) {
     values_set(top->key_type, heap->keys.values, index, entry.key);
     if (top->has_outputs) {
         values_set(top->output_type, heap->outputs.values, index, entry.output);
     }
 }
 
-static bool comes_before(const TopSettings *top, Entry a, Entry b) {
+static ALWAYS_INLINE bool comes_before(const TopSettings *top, Entry a, Entry b) {
     int order = value_compare(top->key_type, a.key, b.key);
     if (order == 0 && top->has_outputs) {
         order = value_compare(top->output_type, a.output, b.output);
@@ -113,6 +113,14 @@ static Status offer_entry(const TopSettings *top, Heap *heap, Entry entry, Arena
     return STATUS_OK;
 }
 
+static ALWAYS_INLINE void prefetch_heap(const Heap *heaps, GroupIds ids, size_t row) {
+    enum { AHEAD = 16, CACHED_GROUPS = 8 << 10 };
+    if (ids.limit > CACHED_GROUPS && ids.groups && row + AHEAD < ids.rows) {
+        group_prefetch(heaps, sizeof *heaps, ids, row);
+        __builtin_prefetch(heaps[ids.groups[row + AHEAD]].keys.values);
+    }
+}
+
 // `keys` have one value a row. A row is offered once for each of its outputs.
 static ALWAYS_INLINE Status offer_rows_of(Storage storage, Accumulator *accumulator, GroupIds ids,
                                           const Vector *keys, const Vector *outputs) {
@@ -120,6 +128,7 @@ static ALWAYS_INLINE Status offer_rows_of(Storage storage, Accumulator *accumula
     Heap *heaps = accumulator->states;
     uint64_t flip = top->descending ? UINT64_MAX : 0;
     for (uint32_t row = 0; row < ids.rows; row++) {
+        prefetch_heap(heaps, ids, row);
         Heap *heap = &heaps[group_of(ids, row)];
         if (LIKELY(heap->keys.count == top->limit &&
                    (order_word(storage, keys->values, row) ^ flip) >
