@@ -68,7 +68,7 @@ test-pip: all $(VENV)/tests.installed
 	@scripts/install-packages git
 	ESQLAKE_TEST_FROM_SOURCE=1 $(PYTEST) tests/test_install.py -k from_git
 
-test: servers all $(VENV)/tests.installed
+test: all $(VENV)/tests.installed servers
 	ESQLAKE=build/esqlake $(PYTEST) $(TESTS)
 
 test-clusters: all $(VENV)/tests.installed
