@@ -155,7 +155,8 @@ static Status would_shrink(Aggregation *self, Local *local, size_t size, bool *s
 // A drain sweeps all the tables, so it waits for a comparable amount of rows.
 static Status judge_scatters(Aggregation *self, Local *local, size_t size, bool *drains,
                              Error *error) {
-    size_t most = MAX(LARGEST_SCATTER, self->partition_bytes / self->threads);
+    size_t most = MIN(LARGEST_SCATTER, thread_share(self, 16));
+    most = MAX(most, self->partition_bytes / self->threads);
     *drains = size > thread_share(self, 4) || must_shed(self, size);
     return *drains || size <= MAX(most, 2 * local->sampled_size)
                ? STATUS_OK

@@ -20,7 +20,7 @@ static size_t saved_column(const GroupLayout *layout) {
 }
 
 static Status add_up_block(Sieve *sieve, const Scatter *scatter, const ScatterBlock *block,
-                          Destination *to) {
+                           Destination *to) {
     const int64_t *counts = NULL;
     if (scatter_feed(scatter) == SAVED_STATES) {
         FeedRows states;
@@ -61,7 +61,7 @@ static Status pass_block(Sieve *sieve, const Scatter *scatter, const ScatterBloc
 
 // A small partition gets by with fewer totals: about one for each row.
 static Status widen_mask(Sieve *sieve, UNUSED const Scatter *scatter, const ScatterBlock *block,
-                          UNUSED Destination *to) {
+                         UNUSED Destination *to) {
     sieve->mask = MIN(sieve->mask + block->rows, MARK_MAX);
     return STATUS_OK;
 }
