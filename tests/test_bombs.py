@@ -249,6 +249,13 @@ def test_an_arrow_buffer_of_another_size(tmp_path, codec, declared):
     assert names_a_cause(message, "a.arrow")
 
 
+@pytest.mark.parametrize("item", ["text", 1, True, [1]])
+def test_an_arrow_list_of_more_items_than_it_stores(tmp_path, item):
+    content = arrow_stream(as_one_list(pa.array([item] * 777)))
+    message = refusal_of(tmp_path / "a.arrow", with_number(content, 777, 20_000_000))
+    assert "a batch does not fit the schema" in message
+
+
 def overlapping_lists(item):
     for count in (1000, 1000, 1000, 1000, 1):
         item = pa.ListViewArray.from_arrays([0] * count, [len(item)] * count, item)

@@ -244,6 +244,9 @@ def test_what_is_refused(cursor):
         cursor.execute("ROW a = ?, b = ?", (1,))
     with pytest.raises(adbc.Error, match="struct"):
         cursor.execute("ROW a = ?, b = ?", ({"x": 1, "y": 2}, 3))
+    vast = pa.ListArray.from_arrays([0, 10**8], pa.RunEndEncodedArray.from_arrays([10**8], [1]))
+    with pytest.raises(adbc.Error, match="parameters unpack to over 128 MB"):
+        cursor.execute("ROW a = ?", pa.record_batch({"x": vast}))
     with pytest.raises(adbc.NotSupportedError):
         cursor.adbc_ingest("more", pa.table({"a": [1]}))
 

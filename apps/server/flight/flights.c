@@ -197,11 +197,25 @@ static Status bind_parameters(Request *request, FlightStream *stream) {
     return request_send_result(request, NULL, &PROTO_BYTES(handle).base);
 }
 
+// A few bytes of Arrow can stand for a vast list, so one call may not have the memory of all.
 Status do_put(Request *request) {
-    Context context = {.budget = request->arena->budget, .threads = 1};
+    enum { MOST_GROWTH = 16, LEAST_ROOM = 16 << 20 };
+    Arena *shared = request->arena;
+    size_t room = MAX(array_bytes(request->server->limits.body_bytes, MOST_GROWTH), LEAST_ROOM);
+    Arena arena = {0};
+    TRY_ALLOC(arena.budget = budget_create_within(shared->budget, room));
+    Context context = {.budget = arena.budget, .threads = 1};
     FlightStream stream;
+    request->arena = &arena;
     flight_stream_open(&stream, request->call, &context, "parameters");
     Status status = bind_parameters(request, &stream);
+    if (status == STATUS_NO_MEMORY && budget_was_exceeded(arena.budget)) {
+        status = FAIL(request->error, STATUS_BAD_QUERY, "the parameters unpack to over %zu MB",
+                      room >> 20);
+    }
     stream.file.close(&stream.file);
+    request->arena = shared;
+    arena_free(&arena);
+    budget_destroy(arena.budget);
     return status;
 }

@@ -41,6 +41,19 @@ static size_t count_buffers(Layout *layout, const IpcField *field) {
     }
 }
 
+// Most kinds have a value or an offset for each slot, in their second buffer. Readers take memory
+// by the number of slots before they come to that.
+static bool has_room(const RecordBatch *batch, const IpcField *field) {
+    const BatchArray *array = &batch->arrays[field->node];
+    size_t bits = field->kind == ARROW_BOOL ? 1 : field->width * 8;
+    if (array->buffer_count < 2 || field->kind == ARROW_UNION || bits == 0) {
+        return true;
+    }
+    size_t growth = batch->codec == CODEC_NONE ? 1 : HIGHEST_COMPRESSION_RATIO;
+    return (size_t)array->length <=
+           array_bytes((size_t)array->buffers[1].place.length, 8 * growth) / bits;
+}
+
 static bool lay_out(Layout *layout, const IpcField *field) {
     size_t count = count_buffers(layout, field);
     if (field->node >= layout->nodes.count || count > layout->buffers_left) {
@@ -61,7 +74,7 @@ static bool lay_out(Layout *layout, const IpcField *field) {
             return false;
         }
     }
-    return node.length >= 0 && node.length < INT64_MAX;
+    return node.length >= 0 && node.length < INT64_MAX && has_room(layout->batch, field);
 }
 
 static Status place_buffers(Layout *layout, FlatVector places, int64_t body_length, Error *error) {
