@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 // A piece may have to decode its split's dictionaries again, so pieces are not small. Rows that
-// must leave in order wait in memory, so there they are not large.
+// must leave in order wait in memory, so there they are not large, unless few will pass.
 enum { SMALLEST_PIECE = 128 << 10, LARGEST_ORDERED_PIECE = 256 << 10 };
 
 static const Pipeline *pipeline_of(const Operator *scan) {
@@ -53,6 +53,24 @@ static int compare_promise(const void *left, const void *right, void *sort_key) 
     return key->descending ? -order : order;
 }
 
+// Whether a condition asks for a few numbers out of a wide range, as of ids.
+static bool is_selective(const ScanStep *step, const Statistics *statistics) {
+    enum { RANGE_FOR_EACH = 1 << 16 };
+    for (size_t i = 0; i < step->conditions.count; i++) {
+        const Predicate *test = &step->conditions.items[i].predicate;
+        if (test->kind != PREDICATE_IN || (test->type != TYPE_INTEGER && test->type != TYPE_LONG)) {
+            continue;
+        }
+        ColumnStatistics known = statistics_describe(statistics, test->column);
+        double range = test->type == TYPE_LONG ? (double)known.max.int64 - (double)known.min.int64
+                                               : (double)known.max.int32 - known.min.int32;
+        if (known.has_bounds && range / RANGE_FOR_EACH > (double)test->value_count) {
+            return true;
+        }
+    }
+    return false;
+}
+
 // How far to read to be sure of `limit` rows. Any row of a split may be a deleted one.
 static int64_t rows_for_limit(const ListedSplit *splits, size_t count, int64_t limit) {
     int64_t rows = 0;
@@ -84,8 +102,9 @@ Status scan_schedule(Operator *scan, const ListedSplit *splits, size_t count,
     for (size_t i = 0; i < count && rows_left > 0; i++) {
         // Pieces shrink toward the end, so that all threads finish together.
         int64_t rows = MIN(splits[i].split->statistics.rows, rows_left);
-        int64_t most =
-            pipeline->ordered ? LARGEST_ORDERED_PIECE : MAX(rows_left / threads, SMALLEST_PIECE);
+        bool many_wait = pipeline->ordered && (has_step(pipeline, STEP_LIMIT) ||
+                                               !is_selective(step, &splits[i].split->statistics));
+        int64_t most = many_wait ? LARGEST_ORDERED_PIECE : MAX(rows_left / threads, SMALLEST_PIECE);
         int64_t cuts = may_cut ? MIN((rows + most * 7 / 8) / most, MAX_THREADS) : 1;
         int64_t size = (int64_t)round_up((size_t)(rows / MAX(cuts, 1) + 1), PAGE_ROWS);
         ScanPiece piece = {.split = (uint32_t)i};
