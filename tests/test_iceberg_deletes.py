@@ -208,7 +208,8 @@ def test_counting_opens_no_data_file(tmp_path):
     for file in files:
         (tmp_path / file["file_path"]).unlink()
     assert query(f'FROM "{tmp_path}" | STATS COUNT(*)').rows == [[198]]
-    assert "00001.parquet: there is no such file" in query_error(f'FROM "{tmp_path}"')
+    error = query_error(f'FROM "{tmp_path}"', "--threads", 1)  # several would race to a file
+    assert "00001.parquet: there is no such file" in error
 
 
 BITMAPS = {
