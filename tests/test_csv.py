@@ -133,6 +133,11 @@ def test_a_blank_that_other_rows_share_does_not_make_totals(csv, note):
     assert "may be data" in csv.refuse(text)
 
 
+@pytest.mark.parametrize("rows", [4095, 4096])
+def test_a_column_that_is_always_blank_makes_no_totals_of_a_row_alone_in_its_page(csv, rows):
+    assert "may be data" in csv.refuse("firm,price,note\n" + "Eni,1.8,\n" * rows + "Total,1.6,\n")
+
+
 def test_totals_below_an_empty_row_are_left_out(csv):
     result = csv.read("id,name,n\n1,x,2\n,,\n,,\nTotal,,2\n", "| STATS SUM(n)")
     assert result.rows == [[2]]

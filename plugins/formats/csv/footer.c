@@ -65,8 +65,10 @@ static bool label_recurs(const CsvBatch *batch, uint32_t last, RowShape shape) {
     return false;
 }
 
-// Whether it has a blank in a column that two thirds of the labelled rows above it fill.
-static bool has_telling_blank(const CsvBatch *batch, uint32_t last, RowShape shape) {
+// Whether it has a blank in a column that two thirds of the labelled rows above it fill. With
+// none of those in its batch, any value that a survey has met in the column must do.
+static bool has_telling_blank(const ScanGoal *goal, const CsvBatch *batch, uint32_t last,
+                              RowShape shape) {
     for (uint32_t column = 0; column < batch->width; column++) {
         if (text_at(batch, last, column).length) {
             continue;
@@ -80,7 +82,9 @@ static bool has_telling_blank(const CsvBatch *batch, uint32_t last, RowShape sha
                 blank += text_at(batch, row, shape.label_column).length > 0;
             }
         }
-        if (filled >= 2 * blank) {
+        bool may_be_filled =
+            filled || goal->is_survey || goal->columns->list.items[column].evidence.has_value;
+        if (may_be_filled && filled >= 2 * blank) {
             return true;
         }
     }
@@ -105,7 +109,7 @@ static Status judge_totals(const RowScanner *scanner, CsvBatch *batch, uint32_t 
         return STATUS_OK;
     }
     // Totals leave some columns blank. Any other row could as well be that of a firm named Total.
-    if (choice == TOTALS_INFERRED && !has_telling_blank(batch, row, shape)) {
+    if (choice == TOTALS_INFERRED && !has_telling_blank(scanner->goal, batch, row, shape)) {
         error_set(error,
                   "the last row, [%.*s], may be data or the sum of the others; set \"total_row\" "
                   "to \"keep\" or \"skip\"",
